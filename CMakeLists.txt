@@ -1,0 +1,35 @@
+cmake_minimum_required(VERSION 3.20)
+project(follower_ros)
+
+find_package(ament_cmake REQUIRED)
+find_package(ament_cmake_python REQUIRED)
+find_package(rosidl_default_generators REQUIRED)
+find_package(builtin_interfaces REQUIRED)
+find_package(sensor_msgs REQUIRED)
+find_package(std_msgs REQUIRED)
+
+file(GLOB interfaces RELATIVE "${PROJECT_SOURCE_DIR}" CONFIGURE_DEPENDS msg/*.msg srv/*.srv)
+rosidl_generate_interfaces(${PROJECT_NAME} ${interfaces}
+  DEPENDENCIES builtin_interfaces sensor_msgs std_msgs)
+
+# ament_python_install_package would clash with the generated package of the same name,
+# so the code is installed into that package's folder.
+ament_get_python_install_dir(python_dir)
+install(DIRECTORY follower_ros/ DESTINATION "${python_dir}/${PROJECT_NAME}"
+  PATTERN "__pycache__" EXCLUDE)
+install(DIRECTORY config launch DESTINATION share/${PROJECT_NAME}
+  PATTERN "__pycache__" EXCLUDE)
+
+# One script serves as every executable: it goes by the name it was started under.
+foreach(executable embedding recognition restructuring operator simulated_operator follower)
+  install(PROGRAMS scripts/start DESTINATION lib/${PROJECT_NAME} RENAME ${executable})
+endforeach()
+install(PROGRAMS scripts/start DESTINATION bin RENAME follower)
+
+if(BUILD_TESTING)
+  find_package(ament_cmake_pytest REQUIRED)
+  ament_add_pytest_test(tests test WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}" TIMEOUT 1800)
+endif()
+
+ament_export_dependencies(rosidl_default_runtime)
+ament_package()

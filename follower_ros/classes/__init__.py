@@ -1,0 +1,1 @@
+"""Which class an object is in: nearest class mean, variability, triggers and splits."""

@@ -1,0 +1,24 @@
+"""All that classes need to know of an object."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+@dataclass(frozen=True, eq=False)
+class ObjectSummary:
+    """An object as it is now. A later summary with the same id replaces an earlier one."""
+
+    id: str
+    vector: NDArray[np.float32] | None = field(repr=False)
+    """The mean class block of its encounters. None once it is merged, ignored or forgotten."""
+    name: str = ""
+    taught_class: str = ""
+    """The class name that the operator gave when teaching, if any."""
+    encounters: int = 0
+    shown: str = ""
+    """The encounter whose picture stands for the object."""
+    number: int = 0
+    """Rises with the order in which objects were first seen."""
+    merged_into: str = ""

@@ -1,0 +1,1 @@
+"""Recordings and data sets in, figures and reports out."""

@@ -1,0 +1,1 @@
+"""Thin ROS shells and the Python client: the only code that imports rclpy or messages."""

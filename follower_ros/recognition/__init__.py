@@ -1,0 +1,1 @@
+"""Which object an encounter shows: memory, decisions, questions and corrections."""

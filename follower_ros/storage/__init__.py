@@ -1,0 +1,1 @@
+"""What outlives a restart: SQLite files, export and import."""

@@ -1,0 +1,1 @@
+"""From frames to encounters: decoding, backbones, runtimes, features and cutting."""

@@ -1,0 +1,11 @@
+# An entry of recognition's numbered log: one object as it is now. The log keeps each object's latest entry.
+
+uint64 number
+string object_id
+uint64 object_number       # rises with the order in which objects were first seen
+string name                # empty until it is named
+string taught_class        # the class name given when it was taught; empty if none
+uint32 encounters          # how many are kept
+string shown_encounter_id  # the encounter whose picture stands for it
+float32[] vector           # the mean class block of its encounters; empty once it is merged, ignored or forgotten
+string merged_into         # the object that took its encounters; empty unless merged

@@ -1,0 +1,5 @@
+# One choice in a question: an object, or in a split one of the proposed classes.
+
+string id               # the object's id, or the proposed class's
+string name             # the object's name (empty if it has none), or the class's suggested name
+string[] encounter_ids  # what to show for it; get_picture has the pictures

@@ -1,0 +1,5 @@
+"""For pip. colcon builds with CMakeLists.txt."""
+
+from setuptools import setup
+
+setup()
