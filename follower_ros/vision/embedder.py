@@ -1,0 +1,45 @@
+"""Images to features: a backbone, a runtime and the recipe behind one call."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from follower_ros.vision import recipe
+from follower_ros.vision.backbones import Backbone, Features, find_backbone
+from follower_ros.vision.encounter import Image
+from follower_ros.vision.settings import EmbedderSettings
+
+MAX_BATCH = 16
+
+
+class Embedder:
+    """A loaded backbone. Use it from one thread at a time."""
+
+    def __init__(self, settings: EmbedderSettings) -> None:
+        from follower_ros.vision.runtimes.pytorch import TorchRuntime
+
+        backbone = find_backbone(settings)
+        self._runtime = TorchRuntime(backbone, settings.threads)
+        self.size = backbone.size
+        self.fingerprint = _fingerprint(backbone)
+        self.description = f"{backbone.weights.name} at {self.size} px, {self._runtime.description}"
+
+    def embed(self, images: Sequence[Image]) -> list[recipe.Look]:
+        """One look for each image, of any size. Several images at once are faster on a GPU."""
+        looks = []
+        for first in range(0, len(images), MAX_BATCH):
+            prepared = [recipe.prepare(i, self.size) for i in images[first : first + MAX_BATCH]]
+            batch = self._runtime.run(np.stack(prepared))
+            for image, *features in zip(prepared, *batch, strict=True):
+                looks.append(recipe.look(image, Features(*features)))
+        return looks
+
+
+def fingerprint(settings: EmbedderSettings) -> str:
+    """What an `Embedder` of these settings would give as its own, without loading the model."""
+    return _fingerprint(find_backbone(settings))
+
+
+def _fingerprint(backbone: Backbone) -> str:
+    weights = backbone.weights
+    return f"{weights.name}|{weights.digest}|{backbone.size}px|{recipe.NAME}"

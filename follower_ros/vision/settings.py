@@ -1,0 +1,34 @@
+"""The parameters that choose a backbone and how it runs."""
+
+from dataclasses import dataclass
+
+from follower_ros.settings import Settings, setting
+
+
+@dataclass(frozen=True)
+class EmbedderSettings(Settings):
+    backbone: str = setting(
+        "facebook/dinov2-small",
+        "A DINOv2 or ResNet: a Hugging Face name, a torchvision name such as resnet152, or a"
+        " weights file. A store keeps the backbone that it was made with.",
+    )
+    input_size: int = setting(
+        0,
+        "Side in pixels of the square that the backbone sees, for DINOv2 a multiple of 14;"
+        " 0 is the backbone's default. A store keeps the size that it was made with.",
+        limits=(0, 1024),
+    )
+    device: str = setting(
+        "auto", "Where the backbone runs; auto takes a GPU if any.", choices=("auto", "cpu", "cuda")
+    )
+    runtime: str = setting(
+        "auto",
+        "What runs the backbone; auto is OpenVINO on a CPU if installed, otherwise PyTorch.",
+        choices=("auto", "openvino", "torch"),
+    )
+    precision: str = setting(
+        "auto",
+        "The backbone's arithmetic; auto is the fastest that keeps the accuracy on this device.",
+        choices=("auto", "fp32", "bf16", "fp16"),
+    )
+    threads: int = setting(2, "CPU threads for the backbone.", limits=(1, 256))
