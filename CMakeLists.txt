@@ -12,6 +12,12 @@ file(GLOB interfaces RELATIVE "${PROJECT_SOURCE_DIR}" CONFIGURE_DEPENDS msg/*.ms
 rosidl_generate_interfaces(${PROJECT_NAME} ${interfaces}
   DEPENDENCIES builtin_interfaces sensor_msgs std_msgs)
 
+# CMake refuses to export NumPy's include folder when a venv inside this checkout holds it.
+set(bindings ${PROJECT_NAME}__rosidl_generator_py)
+get_target_property(includes ${bindings} INTERFACE_INCLUDE_DIRECTORIES)
+set_target_properties(${bindings} PROPERTIES
+  INTERFACE_INCLUDE_DIRECTORIES "$<BUILD_INTERFACE:${includes}>")
+
 # ament_python_install_package would clash with the generated package of the same name,
 # so the code is installed into that package's folder.
 ament_get_python_install_dir(python_dir)

@@ -1,0 +1,33 @@
+"""The numbered log of changed objects, which classes follow."""
+
+import heapq
+
+import numpy as np
+
+from follower_ros.classes.summary import ObjectSummary
+from follower_ros.recognition.memory import Memory
+from follower_ros.vision.encounter import CLASS
+
+
+def changes_after(memory: Memory, number: int, limit: int) -> list[tuple[int, ObjectSummary]]:
+    """Objects changed since that number, each once and as it is now, by rising number."""
+    entries = ((entry.number, entry.id) for entry in memory.log.values() if entry.number > number)
+    return [(n, summary(memory, object_id)) for n, object_id in heapq.nsmallest(limit, entries)]
+
+
+def summary(memory: Memory, object_id: str) -> ObjectSummary:
+    record = memory.objects.get(object_id)
+    if record is None:
+        heir = memory.resolve(object_id)
+        return ObjectSummary(object_id, None, merged_into=heir if heir in memory.objects else "")
+    members = memory.members(object_id)
+    blocks = [memory.encounters[i].blocks[CLASS] for i in members]
+    return ObjectSummary(
+        object_id,
+        None if record.ignored else np.mean(blocks, axis=0, dtype=np.float32),
+        record.name,
+        record.taught_class,
+        len(members),
+        memory.shown(object_id),
+        record.number,
+    )

@@ -1,0 +1,136 @@
+"""What the operator can put right. Each correction is one transaction, and safe to repeat."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from follower_ros.errors import Conflict, NeedsConfirmation
+from follower_ros.identity import clean_name, match_id, short
+from follower_ros.recognition import grouping, retention
+from follower_ros.recognition import undo as history
+from follower_ros.recognition.memory import Memory
+from follower_ros.recognition.outcomes import Outcome
+from follower_ros.recognition.recognizer import Recognizer
+
+
+def rename(recognizer: Recognizer, target: str, name: str) -> Outcome:
+    memory = recognizer.memory
+    record, name = memory.find(target), clean_name(name)
+    holder = memory.named(name)
+    if holder and holder.id != record.id:
+        raise Conflict(f'Another object is called "{holder.name}". Merge them if they are one.')
+    with recognizer.change() as outcome:
+        message = f'Renamed {memory.label(record.id)} to "{name}".'
+        memory.put(replace(record, name=name))
+        _conclude(memory, outcome, record.id, message)
+    return outcome
+
+
+def merge(recognizer: Recognizer, source: str, into: str) -> Outcome:
+    memory = recognizer.memory
+    going, staying = memory.find(source).id, memory.find(into).id
+    if going == staying:
+        return Outcome(message="Those are one object already.", object_id=staying)
+    with recognizer.change() as outcome:
+        message = f"Merged {memory.label(going)} into {memory.label(staying)}."
+        moved, there = memory.members(going), memory.members(staying)
+        for encounter_id in moved:
+            _take_back(memory, encounter_id, same=False, about=staying)
+        taught = [i for i in there if memory.placements[i].taught]
+        pair_with_closest(recognizer, memory.shown(going), taught or there, True, "correction")
+        grouping.merge(memory, going, staying)
+        grouping.confirm(memory, moved)
+        _conclude(memory, outcome, staying, message)
+    return outcome
+
+
+def reassign(recognizer: Recognizer, encounter: str, to: str) -> Outcome:
+    """Move one encounter to an object, or with no `to` to a new one."""
+    memory = recognizer.memory
+    encounter_id = match_id(encounter, memory.placements, "stored encounter")
+    source = memory.object_of(encounter_id)
+    target = memory.find(to).id if to.strip() else None
+    left = [i for i in memory.members(source) if i != encounter_id]
+    with recognizer.change() as outcome:
+        if target != source:
+            _take_back(memory, encounter_id, same=True, about=source)
+            pair_with_closest(recognizer, encounter_id, left, False, "correction")
+            if left:
+                memory.put(replace(memory.placements[encounter_id], taught=False))
+        if target and target != source:
+            _take_back(memory, encounter_id, same=False, about=target)
+            pair_with_closest(recognizer, encounter_id, memory.members(target), True, "correction")
+        object_id = grouping.move(memory, [encounter_id], target)
+        grouping.confirm(memory, [encounter_id])
+        message = f"Encounter {short(encounter_id)} now shows {memory.label(object_id)}."
+        _conclude(memory, outcome, object_id, message)
+    return outcome
+
+
+def ignore(recognizer: Recognizer, target: str, ignored: bool = True) -> Outcome:
+    memory = recognizer.memory
+    record = memory.find(target)
+    with recognizer.change() as outcome:
+        memory.put(replace(record, ignored=ignored))
+        verb = "Ignoring" if ignored else "No longer ignoring"
+        _conclude(memory, outcome, record.id, f"{verb} {memory.label(record.id)}.")
+    return outcome
+
+
+def forget(recognizer: Recognizer, target: str | None, confirmed: bool) -> Outcome:
+    """Erase one object, or with no `target` all of them, leaving nothing that could restore it."""
+    memory = recognizer.memory
+    records = list(memory.objects.values()) if target is None else [memory.find(target)]
+    ids = {record.id for record in records}
+    members = {i for object_id in ids for i in memory.members(object_id)}
+    what = f"all {len(ids)} objects" if target is None else memory.label(records[0].id)
+    what += f", with {len(members)} encounter{'s' * (len(members) != 1)}"
+    if not confirmed:
+        raise NeedsConfirmation(f"This would erase {what}, for good. Confirm it to go ahead.")
+    with recognizer.change() as outcome:
+        aliases = [alias for alias in memory.aliases.values() if memory.resolve(alias.id) in ids]
+        if target is None:
+            for operation in list(memory.operations.values()):
+                memory.remove(operation)
+        else:
+            traces = ids | members | {alias.id for alias in aliases}
+            history.drop_operations_on(memory, traces, records[0].name)
+        for alias in aliases:
+            memory.remove(alias)
+        for record in records:
+            retention.drop_object(memory, record.id)
+        outcome.message = f"Erased {what}."
+    return outcome
+
+
+def undo(recognizer: Recognizer, operation_id: str) -> Outcome:
+    with recognizer.change() as outcome:
+        outcome.message = f"Undone: {history.undo(recognizer.memory, operation_id).description}"
+    return outcome
+
+
+def pair_with_closest(
+    recognizer: Recognizer, encounter_id: str, others: Sequence[str], same: bool, origin: str
+) -> None:
+    """Count something that the operator did as an answer about the closest of the others."""
+    if others:
+        distance, other = min((recognizer.method.distance(encounter_id, i), i) for i in others)
+        grouping.add_pair(recognizer.memory, encounter_id, other, same, distance, origin)
+
+
+def _take_back(memory: Memory, encounter_id: str, *, same: bool, about: str) -> None:
+    """Remove the answers between an encounter and an object that a correction contradicts."""
+    for pair in memory.pairs_of(encounter_id):
+        if pair.same == same and memory.object_of(pair.other(encounter_id)) == about:
+            memory.remove(pair)
+
+
+def _conclude(memory: Memory, outcome: Outcome, object_id: str, message: str) -> None:
+    # A question about what the operator has just settled would only be asked in vain.
+    settled = {after.id for _, after in memory.edits if after is not None}
+    for question in list(memory.questions.values()):
+        own = memory.objects[memory.object_of(question.encounter_id)]
+        if question.encounter_id in settled or own.ignored:
+            memory.remove(question)
+    outcome.object_id = object_id
+    outcome.message = message
+    outcome.operation_id = history.record_operation(memory, message)

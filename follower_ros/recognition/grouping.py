@@ -1,0 +1,139 @@
+"""The steps by which encounters change object. All run inside a transaction of memory."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from follower_ros.identity import derived_id
+from follower_ros.recognition.memory import Memory
+from follower_ros.recognition.method import Merge, Move
+from follower_ros.recognition.records import OPERATOR, SYSTEM, Alias, ObjectRecord, Pair
+
+
+def new_object(memory: Memory, encounter_id: str, number: int) -> str:
+    """An object for the encounter with that id and number, which the caller then places in it."""
+    record = ObjectRecord(derived_id("object", encounter_id, memory.next_number()), number)
+    memory.put(record)
+    return record.id
+
+
+def move(memory: Memory, encounter_ids: Sequence[str], target: str | None) -> str:
+    """Move encounters of one object to another, or to a new one. Returns where they now are."""
+    source = memory.object_of(encounter_ids[0])
+    if source == target:
+        return source
+    if len(encounter_ids) == memory.size(source):
+        return source if target is None else merge(memory, source, target)
+    if target is None:
+        first = min((memory.placements[i] for i in encounter_ids), key=lambda row: row.number)
+        target = new_object(memory, first.id, first.number)
+    for encounter_id in encounter_ids:
+        memory.put(replace(memory.placements[encounter_id], object_id=target))
+    return target
+
+
+def merge(memory: Memory, source: str, target: str) -> str:
+    """Give one object's encounters to another, with its name if the other has none."""
+    going, staying = memory.objects[source], memory.objects[target]
+    for encounter_id in memory.members(source):
+        memory.put(replace(memory.placements[encounter_id], object_id=target))
+    memory.remove(going)
+    memory.put(Alias(source, target))
+    joined = replace(
+        staying,
+        name=staying.name or going.name,
+        taught_class=staying.taught_class or going.taught_class,
+        ignored=staying.ignored or (going.ignored and not staying.name),
+    )
+    if joined != staying:
+        memory.put(joined)
+    return target
+
+
+def by_seniority(memory: Memory, object_ids: Iterable[str]) -> list[str]:
+    """Objects in the order in which they deserve to keep their id in a merge."""
+    records = (memory.objects[i] for i in set(object_ids))
+    return [r.id for r in sorted(records, key=lambda r: (not r.name, r.number, r.id))]
+
+
+def confirm(memory: Memory, encounter_ids: Iterable[str]) -> None:
+    """Note that the operator has said where these encounters belong."""
+    for encounter_id in encounter_ids:
+        memory.put(replace(memory.placements[encounter_id], decided_by=OPERATOR, confidence=1.0))
+
+
+def add_pair(
+    memory: Memory, first: str, second: str, same: bool, distance: float, origin: str
+) -> None:
+    """Add to K, in place of anything said before about the same two encounters."""
+    pair_id = derived_id("pair", *sorted((first, second)))
+    memory.put(Pair(pair_id, memory.next_number(), first, second, same, distance, origin))
+
+
+def linked(memory: Memory, encounter_id: str) -> list[str]:
+    """The encounter, and those of its object that a chain of "same" answers ties to it."""
+    object_id = memory.object_of(encounter_id)
+    group = [encounter_id]
+    seen = {encounter_id}
+    for member in group:
+        for pair in memory.pairs_of(member):
+            other = pair.other(member)
+            if pair.same and other not in seen and memory.object_of(other) == object_id:
+                seen.add(other)
+                group.append(other)
+    return group
+
+
+def reconcile(memory: Memory, anchor: str) -> None:
+    """Leave no "different" answer inside the object of the encounter that was just decided.
+
+    Where the operator has contradicted an earlier answer, the earlier one goes. Elsewhere the
+    system had joined the two, and the side that is not tied to `anchor` leaves.
+    """
+    object_id = memory.object_of(anchor)
+    pairs = {p.id: p for i in memory.members(object_id) for p in memory.pairs_of(i) if not p.same}
+    for pair in pairs.values():
+        if memory.objects_of((pair.first, pair.second)) != {object_id}:
+            continue
+        sides = [linked(memory, pair.first), linked(memory, pair.second)]
+        leaving = [side for side in sides if anchor not in side and not _taught(memory, side)]
+        if pair.second in sides[0] or not leaving:
+            memory.remove(pair)
+        else:
+            move(memory, min(leaving, key=len), None)
+
+
+def repair(memory: Memory, repairs: Iterable[Merge | Move]) -> None:
+    """Carry out those of a method's repairs that go against nothing the operator said."""
+    for step in repairs:
+        if isinstance(step, Merge):
+            merge_if_free(memory, memory.resolve(step.first), memory.resolve(step.second))
+        else:
+            _move_if_free(memory, step)
+
+
+def merge_if_free(memory: Memory, first: str, second: str) -> None:
+    if first == second:
+        return
+    target, source = by_seniority(memory, (first, second))
+    going = memory.objects[source]
+    if going.name or (going.ignored and memory.objects[target].name):
+        return
+    if target in memory.apart_from(memory.members(source)):
+        return
+    if source not in memory.apart_from(memory.members(target)):
+        merge(memory, source, target)
+
+
+def _move_if_free(memory: Memory, step: Move) -> None:
+    placement = memory.placements[step.encounter_id]
+    target = memory.resolve(step.object_id) if step.object_id else None
+    if placement.decided_by != SYSTEM or len(linked(memory, placement.id)) > 1:
+        return
+    if target and memory.size(placement.object_id) == 1:
+        merge_if_free(memory, placement.object_id, target)
+    elif target not in memory.apart_from([placement.id]):
+        move(memory, [placement.id], target)
+
+
+def _taught(memory: Memory, encounter_ids: Iterable[str]) -> bool:
+    return any(memory.placements[i].taught for i in encounter_ids)

@@ -1,0 +1,105 @@
+"""What the recognizer tells its callers."""
+
+from dataclasses import dataclass, field, replace
+
+from follower_ros.recognition.memory import Memory
+from follower_ros.recognition.method import Judgement
+from follower_ros.recognition.questions import question_about
+from follower_ros.recognition.records import SYSTEM, ObjectRecord, Placement, Question
+from follower_ros.vision.encounter import Encounter
+
+KNOWN = "known"
+NEW = "new"
+ASKING = "asking"
+IGNORED = "ignored"
+
+
+@dataclass(frozen=True)
+class Recognition:
+    """What an encounter is taken to show. See msg/Recognition.msg."""
+
+    encounter: Encounter
+    revision: int
+    status: str
+    object_id: str
+    name: str
+    distance: float | None
+    confidence: float
+    decided_by: str = SYSTEM
+    question_id: str = ""
+
+
+@dataclass
+class Outcome:
+    """All that one call did."""
+
+    recognitions: list[Recognition] = field(default_factory=list)
+    """To publish: first the encounter that the call was about, then any that changed with it."""
+    judgement: Judgement | None = None
+    """The unaided decision, before the encounter was stored."""
+    question: Question | None = None
+    """A question that the call opened."""
+    message: str = ""
+    operation_id: str = ""
+    object_id: str = ""
+    resembles: tuple[str, ...] = ()
+
+
+def of_judgement(
+    memory: Memory, encounter: Encounter, judgement: Judgement, revision: int
+) -> Recognition:
+    """The recognition of an encounter that is not stored."""
+    record = memory.objects[judgement.match.object_id] if judgement.match else ObjectRecord("", 0)
+    status = IGNORED if judgement.empty or record.ignored else KNOWN if record.id else NEW
+    distance = judgement.candidates[0].distance if judgement.candidates else None
+    return Recognition(
+        encounter, revision, status, record.id, record.name, distance, judgement.confidence
+    )
+
+
+def revise(memory: Memory) -> list[Recognition]:
+    """Give a new revision to each stored encounter that the open transaction has news of."""
+    changed: dict[str, None] = {}
+    added = set()
+    for before, after in memory.edits:
+        row = after or before
+        if isinstance(after, Placement):
+            changed[after.id] = None
+            if before is None:
+                added.add(after.id)
+        elif isinstance(row, Question):
+            changed[row.encounter_id] = None
+        elif isinstance(after, ObjectRecord) and before is not None and memory.size(after.id):
+            changed[memory.members(after.id)[-1]] = None
+    recognitions = []
+    for encounter_id in sorted(changed, key=lambda i: i not in added):
+        placement = memory.placements.get(encounter_id)
+        if placement is None:
+            continue
+        if encounter_id not in added:
+            memory.put(replace(placement, revision=placement.revision + 1))
+        recognitions.append(of_stored(memory, encounter_id))
+    return recognitions
+
+
+def of_stored(memory: Memory, encounter_id: str) -> Recognition:
+    placement = memory.placements[encounter_id]
+    record = memory.objects[placement.object_id]
+    question = question_about(memory, encounter_id)
+    if record.ignored:
+        status = IGNORED
+    elif question:
+        status = ASKING
+    else:
+        status = NEW if record.number == placement.number else KNOWN
+    return Recognition(
+        memory.encounters[encounter_id],
+        placement.revision,
+        status,
+        record.id,
+        record.name,
+        placement.distance,
+        placement.confidence,
+        placement.decided_by,
+        question.id if status == ASKING and question else "",
+    )

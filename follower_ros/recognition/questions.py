@@ -1,0 +1,175 @@
+"""When a question may be asked, and what its answer does to memory."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from follower_ros.errors import InvalidInput
+from follower_ros.identity import derived_id, match_id
+from follower_ros.recognition import grouping
+from follower_ros.recognition.memory import Memory
+from follower_ros.recognition.method import FIRST_QUESTIONS, Ask
+from follower_ros.recognition.records import MERGE, Candidate, Question
+from follower_ros.recognition.settings import RecognitionSettings
+
+SAME = "same"
+NONE = "none"
+NOT_AN_OBJECT = "not_an_object"
+CANT_TELL = "cant_tell"
+VERDICTS = (SAME, NONE, NOT_AN_OBJECT, CANT_TELL)
+
+_HOUR = 3600.0
+_MAX_OPTIONS = 3
+
+
+@dataclass(frozen=True)
+class Answer:
+    question_id: str
+    verdict: str
+    object_ids: tuple[str, ...] = ()
+    """With `same`: ids or names of the chosen candidates. May be empty when there is only one."""
+
+
+def may_ask(memory: Memory, settings: RecognitionSettings, now: float) -> bool:
+    if settings.asking == "never" or len(memory.questions) >= settings.max_open_questions:
+        return False
+    if 0 < settings.max_questions_per_hour <= len(_last_hour(memory, now)):
+        return False
+    if settings.asking == "always" or settings.method == "paper":
+        return True
+    allowed = max(FIRST_QUESTIONS, settings.effort * memory.tally.encounters)
+    return memory.tally.questions + 1 <= allowed
+
+
+def open_question(
+    memory: Memory, settings: RecognitionSettings, ask: Ask, now: float
+) -> Question | None:
+    """Store the question, unless it has nothing to show or its encounter is already asked about."""
+    by_object: dict[str, Candidate] = {}
+    for candidate in ask.candidates:
+        if candidate.encounter_id != ask.encounter_id:
+            object_id = memory.object_of(candidate.encounter_id)
+            by_object.setdefault(object_id, candidate._replace(object_id=object_id))
+    if not by_object or question_about(memory, ask.encounter_id):
+        return None
+    question = Question(
+        derived_id("question", ask.encounter_id, memory.next_number()),
+        ask.kind,
+        ask.encounter_id,
+        tuple(by_object.values())[:_MAX_OPTIONS],
+        asked=now,
+        expires=now + settings.question_lifetime,
+    )
+    memory.put(question)
+    asked_at = (*_last_hour(memory, now), now) if settings.max_questions_per_hour else ()
+    memory.put(replace(memory.tally, questions=memory.tally.questions + 1, asked_at=asked_at))
+    return question
+
+
+def question_about(memory: Memory, encounter_id: str) -> Question | None:
+    return next((q for q in memory.questions.values() if q.encounter_id == encounter_id), None)
+
+
+def pictured(question: Question) -> set[str]:
+    """The encounters that a question shows."""
+    return {question.encounter_id, *(c.encounter_id for c in question.candidates)}
+
+
+def wording(memory: Memory, question: Question) -> str:
+    labels = " or ".join(
+        memory.label(memory.object_of(c.encounter_id)) for c in question.candidates
+    )
+    if question.kind == MERGE:
+        return f"Is {memory.label(memory.object_of(question.encounter_id))} the same as {labels}?"
+    return f"Is this {labels}?"
+
+
+def chosen_candidates(memory: Memory, question: Question, answer: Answer) -> list[Candidate]:
+    if answer.verdict not in VERDICTS:
+        allowed = ", ".join(VERDICTS)
+        raise InvalidInput(f"The verdict must be one of {allowed}, not {answer.verdict[:40]!r}.")
+    if answer.verdict != SAME:
+        return []
+    if not answer.object_ids and len(question.candidates) > 1:
+        raise InvalidInput("The question has several options; say which in object_ids.")
+    if not answer.object_ids:
+        return list(question.candidates)
+    picked = {_option(memory, question.candidates, text) for text in answer.object_ids}
+    return [candidate for candidate in question.candidates if candidate in picked]
+
+
+def apply_answer(
+    memory: Memory, question: Question, verdict: str, chosen: Sequence[Candidate]
+) -> None:
+    subject = question.encounter_id
+    if verdict == CANT_TELL:
+        return
+    if verdict == NOT_AN_OBJECT:
+        _set_aside(memory, question)
+    else:
+        _note_pairs(memory, question, chosen)
+        if chosen:
+            _join(memory, question, chosen)
+        elif memory.object_of(subject) in memory.objects_of(pictured(question) - {subject}):
+            grouping.move(memory, grouping.linked(memory, subject), None)
+        grouping.reconcile(memory, subject)
+    grouping.confirm(memory, [subject])
+
+
+def _last_hour(memory: Memory, now: float) -> tuple[float, ...]:
+    return tuple(time for time in memory.tally.asked_at if now - _HOUR < time <= now)
+
+
+def _option(memory: Memory, candidates: Sequence[Candidate], text: str) -> Candidate:
+    named = memory.named(text)
+    for candidate in candidates:
+        if named and memory.object_of(candidate.encounter_id) == named.id:
+            return candidate
+    by_id = {memory.object_of(c.encounter_id): c for c in candidates}
+    by_id.update({c.object_id: c for c in candidates})
+    return by_id[match_id(text, by_id, "option")]
+
+
+def _note_pairs(memory: Memory, question: Question, chosen: Sequence[Candidate]) -> None:
+    subject = question.encounter_id
+    refused = {c.encounter_id for c in question.candidates if c not in chosen}
+    if refused.intersection(grouping.linked(memory, subject)):
+        # The operator takes back whatever tied the encounter to what it now differs from.
+        for pair in memory.pairs_of(subject):
+            if pair.same:
+                memory.remove(pair)
+    for c in question.candidates:
+        grouping.add_pair(memory, subject, c.encounter_id, c in chosen, c.distance, "question")
+
+
+def _stands_for_object(memory: Memory, question: Question) -> bool:
+    """Whether the answer is about all of the encounter's object.
+
+    An unnamed object that began with the encounter holds only what was taken for the same thing.
+    """
+    record = memory.objects[memory.object_of(question.encounter_id)]
+    began_it = memory.members(record.id)[0] == question.encounter_id
+    return question.kind == MERGE or (began_it and not record.name)
+
+
+def _join(memory: Memory, question: Question, chosen: Sequence[Candidate]) -> None:
+    subject = question.encounter_id
+    own = memory.object_of(subject)
+    same = memory.objects_of([candidate.encounter_id for candidate in chosen])
+    group = grouping.linked(memory, subject)
+    if _stands_for_object(memory, question) or any(memory.placements[i].taught for i in group):
+        same.add(own)
+    target, *others = grouping.by_seniority(memory, same)
+    for other in others:
+        grouping.merge(memory, other, target)
+    if own not in same:
+        grouping.move(memory, group, target)
+
+
+def _set_aside(memory: Memory, question: Question) -> None:
+    subject = question.encounter_id
+    object_id = memory.object_of(subject)
+    if memory.objects[object_id].name or not _stands_for_object(memory, question):
+        for pair in memory.pairs_of(subject):
+            memory.remove(pair)
+        object_id = grouping.move(memory, [subject], None)
+    memory.put(replace(memory.objects[object_id], ignored=True))
