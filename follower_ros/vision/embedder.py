@@ -7,6 +7,7 @@ import numpy as np
 from follower_ros.vision import recipe
 from follower_ros.vision.backbones import Backbone, Features, find_backbone
 from follower_ros.vision.encounter import Image
+from follower_ros.vision.runtimes.choice import choose, open_runtime
 from follower_ros.vision.settings import EmbedderSettings
 
 MAX_BATCH = 16
@@ -16,10 +17,9 @@ class Embedder:
     """A loaded backbone. Use it from one thread at a time."""
 
     def __init__(self, settings: EmbedderSettings) -> None:
-        from follower_ros.vision.runtimes.pytorch import TorchRuntime
-
+        choice = choose(settings)
         backbone = find_backbone(settings)
-        self._runtime = TorchRuntime(backbone, settings.threads)
+        self._runtime = open_runtime(backbone, choice, settings)
         self.size = backbone.size
         self.fingerprint = _fingerprint(backbone)
         self.description = f"{backbone.weights.name} at {self.size} px, {self._runtime.description}"

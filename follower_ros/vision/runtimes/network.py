@@ -3,11 +3,13 @@
 import pickle
 from collections.abc import Mapping
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
-from follower_ros.vision.backbones import Backbone, not_a_backbone
+from follower_ros.vision.backbones import Backbone, Features, not_a_backbone
 from follower_ros.vision.runtimes.dinov2 import Dinov2
 
 _IMAGENET_MEAN = (0.485, 0.456, 0.406)
@@ -27,6 +29,10 @@ class Network(nn.Module):
     def forward(self, images: Tensor) -> tuple[Tensor, ...]:
         pixels = (images.to(self.mean.dtype) - self.mean) * self.scale
         return tuple(output.float() for output in self.body(pixels))
+
+    def features(self, images: NDArray[np.uint8]) -> Features:
+        """Plain eager PyTorch on the CPU: what the faster runtimes are checked against."""
+        return Features(*(part.numpy() for part in self(torch.from_numpy(images))))
 
 
 class _ResNet(nn.Module):

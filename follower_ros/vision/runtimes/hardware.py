@@ -1,0 +1,52 @@
+"""What this machine has, found without the seconds that importing PyTorch takes."""
+
+import ctypes
+import functools
+import importlib.util
+import platform
+from pathlib import Path
+
+_CPU_INFO = Path("/proc/cpuinfo")
+
+
+def processor_name() -> str:
+    return _processor().get("model name") or platform.machine()
+
+
+def processor_flags() -> list[str]:
+    """The instruction sets of the processor, as Linux names them on x86 and on ARM."""
+    return (_processor().get("flags") or _processor().get("Features", "")).split()
+
+
+def has_bf16() -> bool:
+    return not {"avx512_bf16", "amx_bf16", "bf16"}.isdisjoint(processor_flags())
+
+
+def has_openvino() -> bool:
+    return importlib.util.find_spec("openvino") is not None
+
+
+def has_nvidia_driver() -> bool:
+    try:
+        ctypes.CDLL("libcuda.so.1")
+    except OSError:
+        return False
+    return True
+
+
+def why_no_cuda() -> str:
+    """The reason that no GPU can be used, or nothing if one can."""
+    if not has_nvidia_driver():
+        return "this machine has no NVIDIA driver"
+    import torch
+
+    if torch.version.cuda is None:
+        return "the installed PyTorch was built without CUDA"
+    return "" if torch.cuda.is_available() else "PyTorch sees no GPU that it can use"
+
+
+@functools.cache
+def _processor() -> dict[str, str]:
+    first = _CPU_INFO.read_text().partition("\n\n")[0] if _CPU_INFO.exists() else ""
+    rows = (line.partition(":") for line in first.splitlines())
+    return {name.strip(): value.strip() for name, _, value in rows}
