@@ -1,0 +1,42 @@
+"""Encounters without a backbone: made-up patch features, put through the real recipe."""
+
+import uuid
+import zlib
+from dataclasses import replace
+
+import numpy as np
+
+from follower_ros.vision import recipe
+from follower_ros.vision.backbones import Features
+from follower_ros.vision.encounter import SECOND, Frame
+from follower_ros.vision.gather import Gatherer
+
+FINGERPRINT = "made-up-dinov2|0|154px|" + recipe.NAME
+GRID, PATCH, WIDTH = 11, 14, 64
+
+
+def _rng(*key):
+    return np.random.default_rng(zlib.crc32(repr(key).encode()))
+
+
+def frame(thing, place="room", *, seed=0, noise=0.15, at=(3, 3), side=5):
+    """An image and its features: `thing` (None for nothing) as a square of patches in `place`."""
+    rng = _rng("frame", thing, place, seed)
+    patches = np.tile(_rng("place", place).normal(size=WIDTH), (GRID, GRID, 1))
+    colours = np.tile(_rng("wall", place).uniform(60, 200, 3), (GRID, GRID, 1))
+    if thing is not None:
+        square = np.s_[at[0] : at[0] + side, at[1] : at[1] + side]
+        patches[square] = _rng("thing", thing).normal(size=WIDTH) + noise * rng.normal(size=WIDTH)
+        colours[square] = _rng("paint", thing).uniform(20, 235, (side, side, 3))
+    patches = (patches + 0.1 * rng.normal(size=patches.shape)).astype(np.float32)
+    image = colours.repeat(PATCH, 0).repeat(PATCH, 1).astype(np.uint8)
+    return image, Features(patches.mean(axis=(0, 1)), patches)
+
+
+def encounter(thing, place="room", *, seed=0, frames=3, noise=0.15, **fields):
+    """A final encounter of `thing`, with a fresh id. `fields` replace the encounter's own."""
+    gatherer = Gatherer(str(uuid.uuid4()), "camera", FINGERPRINT)
+    for number in range(frames):
+        image, features = frame(thing, place, seed=(seed, number), noise=noise)
+        gatherer.add(Frame(number * SECOND // 5, image), recipe.look(image, features))
+    return replace(gatherer.encounter(final=True), **fields)
