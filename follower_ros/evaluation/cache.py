@@ -1,0 +1,131 @@
+"""Embedded encounters on disk, found by the content of their files and by what embedded them."""
+
+import ast
+import dataclasses
+import hashlib
+import inspect
+import io
+import json
+import os
+import time
+import zipfile
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from types import ModuleType
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from follower_ros.errors import InvalidInput
+from follower_ros.settings import cache_folder
+from follower_ros.vision.encounter import SECOND, Blocks, Box, Encounter, View
+
+FORMAT = 1
+_SETTLED = 2 * SECOND
+"""A file changed more recently than this could change again without its times showing it."""
+
+
+class Entry(NamedTuple):
+    encounters: list[Encounter]
+    warnings: list[str]
+    """What reading the frames had to say, so that a run from the cache says it too."""
+
+
+class Cache:
+    """An entry that is missing or damaged is a miss. A full disk costs a warning, not the run."""
+
+    def __init__(self, warn: Callable[[str], None]) -> None:
+        self._folder = cache_folder("embeddings")
+        self._warn = warn
+
+    def key(self, files: Sequence[Path], *settings: object) -> str:
+        """Names the content of the files together with all else that decides the encounters."""
+        return _hash([FORMAT, self._digest(files), *settings])
+
+    def get(self, key: str) -> Entry | None:
+        try:
+            with zipfile.ZipFile(self._folder / f"{key}.zip") as archive:
+                index, data = json.loads(archive.read("index")), io.BytesIO(archive.read("data"))
+        except (OSError, KeyError, ValueError, zipfile.BadZipFile):
+            return None
+        return Entry([_unpacked(one, data) for one in index["encounters"]], index["warnings"])
+
+    def put(self, key: str, entry: Entry) -> None:
+        data, file = io.BytesIO(), io.BytesIO()
+        encounters = [_packed(encounter, data) for encounter in entry.encounters]
+        with zipfile.ZipFile(file, "w") as archive:
+            archive.writestr("index", json.dumps(entry._replace(encounters=encounters)._asdict()))
+            archive.writestr("data", data.getbuffer())
+        self._write(f"{key}.zip", file.getvalue())
+
+    def _digest(self, files: Sequence[Path]) -> str:
+        """Of the content. Like git, it reads a file again only when its size or times changed."""
+        try:
+            stats = [file.stat() for file in files]
+            marks = [(s.st_dev, s.st_ino, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for s in stats]
+            note = self._folder / f"{_hash(marks)}.digest"
+            if os.path.isfile(note) and (known := note.read_bytes().hex()):
+                return known
+            digest = _hash(map(_file_digest, files))
+        except OSError as error:
+            raise InvalidInput(f"Cannot read {error.filename}: {error.strerror}.") from error
+        if all(time.time_ns() - stat.st_ctime_ns > _SETTLED for stat in stats):
+            self._write(note.name, bytes.fromhex(digest))
+        return digest
+
+    def _write(self, name: str, data: bytes) -> None:
+        unfinished = self._folder / f"{name}.{os.getpid()}.part"
+        try:
+            self._folder.mkdir(parents=True, exist_ok=True)
+            unfinished.write_bytes(data)
+            unfinished.replace(self._folder / name)
+        except OSError as error:
+            self._warn(f"Embeddings cannot be cached in {self._folder}: {error.strerror}.")
+
+
+def code_digest(*modules: ModuleType) -> str:
+    """Changes with the modules' code but not their comments, so an edit never meets old features."""
+    return _hash(ast.dump(ast.parse(inspect.getsource(module))) for module in modules)
+
+
+def _hash(parts: Iterable[object]) -> str:
+    return hashlib.sha256(repr(list(parts)).encode()).hexdigest()[:32]
+
+
+def _file_digest(path: Path) -> str:
+    digest = hashlib.sha256()
+    with path.open("rb") as file:
+        while chunk := file.read(1 << 20):
+            digest.update(chunk)
+    return digest.hexdigest()
+
+
+def _packed(encounter: Encounter, data: io.BytesIO) -> Any:
+    """The encounter's fields, with each block and picture replaced by its length in `data`."""
+
+    def lengths(blocks: Blocks) -> dict[str, int]:
+        return {name: data.write(np.asarray(b, "<f2").tobytes()) for name, b in blocks.items()}
+
+    fields = {field.name: getattr(encounter, field.name) for field in dataclasses.fields(encounter)}
+    return fields | {
+        "blocks": lengths(encounter.blocks),
+        "views": [
+            (v.stamp, v.box, data.write(v.picture), lengths(v.blocks)) for v in encounter.views
+        ],
+    }
+
+
+def _unpacked(fields: dict[str, Any], data: io.BytesIO) -> Encounter:
+    def blocks(lengths: dict[str, int]) -> Blocks:
+        return {name: np.frombuffer(data.read(size), "<f2") for name, size in lengths.items()}
+
+    restored: dict[str, Any] = {
+        "blocks": blocks(fields["blocks"]),
+        "views": tuple(
+            View(stamp, Box(*box), data.read(size), blocks(lengths))
+            for stamp, box, size, lengths in fields["views"]
+        ),
+        "frame_size": tuple(fields["frame_size"]),
+        "visible_with": tuple(fields["visible_with"]),
+    }
+    return Encounter(**fields | restored)

@@ -1,0 +1,1 @@
+"""The experiments of `follower evaluate`, as functions from a study to figures."""

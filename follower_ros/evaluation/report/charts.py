@@ -1,0 +1,79 @@
+"""Charts for a report, as SVG drawn by matplotlib."""
+
+import io
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import matplotlib
+from markupsafe import Markup
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from follower_ros.evaluation.intervals import Curve
+from follower_ros.evaluation.report import page
+
+# Okabe and Ito's palette, which colour-blind readers can tell apart.
+COLOURS = BLUE, RED, GREEN, ORANGE, PURPLE, SKY, GREY = (
+    "#0072b2", "#d55e00", "#009e73", "#e69f00", "#cc79a7", "#56b4e9", "#6b7480",
+)  # fmt: skip
+UNIT = (-0.02, 1.02)
+_STYLE = {
+    "axes.prop_cycle": matplotlib.rcsetup.cycler(color=COLOURS),
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "grid.color": "#e8ebef",
+    "font.size": 9,
+    "legend.fontsize": 8,
+    "legend.frameon": False,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "follower_ros",  # Else ids are random, and a report does not repeat.
+    "text.parse_math": False,  # A dollar sign in a user's name is a dollar sign.
+}
+
+
+@dataclass(frozen=True)
+class Line:
+    label: str
+    curve: Curve
+    colour: str | None = None
+    style: str = "-"
+    """A matplotlib format, such as "--" or "o-"."""
+
+
+def chart(draw: Callable[[Axes], object], x_label: str, y_label: str, caption: str) -> Markup:
+    """A figure of whatever `draw` puts on the axes. Labelled parts get a legend."""
+    svg = io.BytesIO()
+    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # The browser draws the text.
+        figure = Figure(figsize=(4.4, 3.2), layout="constrained")
+        axes = figure.add_subplot(xlabel=x_label, ylabel=y_label)
+        draw(axes)
+        if axes.get_legend_handles_labels()[0]:
+            axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2, borderaxespad=0.2)
+        figure.savefig(svg, format="svg", metadata={"Date": None})
+    picture = page.image(svg.getvalue(), "image/svg+xml", f"{y_label} against {x_label}")
+    return page.figure(picture, caption)
+
+
+def line_chart(
+    lines: Sequence[Line],
+    x_label: str,
+    y_label: str,
+    caption: str,
+    y_range: tuple[float, float] | None = UNIT,
+) -> Markup:
+    """Curves, each inside the band of its confidence interval."""
+
+    def draw(axes: Axes) -> None:
+        for line in lines:
+            x, mean, ci95 = line.curve.x, line.curve.mean, line.curve.ci95
+            (drawn,) = axes.plot(
+                x, mean, line.style, color=line.colour, label=line.label, lw=1.5, ms=3.5
+            )
+            axes.fill_between(x, mean - ci95, mean + ci95, fc=drawn.get_color(), alpha=0.16)
+        axes.set_ylim(y_range)
+
+    return chart(draw, x_label, y_label, caption)

@@ -1,0 +1,83 @@
+"""What a protocol is given, and what it hands back."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from markupsafe import Markup
+
+from follower_ros.evaluation.intervals import Estimate
+from follower_ros.evaluation.samples import Sample
+from follower_ros.recognition.records import Row
+from follower_ros.recognition.settings import RecognitionSettings
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    samples: Sequence[Sample]
+    settings: RecognitionSettings = field(default_factory=RecognitionSettings)
+    order: str = "devel"
+    runs: int = 10
+    seed: int = 0
+    operator: bool = True
+    """Whether anybody answers. Questions that nobody answers still count as asked."""
+    error_rate: float = 0.0
+    """The share of answers that are wrong."""
+    timed: bool = False
+    """The samples are shown at their own stamps, so the hourly limit on questions applies."""
+    stored: Sequence[Row] = ()
+    """The memory from which every run starts."""
+    params: Path | None = None
+    """The robot's parameter file."""
+
+    @cached_property
+    def truths(self) -> list[str]:
+        return [sample.truth for sample in self.samples]
+
+    @cached_property
+    def labelled(self) -> bool:
+        return any(self.truths)
+
+    def with_settings(self, **values: Any) -> "Study":
+        return replace(self, settings=self.settings.updated(values))
+
+
+class Decision(NamedTuple):
+    """What became of one sample in one run. All but the last four are from before any answer."""
+
+    sample: int
+    """Its position among the study's samples."""
+    neighbour: int | None
+    """The sample that came closest in the likeliest object; None if none, or one of a store."""
+    known: bool
+    """Whether the method, unaided, took it for that object."""
+    distance: float
+    probability: float
+    """That it shows that object."""
+    confidence: float
+    seen: bool
+    """Whether memory held an encounter of the same object."""
+    right: float
+    """Eq. 4: 1 or 0, and NaN where the labels cannot tell."""
+    name: str = ""
+    """Under which it was first published."""
+    asked: bool = False
+    object_id: str = ""
+    """At the end of the run. Empty if it was neither stored nor recognised."""
+    columns: Mapping[str, object] | None = None
+    """More columns of decisions.csv."""
+
+
+@dataclass(frozen=True)
+class Findings:
+    metrics: Mapping[str, Estimate]
+    """The headline figures, in the terminal and in summary.json."""
+    decisions: Sequence[Sequence[Decision]]
+    """For each run, step by step."""
+    details: Mapping[str, object] = field(default_factory=dict)
+    """More of summary.json: plain values, estimates, curves and dataclasses of them."""
+    sections: Sequence[Markup] = ()
+    """Of report.html."""
+    warnings: Sequence[str] = ()
