@@ -1,0 +1,100 @@
+"""The parameters of the embedding node. The evaluator reads the same ones."""
+
+from dataclasses import dataclass
+
+from follower_ros.settings import DEFAULT_STORE, Settings, setting
+from follower_ros.vision.settings import EmbedderSettings
+
+_PIXELS = (0, 100_000)
+
+
+@dataclass(frozen=True)
+class StreamSettings(Settings):
+    """Which frames are embedded, and where encounters begin and end. Times are by stamps."""
+
+    cutting: str = setting(
+        "auto",
+        "With manual, only the capture and teach services make encounters.",
+        choices=("auto", "manual"),
+        live=True,
+    )
+    max_rate: float = setting(
+        4.0,
+        "Frames, or a detector's boxes, embedded per second at most. It sets the CPU load.",
+        limits=(0.1, 1000.0),
+        live=True,
+    )
+    min_change: float = setting(
+        0.02,
+        "Share of the picture that must differ from the last embedded frame; 0 skips nothing.",
+        limits=(0.0, 1.0),
+        live=True,
+    )
+    cut_similarity: float = setting(
+        0.6,
+        "A frame less like the open encounter than this (cosine) begins another one.",
+        limits=(-1.0, 1.0),
+        live=True,
+    )
+    min_seconds: float = setting(
+        0.5,
+        "What is in view for less than this is recognised but not remembered.",
+        limits=(0.0, 60.0),
+        live=True,
+    )
+    max_seconds: float = setting(10.0, "The longest encounter.", limits=(0.1, 3600.0), live=True)
+    still_seconds: float = setting(
+        3.0,
+        "An encounter ends when it has shown nothing new for this long.",
+        limits=(0.1, 3600.0),
+        live=True,
+    )
+    gap_seconds: float = setting(
+        1.5,
+        "An encounter ends when its frames, or its detector's box, stay away for longer than this.",
+        limits=(0.05, 3600.0),
+        live=True,
+    )
+    region_x: int = setting(
+        0, "Left edge of the watched region, in pixels.", limits=_PIXELS, live=True
+    )
+    region_y: int = setting(
+        0, "Top edge of the watched region, in pixels.", limits=_PIXELS, live=True
+    )
+    region_width: int = setting(
+        0, "Width of the watched region; 0 reaches the frame's edge.", limits=_PIXELS, live=True
+    )
+    region_height: int = setting(
+        0, "Height of the watched region; 0 reaches the frame's edge.", limits=_PIXELS, live=True
+    )
+
+
+@dataclass(frozen=True)
+class EmbeddingSettings(StreamSettings, EmbedderSettings):
+    autostart: bool = setting(True, "Configure and activate without a lifecycle manager.")
+    transport: str = setting(
+        "auto",
+        "With auto, frames come from image, raw or compressed, or else from image/compressed."
+        " With compressed, image/compressed is preferred.",
+        choices=("auto", "compressed"),
+    )
+    decoder: str = setting(
+        "rosbags", "The library that turns messages into pixels.", choices=("rosbags", "cv_bridge")
+    )
+    detector: bool = setting(
+        False, "Follow the boxes on the topic detections, each as an encounter of its own."
+    )
+    detector_queue: int = setting(
+        60, "Frames kept while their detections are awaited.", limits=(1, 1000)
+    )
+    detector_slop: float = setting(
+        0.005,
+        "Seconds by which the stamps of a frame and of its detections may differ.",
+        limits=(0.0001, 10.0),
+    )
+    store: str = setting(DEFAULT_STORE, "The folder that holds this camera's outbox.")
+    outbox_limit: int = setting(
+        2000,
+        "Final encounters kept while recognition is out of reach. Past it the oldest is dropped.",
+        limits=(1, 100_000),
+    )

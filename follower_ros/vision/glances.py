@@ -1,0 +1,38 @@
+"""Cheap measures of an image, which tell whether embedding it would add anything."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from follower_ros.vision.encounter import Image
+
+_SIDE = 96
+_CELLS = 24
+_NOISE = 12.0
+"""Levels out of 255 by which a cell may differ and count as unchanged."""
+_MAX_GAIN = 1.3
+
+
+@dataclass(frozen=True, eq=False)
+class Glance:
+    cells: NDArray[np.float32]
+    """Mean colours on a coarse grid, where sensor noise has averaged out."""
+    sharpness: float
+
+    def change_from(self, other: "Glance") -> float:
+        """The share of the picture that differs, apart from flicker and automatic exposure."""
+        ratios = (self.cells[::3, ::3] + 1) / (other.cells[::3, ::3] + 1)
+        gain = np.clip(np.median(ratios), 1 / _MAX_GAIN, _MAX_GAIN)
+        difference = np.abs(self.cells - np.minimum(gain * other.cells, 255)).max(axis=2)
+        return float((difference > _NOISE).mean())
+
+
+def glance_at(image: Image) -> Glance:
+    # Sampling first makes the cost the same for every size of frame.
+    sampled = cv2.resize(image, (2 * _SIDE, 2 * _SIDE), interpolation=cv2.INTER_LINEAR)
+    small = cv2.resize(sampled, (_SIDE, _SIDE), interpolation=cv2.INTER_AREA)
+    cells = cv2.resize(small, (_CELLS, _CELLS), interpolation=cv2.INTER_AREA)
+    edges = cv2.Laplacian(cv2.cvtColor(small, cv2.COLOR_RGB2GRAY), cv2.CV_32F)
+    return Glance(np.asarray(cells, np.float32), float(edges.var()))

@@ -1,0 +1,45 @@
+"""Rectangles of a frame: the fixed region, and what is cropped for a detector's box."""
+
+from follower_ros.vision.camera_settings import StreamSettings
+from follower_ros.vision.decoding import BadFrame
+from follower_ros.vision.encounter import Box
+
+_MARGIN = 0.15
+
+
+def clipped(box: Box, width: int, height: int) -> Box | None:
+    """The part of a box that is inside the frame, if any."""
+    left, top = max(box.x, 0), max(box.y, 0)
+    right, bottom = min(box.x + box.width, width), min(box.y + box.height, height)
+    return Box(left, top, right - left, bottom - top) if right > left and bottom > top else None
+
+
+def watched_region(settings: StreamSettings, width: int, height: int) -> Box:
+    x, y = settings.region_x, settings.region_y
+    wanted = Box(x, y, settings.region_width or width, settings.region_height or height)
+    region = clipped(wanted, width, height)
+    if region is None:
+        raise BadFrame(
+            f"region_x {x}, region_y {y} is outside the frame, which is {width} x {height}."
+        )
+    return region
+
+
+def holds_centre(region: Box, box: Box) -> bool:
+    x, y = box.x + box.width / 2 - region.x, box.y + box.height / 2 - region.y
+    return 0 <= x <= region.width and 0 <= y <= region.height
+
+
+def with_margin(box: Box, width: int, height: int) -> Box:
+    """The recipe tells an object from its background by the border of what it is shown."""
+    x, y = round(_MARGIN * box.width), round(_MARGIN * box.height)
+    wider = Box(box.x - x, box.y - y, box.width + 2 * x, box.height + 2 * y)
+    return clipped(wider, width, height) or box
+
+
+def within(box: Box, region: Box) -> tuple[float, float, float, float]:
+    """A box's left, top, right and bottom, as fractions of a region that holds it."""
+    # A quarter pixel inwards, so that turning them back into pixels gives the very same box.
+    left, top = box.x - region.x + 0.25, box.y - region.y + 0.25
+    right, bottom = left + box.width - 0.5, top + box.height - 0.5
+    return left / region.width, top / region.height, right / region.width, bottom / region.height
