@@ -1,0 +1,59 @@
+"""Whatever a user can replay, as frames: bags, videos, webcams, photos and sequence sets."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from follower_ros.errors import InvalidInput
+from follower_ros.evaluation.inputs.bags import Bag, bag_files
+from follower_ros.evaluation.inputs.folders import Photos, photos_in
+from follower_ros.evaluation.inputs.recording import FIRST_STAMP, LazyFrame, Recording
+from follower_ros.evaluation.inputs.sequences import Sequence, SequenceSet, read_sequence_set
+from follower_ros.evaluation.inputs.videos import Video, Webcam, is_webcam
+from follower_ros.vision.photos import is_photo
+
+__all__ = ["LazyFrame", "Recording", "Sequence", "SequenceSet", "open_input", "open_recordings"]
+
+
+def open_input(
+    path: Path | str, topic: str | None = None, start: int = FIRST_STAMP
+) -> SequenceSet | Recording:
+    """Open an input by what it holds. `topic` picks among a bag's image topics.
+
+    Videos and photos carry no stamps, so their first frame gets the stamp `start`.
+    """
+    path = Path(path).expanduser()
+    try:
+        if is_webcam(path):
+            return Webcam(path)
+        if not path.exists():
+            raise InvalidInput(f"{path} does not exist.")
+        if files := bag_files(path):
+            return Bag(path, files, topic)
+        if path.is_dir():
+            return _open_folder(path, start)
+        return Photos(path, [path], start) if is_photo(path) else Video(path, start)
+    except OSError as error:
+        raise InvalidInput(f"Cannot read {error.filename or path}: {error.strerror}.") from error
+
+
+def open_recordings(paths: Iterable[Path | str], topic: str | None = None) -> list[Recording]:
+    """Open recordings on one time line: one without stamps starts where the one before it ends."""
+    recordings: list[Recording] = []
+    for path in paths:
+        start = recordings[-1].extent.end if recordings else FIRST_STAMP
+        opened = open_input(path, topic, start)
+        if isinstance(opened, SequenceSet):
+            raise InvalidInput(f"{path} is a sequence set, which must be the only input.")
+        recordings.append(opened)
+    return recordings
+
+
+def _open_folder(folder: Path, start: int) -> SequenceSet | Recording:
+    if sequence_set := read_sequence_set(folder):
+        return sequence_set
+    if photos := photos_in(folder):
+        return Photos(folder, photos, start)
+    raise InvalidInput(
+        f"{folder} is not a bag, a folder of images or a sequence set (OBJECT/SEQUENCE/FRAME.jpg); "
+        "to use videos or bags that lie inside it, name them."
+    )

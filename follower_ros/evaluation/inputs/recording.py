@@ -1,0 +1,105 @@
+"""A stream of frames that is read as it is used, whatever holds it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from follower_ros.errors import InvalidInput
+from follower_ros.vision.encounter import SECOND, Frame, Image
+
+FIRST_STAMP = 1_000_000_000 * SECOND
+"""For inputs without stamps. Far from zero, so that no label can be both relative and absolute."""
+
+
+@dataclass(frozen=True)
+class LazyFrame:
+    """A frame not yet decoded. `decode` works until the next frame is taken from the recording."""
+
+    stamp: int
+    decode: Callable[[], Image]
+    frame_id: str = "camera"
+
+
+@dataclass(frozen=True)
+class Extent:
+    first: int
+    """The stamp of the first frame, from which labels count."""
+    last: int
+    frames: int
+
+    @property
+    def end(self) -> int:
+        """When the last frame stops being shown."""
+        return self.last + (self.last - self.first) // max(self.frames - 1, 1) + 1
+
+
+class Recording(ABC):
+    """Frames in the order in which they were recorded. It can be read any number of times."""
+
+    live = False
+    """A camera: it sets its own pace and never ends."""
+    topic = ""
+    """The image topic, in a bag."""
+    damaged = False
+    """A part is missing. Known once it has been read through."""
+
+    def __init__(self, path: Path, paths: Iterable[Path], expected_frames: int | None) -> None:
+        self.path = path
+        self.paths = tuple(paths)
+        """The files whose content decides the frames."""
+        self.expected_frames = expected_frames
+        """For progress bars: what the file claims, if anything."""
+        self.warnings: list[str] = []
+        """Sentences for the user. Reading may add more."""
+
+    @abstractmethod
+    def lazy_frames(self) -> Iterator[LazyFrame]: ...
+
+    def frames(self, wanted: Callable[[int], bool] | None = None) -> Iterator[Frame]:
+        """Decode the frames whose stamp is `wanted`. Corrupt ones are counted and skipped."""
+        good, bad, cause = 0, 0, ""
+        for lazy in self.lazy_frames():
+            if wanted and not wanted(lazy.stamp):
+                continue
+            try:
+                image = lazy.decode()
+            except InvalidInput as error:
+                bad, cause = bad + 1, cause or str(error)
+                continue
+            good += 1
+            yield Frame(lazy.stamp, image, lazy.frame_id)
+        if bad and not good:
+            raise InvalidInput(f"No frame of {self} can be decoded: {cause}")
+        if bad:
+            self.warn(f"Skipped {bad} of {good + bad} frames of {self}. The first: {cause}")
+
+    @cached_property
+    def extent(self) -> Extent:
+        """Found by reading through once, without decoding."""
+        if self.live:
+            raise InvalidInput(f"{self} is a live camera and has no end; record it first.")
+        first, last, count = 0, 0, 0
+        for count, lazy in enumerate(self.lazy_frames(), 1):
+            first = lazy.stamp if count == 1 else first
+            last = max(last, lazy.stamp)
+        if not count:
+            raise InvalidInput(f"{self} holds no readable frame.")
+        return Extent(first, last, count)
+
+    def warn(self, text: str) -> None:
+        if text not in self.warnings:
+            self.warnings.append(text)
+
+    def warn_of_damage(self, text: str) -> None:
+        self.damaged = True
+        self.warn(text)
+
+    def __str__(self) -> str:
+        return f"{printable(self.topic)} in {self.path}" if self.topic else str(self.path)
+
+
+def printable(text: str) -> str:
+    """Text from a file, made safe for one line of a terminal."""
+    return "".join(letter if letter.isprintable() else "?" for letter in text)
