@@ -8,4 +8,5 @@ string taught_class        # the class name given when it was taught; empty if n
 uint32 encounters          # how many are kept
 string shown_encounter_id  # the encounter whose picture stands for it
 float32[] vector           # the mean class block of its encounters; empty once it is merged, ignored or forgotten
+float32 scatter            # the variance of those class blocks, summed over dimensions; 0 with one encounter
 string merged_into         # the object that took its encounters; empty unless merged

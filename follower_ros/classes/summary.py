@@ -22,3 +22,5 @@ class ObjectSummary:
     number: int = 0
     """Rises with the order in which objects were first seen."""
     merged_into: str = ""
+    scatter: float = 0.0
+    """The variance of its encounters' class blocks, summed over dimensions. 0 with one."""

@@ -21,13 +21,14 @@ def summary(memory: Memory, object_id: str) -> ObjectSummary:
         heir = memory.resolve(object_id)
         return ObjectSummary(object_id, None, merged_into=heir if heir in memory.objects else "")
     members = memory.members(object_id)
-    blocks = [memory.encounters[i].blocks[CLASS] for i in members]
+    blocks = np.array([memory.encounters[i].blocks[CLASS] for i in members], np.float32)
     return ObjectSummary(
         object_id,
-        None if record.ignored else np.mean(blocks, axis=0, dtype=np.float32),
+        None if record.ignored else blocks.mean(axis=0),
         record.name,
         record.taught_class,
         len(members),
         memory.shown(object_id),
         record.number,
+        scatter=float(blocks.var(axis=0, ddof=1).sum()) if len(members) > 1 else 0.0,
     )

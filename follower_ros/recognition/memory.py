@@ -72,6 +72,7 @@ class Memory:
         for row in journal.rows() if journal else ():
             self._apply(self.current(row), row)
         self._number = self.tally.number
+        self.latest_change = max((entry.number for entry in self.log.values()), default=0)
 
     @property
     def tally(self) -> Tally:
@@ -89,6 +90,10 @@ class Memory:
     def members(self, object_id: str) -> list[str]:
         """An object's encounters, the oldest first."""
         return sorted(self._members.get(object_id, ()), key=lambda i: self.placements[i].number)
+
+    def last_seen(self, object_id: str) -> str:
+        """The encounter stored last. Not by stamp: bags and rebooted cameras turn those back."""
+        return max(self._members[object_id], key=lambda i: self.placements[i].number)
 
     def size(self, object_id: str) -> int:
         return len(self._members.get(object_id, ()))
@@ -165,11 +170,13 @@ class Memory:
         try:
             yield
             if self.edits:
-                self._log_changed_objects()
+                logged = self._log_changed_objects()
                 self.put(replace(self.tally, number=self._number))
                 if self._journal:
                     self._journal.commit(self.edits)
                     self._release_pictures()
+                if logged:
+                    self.latest_change = self._number
         except BaseException:
             for before, after in reversed(self.edits):
                 self._apply(after, before)
@@ -178,12 +185,13 @@ class Memory:
         finally:
             self.edits = []
 
-    def _log_changed_objects(self) -> None:
+    def _log_changed_objects(self) -> bool:
         rows = [row for edit in self.edits for row in edit]
         changed = {row.object_id: None for row in rows if isinstance(row, Placement)}
         changed.update({row.id: None for row in rows if isinstance(row, ObjectRecord)})
         for object_id in changed:
             self.put(LogEntry(object_id, self.next_number()))
+        return bool(changed)
 
     def _release_pictures(self) -> None:
         for _, row in self.edits:

@@ -19,32 +19,78 @@ from follower_ros.vision.encounter import WHOLE, Encounter
 _PRIOR_SHARE = {"dinov2": 0.55, "resnet": 0.55}
 
 
-class _Answer(NamedTuple):
-    distance: float
-    same: bool
+class Verdict(NamedTuple):
+    """What the thresholds make of the distance to the nearest neighbour. See `Judgement`."""
+
+    known: bool
+    probability: float
+    confidence: float
+    settled: bool | None
 
 
 class _Thresholds:
     """What follows from one state of K, each worked out when first needed."""
 
-    def __init__(self, answers: Sequence[_Answer], alpha: float) -> None:
+    def __init__(self, distances: Sequence[float], same: Sequence[bool], alpha: float) -> None:
         self.alpha = alpha
-        self._distances = np.array([answer.distance for answer in answers])
-        self._same = np.array([answer.same for answer in answers], dtype=bool)
-
-    @cached_property
-    def single(self) -> float:
-        return recognition_threshold(self._distances, self._same)
+        self._distances = np.array(distances)
+        self._same = np.array(same, dtype=bool)
+        self.single = recognition_threshold(self._distances, self._same)
+        right = np.count_nonzero((self._distances < self.single) == self._same)
+        self.agreement = float(right + 1) / (len(same) + 2)
+        """The share of answers that the single threshold gets right, by Laplace's rule."""
 
     @cached_property
     def band(self) -> Band:
         return decision_band(self._distances, self._same, self.alpha)
 
-    @cached_property
-    def agreement(self) -> float:
-        """The share of answers that the single threshold gets right, by Laplace's rule."""
-        right = np.count_nonzero((self._distances < self.single) == self._same)
-        return float(right + 1) / (len(self._same) + 2)
+
+class Supervision:
+    """The paper's K, sorted by distance."""
+
+    def __init__(self) -> None:
+        self._distances: list[float] = []
+        self._same: list[bool] = []
+        self._solved: _Thresholds | None = None
+
+    def add(self, distance: float, same: bool) -> None:
+        position = bisect.bisect(self._distances, distance)
+        self._distances.insert(position, distance)
+        self._same.insert(position, same)
+        self._solved = None
+
+    def remove(self, distance: float, same: bool) -> None:
+        position = self._same.index(same, bisect.bisect_left(self._distances, distance))
+        del self._distances[position], self._same[position]
+        self._solved = None
+
+    def threshold(self, encounter: Encounter, settings: RecognitionSettings) -> float:
+        """The single threshold of Eq. 3, or the prior while K is empty."""
+        if self._same:
+            return self._thresholds(settings.effort).single
+        share = _PRIOR_SHARE["dinov2" if "dinov2" in encounter.fingerprint else "resnet"]
+        length = float(np.linalg.norm(encounter.blocks[WHOLE].astype(np.float32)))
+        return settings.paper_prior or share * length
+
+    def verdict(
+        self, encounter: Encounter, distance: float, settings: RecognitionSettings
+    ) -> Verdict:
+        known = distance < self.threshold(encounter, settings)
+        confidence = self._thresholds(settings.effort).agreement if self._same else 0.5
+        probability = confidence if known else 0.0
+        return Verdict(known, probability, confidence, self._settled(distance, settings))
+
+    def _settled(self, distance: float, settings: RecognitionSettings) -> bool | None:
+        """Lines 8 to 11 of Algorithm 1. None leaves it to the operator, and meanwhile to Eq. 3."""
+        if settings.asking != "unsure" or len(self._same) < FIRST_QUESTIONS:
+            return None
+        band = self._thresholds(settings.effort).band
+        return None if band.lower <= distance <= band.upper else distance < band.lower
+
+    def _thresholds(self, alpha: float) -> _Thresholds:
+        if self._solved is None or self._solved.alpha != alpha:
+            self._solved = _Thresholds(self._distances, self._same, alpha)
+        return self._solved
 
 
 class PaperMethod:
@@ -52,43 +98,35 @@ class PaperMethod:
         self.settings = settings
         self._memory = memory
         self._table = VectorTable()
-        self._answers = sorted(_Answer(pair.distance, pair.same) for pair in memory.pairs.values())
-        self._solved: _Thresholds | None = None
-        for encounter in memory.encounters.values():
-            self.edited(None, encounter)
+        self._supervision = Supervision()
+        for row in (*memory.encounters.values(), *memory.pairs.values()):
+            self.edited(None, row)
 
     def edited(self, before: Row | None, after: Row | None) -> None:
         if isinstance(before, Encounter):
             self._table.remove(before.id)
         elif isinstance(before, Pair):
-            self._answers.remove(_Answer(before.distance, before.same))
-            self._solved = None
+            self._supervision.remove(self.distance(before.first, before.second), before.same)
         if isinstance(after, Encounter):
             # With -|r|^2 / 2 as a last column, the nearest row has the largest product with (q, 1).
             vector = after.blocks[WHOLE].astype(np.float32)
             self._table.add(after.id, np.append(vector, -0.5 * (vector @ vector)))
         elif isinstance(after, Pair):
-            bisect.insort(self._answers, _Answer(after.distance, after.same))
-            self._solved = None
+            # Measured again, since another method or embedder may have made the pair.
+            self._supervision.add(self.distance(after.first, after.second), after.same)
 
     def threshold(self, encounter: Encounter) -> float:
-        """The single threshold of Eq. 3, or the prior while K is empty."""
-        if self._answers:
-            return self._thresholds().single
-        share = _PRIOR_SHARE["dinov2" if "dinov2" in encounter.fingerprint else "resnet"]
-        length = float(np.linalg.norm(encounter.blocks[WHOLE].astype(np.float32)))
-        return self.settings.paper_prior or share * length
+        return self._supervision.threshold(encounter, self.settings)
 
     def judge(self, encounter: Encounter, excluded: Collection[str]) -> Judgement:
         nearest = self._nearest(encounter, excluded)
         if nearest is None:
             return Judgement((), known=False, confidence=1.0)
         encounter_id, distance = nearest
-        known = distance < self.threshold(encounter)
-        confidence = self._thresholds().agreement if self._answers else 0.5
+        verdict = self._supervision.verdict(encounter, distance, self.settings)
         object_id = self._memory.object_of(encounter_id)
-        candidate = Candidate(object_id, encounter_id, distance, confidence if known else 0.0)
-        return Judgement((candidate,), known, confidence, settled=self._settled(distance))
+        candidate = Candidate(object_id, encounter_id, distance, verdict.probability)
+        return Judgement((candidate,), verdict.known, verdict.confidence, settled=verdict.settled)
 
     def question(self, encounter_id: str, judgement: Judgement) -> Ask | None:
         if judgement.candidates and judgement.settled is None:
@@ -103,18 +141,6 @@ class PaperMethod:
 
     def distance(self, first: str, second: str) -> float:
         return float(np.linalg.norm(self._table[first][:-1] - self._table[second][:-1]))
-
-    def _thresholds(self) -> _Thresholds:
-        if self._solved is None or self._solved.alpha != self.settings.effort:
-            self._solved = _Thresholds(self._answers, self.settings.effort)
-        return self._solved
-
-    def _settled(self, distance: float) -> bool | None:
-        """Lines 8 to 11 of Algorithm 1. None leaves it to the operator, and meanwhile to Eq. 3."""
-        if self.settings.asking != "unsure" or len(self._answers) < FIRST_QUESTIONS:
-            return None
-        band = self._thresholds().band
-        return None if band.lower <= distance <= band.upper else distance < band.lower
 
     def _nearest(self, encounter: Encounter, excluded: Collection[str]) -> tuple[str, float] | None:
         if not self._table.ids:

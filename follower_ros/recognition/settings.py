@@ -45,7 +45,7 @@ class RecognitionSettings(Settings):
     )
     max_encounters_per_object: int = setting(
         24,
-        "Encounters kept for one object, besides those taught or answered about. `paper` keeps all.",
+        "Encounters kept for an object, besides those taught or answered about; `paper` keeps all.",
         limits=(2, 10000),
         live=True,
     )

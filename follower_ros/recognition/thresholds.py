@@ -1,4 +1,4 @@
-"""The thresholds of Erculiani, Giunchiglia and Passerini, "Continual egocentric object recognition".
+"""The thresholds of "Continual egocentric object recognition" (Erculiani et al.).
 
 Both solvers take K as its distances in rising order and the answer given at each, and run in
 time linear in its size. Thresholds lie midway between neighbouring distances.

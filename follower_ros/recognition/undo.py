@@ -139,5 +139,6 @@ def _restore_pair(memory: Memory, before: Undoable | None, after: Undoable | Non
     if after is not None and memory.current(after) is not None:
         memory.remove(after)
     if isinstance(before, Pair) and {before.first, before.second} <= memory.placements.keys():
-        if (len(memory.objects_of((before.first, before.second))) == 1) == before.same:
+        together = memory.object_of(before.first) == memory.object_of(before.second)
+        if together == before.same:
             memory.put(before)

@@ -1,0 +1,131 @@
+# Every parameter of follower_ros, at its default. Copy this file, change what you need, and give it
+# to the launch file as params_file, or to `follower up` as --ros-args --params-file FILE.
+# All nodes on one machine should have the same store.
+
+/**/embedding:
+  ros__parameters:
+    # A DINOv2 or ResNet: a Hugging Face name, a torchvision name such as resnet152, or a weights
+    # file. A store keeps the backbone that it was made with.
+    backbone: "facebook/dinov2-small"
+    # Side in pixels of the square that the backbone sees, for DINOv2 a multiple of 14; 0 is the
+    # backbone's default. A store keeps the size that it was made with.
+    input_size: 0
+    # Where the backbone runs; auto takes a GPU if any. One of: auto, cpu, cuda.
+    device: "auto"
+    # What runs the backbone; auto is OpenVINO on a CPU if installed, otherwise PyTorch. One of:
+    # auto, openvino, torch.
+    runtime: "auto"
+    # The backbone's arithmetic; auto is the fastest that keeps the accuracy on this device. One of:
+    # auto, fp32, bf16, fp16.
+    precision: "auto"
+    # CPU threads for the backbone.
+    threads: 2
+    # With manual, only the capture and teach services make encounters. One of: auto, manual.
+    cutting: "auto"
+    # Frames, or a detector's boxes, embedded per second at most. It sets the CPU load.
+    max_rate: 4.0
+    # Share of the picture that must differ from the last embedded frame; 0 skips nothing.
+    min_change: 0.02
+    # A frame less like the open encounter than this (cosine) begins another one.
+    cut_similarity: 0.6
+    # What is in view for less than this is recognised but not remembered.
+    min_seconds: 0.5
+    # The longest encounter.
+    max_seconds: 10.0
+    # An encounter ends when it has shown nothing new for this long.
+    still_seconds: 3.0
+    # An encounter ends when its frames, or its detector's box, stay away for longer than this.
+    gap_seconds: 1.5
+    # Left edge of the watched region, in pixels.
+    region_x: 0
+    # Top edge of the watched region, in pixels.
+    region_y: 0
+    # Width of the watched region; 0 reaches the frame's edge.
+    region_width: 0
+    # Height of the watched region; 0 reaches the frame's edge.
+    region_height: 0
+    # Configure and activate without a lifecycle manager.
+    autostart: true
+    # With auto, frames come from image, raw or compressed, or else from image/compressed. With
+    # compressed, image/compressed is preferred. One of: auto, compressed.
+    transport: "auto"
+    # The library that turns messages into pixels. One of: rosbags, cv_bridge.
+    decoder: "rosbags"
+    # Follow the boxes on the topic detections, each as an encounter of its own.
+    detector: false
+    # Frames kept while their detections are awaited.
+    detector_queue: 60
+    # Seconds by which the stamps of a frame and of its detections may differ.
+    detector_slop: 0.005
+    # The folder that holds this camera's outbox.
+    store: "~/.ros/follower"
+    # Final encounters kept while recognition is out of reach. Past it the oldest is dropped.
+    outbox_limit: 2000
+
+/**/recognition:
+  ros__parameters:
+    # The folder that holds what the robot has learnt.
+    store: "~/.ros/follower"
+    # default, or paper for FOLLOWER as published. One of: default, paper.
+    method: "default"
+    # Most questions per encounter, after the first ten. Under paper, its alpha.
+    effort: 0.2
+    # When to ask the operator. always is the paper's FULLOWER, and ignores effort. One of: unsure,
+    # always, never.
+    asking: "unsure"
+    # Most questions in any hour; 0 means no limit.
+    max_questions_per_hour: 12
+    # No question is asked while this many are open.
+    max_open_questions: 10
+    # Seconds until an unanswered question expires.
+    question_lifetime: 28800.0
+    # taught stores only encounters of named objects, and asks about no others. One of: all, taught.
+    remember: "all"
+    # Recognise, but store and ask nothing. Teaching still works.
+    paused: false
+    # Encounters kept for an object, besides those taught or answered about; paper keeps all.
+    max_encounters_per_object: 24
+    # Size of the store's contents above which unnamed objects are dropped.
+    max_store_mb: 4096
+    # How long teach watches the camera unless told.
+    teach_seconds: 3.0
+    # The paper's threshold until the first answer; 0 takes the backbone's own.
+    paper_prior: 0.0
+
+/**/restructuring:
+  ros__parameters:
+    # The folder that holds what the robot has learnt.
+    store: "~/.ros/follower"
+    # A YAML file of classes to start from. Those that the store lacks are added to it.
+    tree: ""
+    # A file from follower train-head, in whose space classes are kept; empty is the backbone's own.
+    head: ""
+    # What proposes a split: default, or paper for the entropy threshold as published. One of:
+    # default, paper.
+    trigger: "default"
+    # The score above which the default trigger fires. Higher means fewer splits.
+    split_threshold: 1.0
+    # Bits of eigenvalue entropy below which the paper trigger fires.
+    entropy_threshold: 3.0
+    # No split is proposed for a class with fewer objects.
+    min_objects: 6
+    # When a trigger fires: ask the operator, split at once (auto) or do nothing (never). One of:
+    # ask, auto, never.
+    splits: "ask"
+    # No split is proposed while this many wait for an answer.
+    max_open_questions: 3
+    # Seconds until an unanswered proposal expires.
+    question_lifetime: 604800.0
+
+/**/operator:
+  ros__parameters:
+    # Serve the web console. The services work without it.
+    console: true
+    # The IP address to listen on. Any but loopback needs console_token.
+    console_address: "127.0.0.1"
+    # The port to listen on, or the next free one of ten. 0 takes any free port.
+    console_port: 8470
+    # A secret of 16 characters or more that a browser must give.
+    console_token: ""
+    # Host names that the console is reached by besides this machine's, comma-separated.
+    console_hosts: ""

@@ -1,0 +1,22 @@
+# Both papers as published: Algorithm 1 on whole-frame ResNet means, and the entropy threshold.
+# Its features differ from the default's, so it keeps a store of its own.
+
+/**/embedding:
+  ros__parameters:
+    store: ~/.ros/follower_paper
+    backbone: resnet152  # torchvision's ImageNet weights, downloaded once
+
+/**/recognition:
+  ros__parameters:
+    store: ~/.ros/follower_paper
+    method: paper
+    effort: 0.35  # alpha
+    max_questions_per_hour: 0  # the paper has no cap
+    max_open_questions: 50
+
+/**/restructuring:
+  ros__parameters:
+    store: ~/.ros/follower_paper
+    trigger: paper
+    entropy_threshold: 3.0  # bits
+    min_objects: 12

@@ -1,0 +1,81 @@
+"""The `follower` command. A command's module is imported only when that command is wanted."""
+
+import sys
+from importlib import import_module
+
+import typer
+
+from follower_ros import __version__
+from follower_ros.errors import FollowerError
+
+COMMANDS = {
+    # "name": "module of follower_ros.cli:function or Typer app", in the order of --help
+    "up": "up:up",
+    "teach": "operator.teaching:teach",
+    "recognize": "operator.teaching:recognize",
+    "capture": "operator.teaching:capture",
+    "questions": "operator.questions:questions",
+    "answer": "operator.questions:answer",
+    "find": "operator.objects:find",
+    "objects": "operator.objects:objects",
+    "show": "operator.objects:show",
+    "rename": "operator.corrections:rename",
+    "merge": "operator.corrections:merge",
+    "reassign": "operator.corrections:reassign",
+    "ignore": "operator.corrections:ignore",
+    "forget": "operator.corrections:forget",
+    "undo": "operator.corrections:undo",
+    "pause": "operator.learning:pause",
+    "resume": "operator.learning:resume",
+    "effort": "operator.learning:effort",
+    "status": "operator.learning:status",
+    "classes": "operator.classes:app",
+    "memory": "memory:app",
+}
+
+_ROS_MODULES = ("rclpy", "sensor_msgs", "std_msgs", "follower_ros.msg", "follower_ros.srv")
+
+
+def main() -> int:
+    """Bad input of any kind ends with one line and status 2."""
+    arguments = sys.argv[1:] or ["--help"]
+    if arguments == ["--version"]:
+        print(f"follower_ros {__version__}")
+        return 0
+    try:
+        status = _application(arguments[0])(arguments, "follower", standalone_mode=False)
+    except FollowerError as error:
+        return _refuse(str(error))
+    except (KeyboardInterrupt, typer.Abort):
+        return 130
+    except ModuleNotFoundError as error:
+        if error.name not in _ROS_MODULES:
+            raise
+        return _refuse("This command needs ROS 2. Source the workspace, or start it with ./run.")
+    except Exception as error:
+        if not hasattr(error, "format_message"):  # typer's usage errors have no public base class
+            raise
+        return _refuse(f"{error.format_message()} See --help.")
+    return status if isinstance(status, int) else 0
+
+
+def _application(wanted: str) -> typer.Typer:
+    app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+    app.callback(help="Lifelong learning of individual objects from a robot's camera.")(lambda: 0)
+    for name in [wanted] if wanted in COMMANDS else COMMANDS:
+        module, attribute = COMMANDS[name].split(":")
+        command = getattr(import_module(f"follower_ros.cli.{module}"), attribute)
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=name)
+        else:
+            # A command that has a typer.Context gets unknown arguments, such as --ros-args, in it.
+            extra = typer.Context in command.__annotations__.values()
+            settings = {"allow_extra_args": extra, "ignore_unknown_options": extra}
+            app.command(name, context_settings=settings)(command)
+    return app
+
+
+def _refuse(message: str) -> int:
+    printable = "".join(letter if letter.isprintable() else " " for letter in message)
+    print(f"follower: {printable.strip()}", file=sys.stderr)
+    return 2

@@ -1,0 +1,99 @@
+"""`follower memory`. It works on a store's files, and needs no ROS."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from follower_ros.settings import DEFAULT_STORE
+from follower_ros.storage import inspection, transfer
+from follower_ros.storage.memory_store import MemoryStore
+
+app = typer.Typer(help="Look after a store: info, check, backup, export, import, reembed.")
+
+Store = Annotated[Path, typer.Option(metavar="DIR", help="The store's folder.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+
+_DEFAULT = Path(DEFAULT_STORE)
+_PROBLEMS_SHOWN = 20
+
+
+@app.command()
+def info(store: Store = _DEFAULT, as_json: AsJson = False) -> None:
+    """Say what a store holds."""
+    facts = inspection.describe(store)
+    lines = (f"{name.replace('_', ' '):16}{value}" for name, value in facts.items())
+    print(json.dumps(facts) if as_json else "\n".join(lines))
+
+
+@app.command()
+def check(store: Store = _DEFAULT, as_json: AsJson = False) -> None:
+    """Verify every page, checksum and reference. Exits with 1 if anything is wrong."""
+    problems = inspection.check(store.expanduser())
+    lines = problems[:_PROBLEMS_SHOWN] or ["The store is sound."]
+    if len(problems) > _PROBLEMS_SHOWN:
+        lines.append(f"And {len(problems) - _PROBLEMS_SHOWN} more.")
+    print(json.dumps({"problems": problems}) if as_json else "\n".join(lines))
+    raise typer.Exit(1 if problems else 0)
+
+
+@app.command()
+def backup(
+    folder: Annotated[Path, typer.Argument(help="A new or empty folder.")], store: Store = _DEFAULT
+) -> None:
+    """Copy a store, also while the robot runs. The copy is a store too."""
+    transfer.backup(store, folder)
+    print(f"Backed up to {folder}.")
+
+
+@app.command()
+def export(
+    file: Annotated[Path, typer.Argument(help="A new file.")], store: Store = _DEFAULT
+) -> None:
+    """Write objects, answers and classes to one file, also while the robot runs."""
+    transfer.export(store, file)
+    print(f"Exported to {file}.")
+
+
+@app.command("import")
+def import_file(
+    file: Annotated[Path, typer.Argument(help="An exported file.")], store: Store = _DEFAULT
+) -> None:
+    """Merge an exported file into a store. Stop the robot first."""
+    result = transfer.import_file(file, store)
+    print(
+        f"Imported {result.objects} objects, {result.new_objects} of them new, "
+        f"with {result.new_encounters} new encounters."
+    )
+
+
+@app.command()
+def reembed(
+    store: Store = _DEFAULT,
+    backbone: Annotated[str | None, typer.Option(help="The new backbone.")] = None,
+    input_size: Annotated[int | None, typer.Option(help="Its input size in pixels.")] = None,
+    params: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Take the embedder from a parameter file.")
+    ] = None,
+) -> None:
+    """Convert a store to another embedder, keeping names, answers and classes.
+
+    Stop the robot first. Without options, it converts to the default embedder.
+    """
+    from follower_ros.evaluation.progress import track
+    from follower_ros.settings import read_parameter_file
+    from follower_ros.storage.reembedding import reembed as convert
+    from follower_ros.vision.camera_settings import EmbeddingSettings
+    from follower_ros.vision.embedder import Embedder
+
+    settings = EmbeddingSettings()
+    if params:
+        settings = read_parameter_file(params, "embedding", settings)
+    given = {"backbone": backbone, "input_size": input_size}
+    settings = settings.updated({name: value for name, value in given.items() if value is not None})
+    inspection.describe(store)  # refuses a misspelt folder, where opening would make a new store
+    with MemoryStore(store) as opened:
+        embedder = Embedder(settings)
+        count = convert(opened, embedder, lambda stale: track(stale, "Embedding", len(stale)))
+    print(f"Embedded {count} encounters again. The store is now for {embedder.description}.")

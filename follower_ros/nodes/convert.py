@@ -1,0 +1,104 @@
+"""Encounters and their parts, to and from messages."""
+
+import array
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from builtin_interfaces.msg import Time
+from numpy.typing import NDArray
+from sensor_msgs.msg import RegionOfInterest
+from std_msgs.msg import Header
+
+from follower_ros import msg
+from follower_ros.vision.encounter import SECOND, Blocks, Box, Encounter, View
+
+_LAST_SECOND = 2**31 - 1
+
+
+def to_time(stamp: int) -> Time:
+    seconds, nanoseconds = divmod(int(stamp), SECOND)
+    return Time(sec=min(seconds, _LAST_SECOND), nanosec=nanoseconds)
+
+
+def from_time(time: Time) -> int:
+    return int(time.sec * SECOND + time.nanosec)
+
+
+def to_region(box: Box) -> RegionOfInterest:
+    x, y, width, height = map(int, box)
+    return RegionOfInterest(x_offset=x, y_offset=y, width=width, height=height)
+
+
+def from_region(region: RegionOfInterest) -> Box:
+    return Box(region.x_offset, region.y_offset, region.width, region.height)
+
+
+def to_floats(values: NDArray[Any]) -> "array.array[float]":
+    """rclpy checks a list element by element, but takes an array as it is."""
+    return array.array("f", values.astype(np.float32).tobytes())
+
+
+def header_of(encounter: Encounter) -> Header:
+    return Header(stamp=to_time(encounter.end), frame_id=encounter.frame_id)
+
+
+def to_encounter_message(encounter: Encounter) -> msg.Encounter:
+    views = [
+        msg.View(
+            stamp=to_time(view.stamp),
+            box=to_region(view.box),
+            picture=array.array("B", view.picture),
+            blocks=_to_blocks(view.blocks),
+        )
+        for view in encounter.views
+    ]
+    return msg.Encounter(
+        header=header_of(encounter),
+        id=encounter.id,
+        revision=encounter.revision,
+        final=encounter.final,
+        source=encounter.source,
+        track=encounter.track,
+        visible_with=list(encounter.visible_with),
+        fingerprint=encounter.fingerprint,
+        start=to_time(encounter.start),
+        frames=encounter.frames,
+        frame_width=int(encounter.frame_size[0]),
+        frame_height=int(encounter.frame_size[1]),
+        blocks=_to_blocks(encounter.blocks),
+        views=views,
+    )
+
+
+def from_encounter_message(message: msg.Encounter) -> Encounter:
+    views = tuple(
+        View(from_time(v.stamp), from_region(v.box), bytes(v.picture), _from_blocks(v.blocks))
+        for v in message.views
+    )
+    return Encounter(
+        id=message.id,
+        source=message.source,
+        fingerprint=message.fingerprint,
+        start=from_time(message.start),
+        end=from_time(message.header.stamp),
+        blocks=_from_blocks(message.blocks),
+        views=views,
+        frames=message.frames,
+        revision=message.revision,
+        final=message.final,
+        frame_id=message.header.frame_id,
+        frame_size=(message.frame_width, message.frame_height),
+        track=message.track,
+        visible_with=tuple(message.visible_with),
+    )
+
+
+def _to_blocks(blocks: Blocks) -> list[msg.FeatureBlock]:
+    return [msg.FeatureBlock(name=name, values=to_floats(block)) for name, block in blocks.items()]
+
+
+def _from_blocks(blocks: Iterable[msg.FeatureBlock]) -> Blocks:
+    # A value too large for half precision becomes infinite, which validation then refuses.
+    with np.errstate(over="ignore"):
+        return {block.name: np.asarray(block.values).astype(np.float16) for block in blocks}

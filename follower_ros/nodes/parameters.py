@@ -1,0 +1,85 @@
+"""A node's settings as described and validated ROS parameters."""
+
+import difflib
+from collections.abc import Callable, Iterable
+from typing import TypeVar
+
+from rcl_interfaces.msg import (
+    FloatingPointRange,
+    IntegerRange,
+    ParameterDescriptor,
+    SetParametersResult,
+)
+from rclpy.node import Node
+from rclpy.parameter import Parameter
+
+from follower_ros.errors import FollowerError, InvalidInput
+from follower_ros.nodes.catalog import default_settings
+from follower_ros.settings import Settings, Spec
+
+S = TypeVar("S", bound=Settings)
+
+
+def declare(node: Node, defaults: S, on_change: Callable[[S], None] | None = None) -> S:
+    """Declare the parameters and return their values. `on_change` gets each later, valid set."""
+    specs = defaults.specs()
+    # rclpy has no public way to see what was given for parameters that are not declared yet.
+    given = {name: parameter.value for name, parameter in node._parameter_overrides.items()}
+    _check_spelling(node, given.keys() - specs.keys(), specs)
+    settings = defaults.updated({name: given[name] for name in given.keys() & specs.keys()})
+    for name, spec in specs.items():
+        descriptor = _descriptor(spec, live=spec.live and on_change is not None)
+        node.declare_parameter(name, getattr(settings, name), descriptor, ignore_override=True)
+
+    def as_declared(parameter: Parameter) -> Parameter:
+        """`ros2 param set NODE effort 1` sends a whole number."""
+        spec = specs.get(parameter.name)
+        if spec and type(spec.default) is float and type(parameter.value) is int:
+            return Parameter(parameter.name, value=float(parameter.value))
+        return parameter
+
+    def with_values(parameters: list[Parameter]) -> S:
+        return settings.updated({p.name: p.value for p in parameters if p.name in specs})
+
+    def validate(parameters: list[Parameter]) -> SetParametersResult:
+        try:
+            with_values(parameters)
+        except FollowerError as error:
+            return SetParametersResult(successful=False, reason=str(error))
+        return SetParametersResult(successful=True)
+
+    def apply(parameters: list[Parameter]) -> None:
+        nonlocal settings
+        before, settings = settings, with_values(parameters)
+        if on_change and settings != before:
+            on_change(settings)
+
+    node.add_pre_set_parameters_callback(lambda parameters: list(map(as_declared, parameters)))
+    node.add_on_set_parameters_callback(validate)
+    node.add_post_set_parameters_callback(apply)
+    return settings
+
+
+def _check_spelling(node: Node, strangers: set[str], own: Iterable[str]) -> None:
+    """An unknown name may be for another part of the robot, but a near miss is an error."""
+    strangers = {name for name in strangers if not node.has_parameter(name)}
+    for settings in default_settings().values() if strangers else ():
+        strangers -= settings.specs().keys()
+    for name in sorted(strangers):
+        if close := difflib.get_close_matches(name.lower(), own, 1, cutoff=0.8):
+            raise InvalidInput(f"There is no parameter {name!r}. Did you mean {close[0]}?")
+        if not name.startswith("qos_overrides"):
+            node.get_logger().warning(f"There is no parameter {name!r}; it has no effect.")
+
+
+def _descriptor(spec: Spec, live: bool) -> ParameterDescriptor:
+    descriptor = ParameterDescriptor(description=spec.description, read_only=not live)
+    if spec.choices:
+        descriptor.additional_constraints = f"One of: {', '.join(spec.choices)}"
+    if spec.limits and isinstance(spec.default, float):
+        low, high = map(float, spec.limits)
+        descriptor.floating_point_range = [FloatingPointRange(from_value=low, to_value=high)]
+    elif spec.limits:
+        low, high = map(int, spec.limits)
+        descriptor.integer_range = [IntegerRange(from_value=low, to_value=high)]
+    return descriptor

@@ -1,0 +1,131 @@
+"""The services that need an embedding node: `teach` and `recognize`."""
+
+import array
+import io
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+
+from rclpy.exceptions import InvalidServiceNameException
+from rclpy.node import Node
+from rclpy.validate_topic_name import validate_topic_name
+from sensor_msgs.msg import CompressedImage
+
+from follower_ros import srv
+from follower_ros.errors import InvalidInput
+from follower_ros.identity import clean_name, derived_id, new_id
+from follower_ros.nodes.calls import Caller, serve
+from follower_ros.nodes.convert import from_encounter_message
+from follower_ros.nodes.recognition import messages
+from follower_ros.nodes.recognition.keeper import Keeper
+from follower_ros.recognition import outcomes, teaching
+from follower_ros.vision.encounter import Encounter
+
+_DEFAULT_CAMERA = "embedding"
+_MAX_SECONDS = 60
+_MAX_IMAGES = 64
+_MAX_CAMERAS = 128
+_SECONDS_TO_APPEAR = 4.0
+_SECONDS_TO_REPLY = 20.0
+_SECONDS_PER_IMAGE = 2.0
+
+
+class Lessons:
+    def __init__(self, node: Node, keeper: Keeper) -> None:
+        self._node = node
+        self._keeper = keeper
+        self._callers: dict[str, Caller] = {}
+        # Made now so that they are matched with their servers by the first request.
+        self._caller(srv.Capture, _DEFAULT_CAMERA, "capture")
+        self._caller(srv.EmbedImages, _DEFAULT_CAMERA, "embed_images")
+        serve(node, srv.Teach, "teach", self._teach)
+        serve(node, srv.Recognize, "recognize", self._recognize)
+
+    async def _teach(self, request: srv.Teach.Request, response: srv.Teach.Response) -> None:
+        recognizer = self._keeper.recognizer
+        # Refuse a bad name before the operator has held the object up in vain.
+        for name in [request.name, request.class_name.strip() or request.name]:
+            clean_name(name)
+        if not 0 <= request.seconds <= _MAX_SECONDS:
+            raise InvalidInput(
+                f"seconds must be from 0 to {_MAX_SECONDS}, not {request.seconds:g}."
+            )
+        encounter_id = derived_id("teach", request.request_id) if request.request_id else new_id()
+        outcome = teaching.already_taught(recognizer, encounter_id)
+        if outcome is None:
+            camera = request.camera.strip() or _DEFAULT_CAMERA
+            if request.images:
+                seen = await self._embed(camera, request.images)
+            else:
+                seen = await self._watch(
+                    camera, request.seconds or recognizer.settings.teach_seconds
+                )
+            seen = replace(seen, id=encounter_id, final=True)
+            outcome = teaching.teach(recognizer, seen, request.name, request.class_name)
+        memory = recognizer.memory
+        response.result = self._keeper.announce(outcome)
+        response.object = messages.object_info(memory, outcome.object_id)
+        response.encounter_id = encounter_id
+        response.resembles = [messages.object_info(memory, i) for i in outcome.resembles]
+
+    async def _recognize(
+        self, request: srv.Recognize.Request, response: srv.Recognize.Response
+    ) -> None:
+        if bool(request.images) == bool(request.path):
+            raise InvalidInput("Give either images or a path.")
+        seen = await self._embed(_DEFAULT_CAMERA, request.images or [_photo(request.path)])
+        memory = self._keeper.recognizer.memory
+        outcome = self._keeper.recognizer.recognize(seen)
+        found = outcome.recognitions[0]
+        response.recognition = messages.recognition(found)
+        candidates = outcome.judgement.candidates if outcome.judgement else ()
+        response.closest = [messages.object_info(memory, c.object_id) for c in candidates]
+        response.result.message = "It is nothing that the robot knows."
+        if found.object_id:
+            label = memory.label(found.object_id)
+            response.result.message = f"It is {label} (confidence {found.confidence:.2f})."
+        elif found.status == outcomes.IGNORED:
+            response.result.message = "It shows no object."
+
+    async def _watch(self, camera: str, seconds: float) -> Encounter:
+        request = srv.Capture.Request(action=srv.Capture.Request.WATCH, seconds=seconds)
+        caller = self._caller(srv.Capture, camera, "capture")
+        timeout = seconds + _SECONDS_TO_REPLY
+        reply = await caller.call(request, timeout, patience=_SECONDS_TO_APPEAR)
+        return from_encounter_message(reply.encounter[0])
+
+    async def _embed(self, camera: str, images: Sequence[CompressedImage]) -> Encounter:
+        if len(images) > _MAX_IMAGES:
+            raise InvalidInput(f"Give up to {_MAX_IMAGES} images at once, not {len(images)}.")
+        caller = self._caller(srv.EmbedImages, camera, "embed_images")
+        timeout = _SECONDS_PER_IMAGE * len(images) + _SECONDS_TO_REPLY
+        request = srv.EmbedImages.Request(images=images)
+        reply = await caller.call(request, timeout, patience=_SECONDS_TO_APPEAR)
+        return from_encounter_message(reply.encounter)
+
+    def _caller(self, kind: type, camera: str, service: str) -> Caller:
+        name = f"{camera}/{service}"
+        if name not in self._callers:
+            try:
+                validate_topic_name(name, is_service=True)
+                path = self._node.resolve_service_name(name)
+            except (InvalidServiceNameException, RuntimeError) as error:
+                raise InvalidInput(f"{camera[:100]!r} is not the name of a node.") from error
+            if len(self._callers) >= 2 * _MAX_CAMERAS:
+                raise InvalidInput(f"Over {_MAX_CAMERAS} cameras were named since the start.")
+            self._callers[name] = Caller(self._node, kind, path)
+        return self._callers[name]
+
+
+def _photo(path: str) -> CompressedImage:
+    # Imported here, since their libraries would slow every start.
+    from PIL import Image
+
+    from follower_ros.vision.photos import read_photo
+
+    file = os.path.expanduser(path)  # noqa: PTH111 (pathlib raises for an unknown user)
+    if not os.path.isfile(file):  # noqa: PTH113 (and for a name that is too long)
+        raise InvalidInput(f"There is no file {path[:200]} on recognition's machine.")
+    jpeg = io.BytesIO()
+    Image.fromarray(read_photo(file)).save(jpeg, "JPEG", quality=95)
+    return CompressedImage(format="jpeg", data=array.array("B", jpeg.getvalue()))

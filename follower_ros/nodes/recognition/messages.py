@@ -1,0 +1,96 @@
+"""What memory holds, as messages."""
+
+import math
+
+from follower_ros import msg
+from follower_ros.classes.summary import ObjectSummary
+from follower_ros.nodes.convert import header_of, to_floats, to_region, to_time
+from follower_ros.recognition import questions
+from follower_ros.recognition.memory import Memory
+from follower_ros.recognition.outcomes import Recognition
+from follower_ros.recognition.records import Question
+from follower_ros.vision.encounter import SECOND
+
+
+def recognition(found: Recognition) -> msg.Recognition:
+    encounter = found.encounter
+    return msg.Recognition(
+        header=header_of(encounter),
+        encounter_id=encounter.id,
+        revision=found.revision,
+        final=encounter.final,
+        source=encounter.source,
+        track=encounter.track,
+        box=to_region(encounter.latest.box),
+        status=found.status,
+        object_id=found.object_id,
+        name=found.name,
+        distance=math.nan if found.distance is None else float(found.distance),
+        confidence=float(found.confidence),
+        decided_by=found.decided_by,
+        question_id=found.question_id,
+    )
+
+
+def encounter_info(memory: Memory, encounter_id: str) -> msg.EncounterInfo:
+    encounter, placement = memory.encounters[encounter_id], memory.placements[encounter_id]
+    return msg.EncounterInfo(
+        header=header_of(encounter),
+        id=encounter_id,
+        source=encounter.source,
+        box=to_region(encounter.latest.box),
+        frame_width=encounter.frame_size[0],
+        frame_height=encounter.frame_size[1],
+        views=len(encounter.views),
+        taught=placement.taught,
+        decided_by=placement.decided_by,
+        confidence=float(placement.confidence),
+    )
+
+
+def object_info(memory: Memory, object_id: str) -> msg.ObjectInfo:
+    record, members = memory.objects[object_id], memory.members(object_id)
+    return msg.ObjectInfo(
+        id=record.id,
+        name=record.name,
+        ignored=record.ignored,
+        times_seen=sum(memory.placements[i].stands_for for i in members),
+        encounters=len(members),
+        shown_encounter_id=memory.shown(object_id),
+        last_seen=encounter_info(memory, memory.last_seen(object_id)),
+    )
+
+
+def question(memory: Memory, asked: Question) -> msg.Question:
+    subject = memory.objects[memory.object_of(asked.encounter_id)]
+    options = []
+    for candidate in asked.candidates:
+        record = memory.objects[memory.object_of(candidate.encounter_id)]
+        shown = [candidate.encounter_id]
+        options.append(msg.Option(id=record.id, name=record.name, encounter_ids=shown))
+    return msg.Question(
+        id=asked.id,
+        kind=asked.kind,
+        text=questions.wording(memory, asked),
+        asked=to_time(int(asked.asked * SECOND)),
+        expires=to_time(int(asked.expires * SECOND)),
+        encounter_id=asked.encounter_id,
+        subject_id=subject.id,
+        subject_name=subject.name,
+        options=options,
+    )
+
+
+def change(number: int, summary: ObjectSummary) -> msg.Change:
+    return msg.Change(
+        number=number,
+        object_id=summary.id,
+        object_number=summary.number,
+        name=summary.name,
+        taught_class=summary.taught_class,
+        encounters=summary.encounters,
+        shown_encounter_id=summary.shown,
+        vector=[] if summary.vector is None else to_floats(summary.vector),
+        scatter=summary.scatter,
+        merged_into=summary.merged_into,
+    )

@@ -1,0 +1,104 @@
+"""The services that only read memory."""
+
+import array
+from datetime import datetime
+
+from rclpy.node import Node
+
+from follower_ros import srv
+from follower_ros.errors import InvalidInput
+from follower_ros.identity import match_id
+from follower_ros.nodes.calls import serve
+from follower_ros.nodes.convert import header_of
+from follower_ros.nodes.recognition import messages
+from follower_ros.nodes.recognition.keeper import Keeper
+from follower_ros.recognition import browsing
+from follower_ros.recognition.changes import changes_after
+from follower_ros.vision.encounter import SECOND
+
+_DEFAULT_PAGE = 100
+_MAX_PAGE = 1000
+
+
+class Queries:
+    def __init__(self, node: Node, keeper: Keeper) -> None:
+        self._store = keeper.store
+        self._store_id = keeper.store.id
+        self._recognizer = keeper.recognizer
+        self._memory = keeper.recognizer.memory
+        serve(node, srv.Find, "find", self._find)
+        serve(node, srv.ListObjects, "list_objects", self._list_objects)
+        serve(node, srv.GetObject, "get_object", self._get_object)
+        serve(node, srv.GetPicture, "get_picture", self._get_picture)
+        serve(node, srv.GetStatus, "get_status", self._get_status)
+        serve(node, srv.GetChanges, "get_changes", self._get_changes)
+
+    def _find(self, request: srv.Find.Request, response: srv.Find.Response) -> None:
+        memory = self._memory
+        object_id = memory.find(request.object).id
+        seen = memory.encounters[memory.last_seen(object_id)]
+        when = datetime.fromtimestamp(seen.end // SECOND).astimezone().isoformat(" ")
+        response.object = messages.object_info(memory, object_id)
+        response.result.message = (
+            f"Last saw {memory.label(object_id)} at {when} through {seen.source}, "
+            f"{browsing.place_in_picture(seen)} of the picture."
+        )
+
+    def _list_objects(
+        self, request: srv.ListObjects.Request, response: srv.ListObjects.Response
+    ) -> None:
+        size = _page_size(request.limit)
+        found = browsing.search(self._memory, request.query, request.named_only)
+        page = found[request.offset : request.offset + size]
+        response.objects = [messages.object_info(self._memory, i) for i in page]
+        response.total = len(found)
+        response.result.message = f"{len(page)} of {len(found)} objects."
+
+    def _get_object(self, request: srv.GetObject.Request, response: srv.GetObject.Response) -> None:
+        memory = self._memory
+        object_id = memory.find(request.object).id
+        newest = memory.members(object_id)[::-1][:_MAX_PAGE]
+        response.object = messages.object_info(memory, object_id)
+        response.encounters = [messages.encounter_info(memory, i) for i in newest]
+        response.result.message = f"Encounters kept of {memory.label(object_id)}: {len(newest)}."
+
+    def _get_picture(
+        self, request: srv.GetPicture.Request, response: srv.GetPicture.Response
+    ) -> None:
+        encounters = self._memory.encounters
+        encounter = encounters.get(request.encounter_id)
+        encounter = encounter or encounters[match_id(request.encounter_id, encounters, "encounter")]
+        response.picture.data = array.array("B", self._store.picture(encounter.id, request.view))
+        response.picture.format = "jpeg"
+        response.picture.header = header_of(encounter)
+        response.result.message = f"View {request.view} of {len(encounter.views)}, counted from 0."
+
+    def _get_status(self, _: srv.GetStatus.Request, response: srv.GetStatus.Response) -> None:
+        memory, settings = self._memory, self._recognizer.settings
+        response.method = settings.method
+        response.fingerprint = memory.fingerprint
+        response.paused = settings.paused
+        response.effort = settings.effort
+        response.teach_seconds = settings.teach_seconds
+        response.objects = len(memory.objects)
+        response.encounters = len(memory.encounters)
+        response.answers = len(memory.pairs)
+        response.open_questions = len(memory.questions)
+        response.store_bytes = self._store.database.used_bytes()
+        response.result.message = "Learning is paused." if settings.paused else "Learning."
+
+    def _get_changes(
+        self, request: srv.GetChanges.Request, response: srv.GetChanges.Response
+    ) -> None:
+        page = changes_after(self._memory, request.after, _page_size(request.limit))
+        response.store_id = self._store_id
+        response.fingerprint = self._memory.fingerprint
+        response.latest = self._memory.latest_change
+        response.changes = [messages.change(number, summary) for number, summary in page]
+        response.result.message = f"Changes after {request.after}: {len(page)}."
+
+
+def _page_size(limit: int) -> int:
+    if limit > _MAX_PAGE:
+        raise InvalidInput(f"A page has up to {_MAX_PAGE} entries, not {limit}.")
+    return limit or _DEFAULT_PAGE

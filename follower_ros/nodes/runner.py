@@ -1,0 +1,73 @@
+"""Starting, spinning and stopping the nodes of one process."""
+
+import signal
+import sys
+import threading
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from typing import Any
+
+import rclpy
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.impl.implementation_singleton import rclpy_implementation
+from rclpy.node import Node
+from rclpy.signals import SignalHandlerOptions
+
+from follower_ros.errors import FollowerError, InvalidInput
+
+NAMESPACE = "/follower"
+
+_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+_SIGNAL_DELAY = 0.25  # Python runs a signal's handler only once the executor's wait has returned
+
+
+def run(
+    *factories: Callable[..., Node],
+    args: Sequence[str] | None = None,
+    stop: threading.Event | None = None,
+    **options: Any,
+) -> int:
+    """Spin the nodes until a signal comes or `stop` is set, and return the exit status.
+
+    `args` are ROS arguments, by default the process's own. `options` go to every factory.
+    """
+    stop = stop or threading.Event()
+    # Building a node may take a download, so until then a signal must interrupt.
+    _on_signals(signal.default_int_handler)
+    try:
+        with ExitStack() as cleanup:
+            _initialise(args)
+            cleanup.callback(rclpy.try_shutdown)
+            executor = SingleThreadedExecutor()
+            try:
+                for factory in factories:
+                    node = factory(**{"namespace": NAMESPACE, **options})
+                    cleanup.callback(node.destroy_node)
+                    executor.add_node(node)
+            finally:
+                _on_signals(lambda *_: stop.set())
+            while not stop.is_set():
+                executor.spin_once(_SIGNAL_DELAY)
+    except KeyboardInterrupt:
+        pass
+    except FollowerError as error:
+        print(f"follower: {error}", file=sys.stderr)
+        return 2
+    return 0
+
+
+def _initialise(args: Sequence[str] | None) -> None:
+    try:
+        rclpy.init(args=args, signal_handler_options=SignalHandlerOptions.NO)
+    except (
+        rclpy_implementation.RCLError,
+        rclpy_implementation.RCLInvalidROSArgsError,
+        rclpy_implementation.UnknownROSArgsError,
+    ) as error:
+        reason = " ".join(str(error).split(", at ")[0].split())
+        raise InvalidInput(f"ROS did not accept the arguments: {reason}") from error
+
+
+def _on_signals(handler: Callable[..., object]) -> None:
+    for number in _SIGNALS:
+        signal.signal(number, handler)

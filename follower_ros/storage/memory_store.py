@@ -1,0 +1,98 @@
+"""recognition.db: the journal of recognition's memory, and the pictures."""
+
+import sqlite3
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from follower_ros.errors import NotFound, StoreError
+from follower_ros.recognition.records import Edit, Row
+from follower_ros.storage import memory_schema as schema
+from follower_ros.storage.database import Database
+from follower_ros.vision.encounter import Encounter
+
+FILE_NAME = "recognition.db"
+
+_REWRITE_BELOW_BYTES = 256 << 20  # a rewrite stops recognition, for about a second at this size
+_ORDER = {"encounters": "rowid", "aliases": "id", "questions": "asked, rowid"}
+
+
+class MemoryStore:
+    """`place` is a store's folder or, when `readonly`, also an exported file."""
+
+    def __init__(self, place: Path | str, *, readonly: bool = False) -> None:
+        place = Path(place).expanduser()
+        path = place if readonly and place.is_file() else place / FILE_NAME
+        self.database = Database(path, schema.VERSIONS, readonly=readonly)
+
+    def __enter__(self) -> "MemoryStore":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self.database.close()
+
+    @property
+    def id(self) -> str:
+        return str(self.database.value("SELECT id FROM store"))
+
+    def rows(self) -> Iterator[Row]:
+        for kind, table in schema.TABLES.items():
+            query = f"SELECT * FROM {table} ORDER BY {_ORDER.get(table, 'number')}"
+            for columns in self.database.rows(query):
+                try:
+                    yield schema.from_columns(kind, columns)
+                except (ValueError, TypeError, LookupError) as error:
+                    raise self.database.damaged(error) from error
+
+    def commit(self, edits: Iterable[Edit]) -> None:
+        with self.committing(edits):
+            pass
+
+    @contextmanager
+    def committing(self, edits: Iterable[Edit]) -> Iterator[None]:
+        """Write the edits, and commit them if the block then ends without an error."""
+        with self.database.transaction() as connection:
+            for before, after in edits:
+                if after is not None:
+                    _write(connection, after, replaces=before is not None)
+                elif before is not None:
+                    _delete(connection, before)
+            yield
+
+    def picture(self, encounter_id: str, view: int = 0) -> bytes:
+        query = "SELECT checksum, jpeg FROM pictures WHERE encounter_id = ? AND view = ?"
+        for checksum, jpeg in list(self.database.rows(query, encounter_id, view)):
+            if not isinstance(jpeg, bytes) or zlib.crc32(jpeg) != checksum:
+                raise StoreError(f"Picture {view} of encounter {encounter_id} is damaged.")
+            return jpeg
+        raise NotFound(f"Encounter {encounter_id} has no picture {view}.")
+
+    def with_pictures(self, encounter: Encounter) -> Encounter:
+        views = enumerate(encounter.views)
+        whole = (replace(view, picture=self.picture(encounter.id, i)) for i, view in views)
+        return replace(encounter, views=tuple(whole))
+
+    def scrub(self) -> bool:
+        """Leave nothing of what was deleted in the store's files. False if that must wait."""
+        return self.database.scrub(rewrite=self.database.used_bytes() < _REWRITE_BELOW_BYTES)
+
+
+def _write(connection: sqlite3.Connection, row: Row, replaces: bool) -> None:
+    columns = schema.to_columns(row)
+    marks = ", ".join("?" * len(columns))
+    connection.execute(f"REPLACE INTO {schema.TABLES[type(row)]} VALUES ({marks})", columns)
+    # An encounter is replaced only to give it other features, and keeps its pictures.
+    if isinstance(row, Encounter) and not replaces:
+        pictures = [(row.id, i, zlib.crc32(v.picture), v.picture) for i, v in enumerate(row.views)]
+        connection.executemany("INSERT INTO pictures VALUES (?, ?, ?, ?)", pictures)
+
+
+def _delete(connection: sqlite3.Connection, row: Row) -> None:
+    connection.execute(f"DELETE FROM {schema.TABLES[type(row)]} WHERE id = ?", (row.id,))
+    if isinstance(row, Encounter):
+        connection.execute("DELETE FROM pictures WHERE encounter_id = ?", (row.id,))
