@@ -11,6 +11,8 @@ from follower_ros.errors import FollowerError
 COMMANDS = {
     # "name": "module of follower_ros.cli:function or Typer app", in the order of --help
     "up": "up:up",
+    "evaluate": "evaluate:evaluate",
+    "play": "play:play",
     "teach": "operator.teaching:teach",
     "recognize": "operator.teaching:recognize",
     "capture": "operator.teaching:capture",

@@ -29,6 +29,8 @@ class Entry(NamedTuple):
     encounters: list[Encounter]
     warnings: list[str]
     """What reading the frames had to say, so that a run from the cache says it too."""
+    facts: Any = None
+    """Anything else that reading them showed, as plain JSON."""
 
 
 class Cache:
@@ -40,7 +42,7 @@ class Cache:
 
     def key(self, files: Sequence[Path], *settings: object) -> str:
         """Names the content of the files together with all else that decides the encounters."""
-        return _hash([FORMAT, self._digest(files), *settings])
+        return _hash([FORMAT, self._digest(files) if files else "", *settings])
 
     def get(self, key: str) -> Entry | None:
         try:
@@ -48,7 +50,7 @@ class Cache:
                 index, data = json.loads(archive.read("index")), io.BytesIO(archive.read("data"))
         except (OSError, KeyError, ValueError, zipfile.BadZipFile):
             return None
-        return Entry([_unpacked(one, data) for one in index["encounters"]], index["warnings"])
+        return Entry(**index | {"encounters": [_unpacked(e, data) for e in index["encounters"]]})
 
     def put(self, key: str, entry: Entry) -> None:
         data, file = io.BytesIO(), io.BytesIO()
@@ -64,7 +66,7 @@ class Cache:
             stats = [file.stat() for file in files]
             marks = [(s.st_dev, s.st_ino, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for s in stats]
             note = self._folder / f"{_hash(marks)}.digest"
-            if os.path.isfile(note) and (known := note.read_bytes().hex()):
+            if note.is_file() and (known := note.read_bytes().hex()):
                 return known
             digest = _hash(map(_file_digest, files))
         except OSError as error:
@@ -84,7 +86,7 @@ class Cache:
 
 
 def code_digest(*modules: ModuleType) -> str:
-    """Changes with the modules' code but not their comments, so an edit never meets old features."""
+    """Changes with the code but not its comments, so that an edit never meets old features."""
     return _hash(ast.dump(ast.parse(inspect.getsource(module))) for module in modules)
 
 

@@ -18,9 +18,12 @@ class Estimate:
     """Half the width of Student's interval for the mean. NaN with fewer than two runs."""
     runs: int
 
-    def text(self, digits: int = 3) -> str:
+    def text(self, digits: int | None = None) -> str:
+        """Unless told, shares get three decimals, and counts one or none."""
         if math.isnan(self.mean):
             return "n/a"
+        if digits is None:
+            digits = 3 if abs(self.mean) < 2 else 1 if self.mean % 1 or self.ci95 > 0 else 0
         spread = "" if math.isnan(self.ci95) else f" ± {self.ci95:.{digits}f}"
         return f"{round(self.mean, digits) + 0.0:.{digits}f}{spread}"
 
@@ -32,11 +35,14 @@ class Curve:
     x: Floats
     mean: Floats
     ci95: Floats
+    runs: NDArray[np.int64]
+
+    def at(self, index: int) -> Estimate:
+        return Estimate(float(self.mean[index]), float(self.ci95[index]), int(self.runs[index]))
 
 
 def estimate(values: Iterable[float]) -> Estimate:
-    mean, ci95, counts = _columns(np.array(list(values), float).reshape(-1, 1))
-    return Estimate(float(mean[0]), float(ci95[0]), int(counts[0]))
+    return curve([0], np.array(list(values), float).reshape(-1, 1)).at(0)
 
 
 def estimates(runs: Sequence[Mapping[str, float]]) -> dict[str, Estimate]:
@@ -46,13 +52,20 @@ def estimates(runs: Sequence[Mapping[str, float]]) -> dict[str, Estimate]:
 
 def curve(x: ArrayLike, runs: ArrayLike) -> Curve:
     """`runs` has a row for each run and a column for each value of `x`."""
-    mean, ci95, _ = _columns(np.asarray(runs, float))
-    return Curve(np.asarray(x, float), mean, ci95)
+    return Curve(np.asarray(x, float), *_columns(np.asarray(runs, float)))
 
 
-def binned_curve(runs: ArrayLike, points: int = 40) -> Curve:
+def through(x: Iterable[float], points: Iterable[Estimate]) -> Curve:
+    """A curve through estimates, by rising `x`."""
+    rows = sorted((at, one.mean, one.ci95, one.runs) for at, one in zip(x, points, strict=True))
+    return Curve(*map(np.array, zip(*rows, strict=True)))
+
+
+def binned_curve(runs: Sequence[Sequence[float]], points: int = 40) -> Curve:
     """A value per step, averaged over neighbouring steps so that few runs give a readable line."""
-    table = np.asarray(runs, float)
+    table = np.full((len(runs), max(map(len, runs))), np.nan)
+    for row, run in zip(table, runs, strict=True):
+        row[: len(run)] = run
     bins = np.array_split(np.arange(table.shape[1]), min(points, table.shape[1]))
     means = [_columns(table[:, steps].T)[0] for steps in bins]
     return curve([steps.mean() + 1 for steps in bins], np.transpose(means))

@@ -30,7 +30,7 @@ def is_right(truth: str, neighbour: str | None, seen: bool) -> bool:
 
 
 def ari(truths: Labels, ids: Labels) -> float:
-    """The adjusted Rand index: 1 when the ids part the encounters as the truth does, 0 by chance."""
+    """The adjusted Rand index: 1 when the ids part encounters as the truth does, 0 by chance."""
     return float(adjusted_rand_score(_codes(truths), _codes(ids))) if truths else math.nan
 
 

@@ -1,6 +1,7 @@
 """The `stream` protocol: every encounter once, with the operator answering as it goes."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 
 from follower_ros.evaluation import metrics, orders
@@ -9,9 +10,54 @@ from follower_ros.evaluation.parallel import run_all
 from follower_ros.evaluation.study import Decision, Study
 from follower_ros.evaluation.trial import Trial
 
+EFFORTS = {"default": (0.05, 0.1, 0.2, 0.4, 1.0), "paper": (0.1, 0.35, 0.6, 0.85, 1.0)}
+ERROR_RATE = 0.1
 
-def measure(study: Study, what: str = "Runs") -> dict[str, Estimate]:
-    return estimates(run_all(lambda number: scores(study, run(study, number)), study.runs, what))
+
+@dataclass(frozen=True)
+class Variant:
+    """The study's first runs again, with one thing changed."""
+
+    method: str
+    effort: float
+    operator: str
+    """truthful, wrong or absent."""
+    scores: dict[str, Estimate]
+
+
+def measure(study: Study) -> dict[str, Estimate]:
+    return estimates(run_all(lambda number: scores(study, run(study, number)), study.runs, "Runs"))
+
+
+def variants(study: Study, main: Sequence[Sequence[Decision]]) -> list[Variant]:
+    """Other efforts, other operators and the paper's method, on a quarter of the `main` runs."""
+    count = min(study.runs, max(3, study.runs // 4))
+    method, effort = study.settings.method, study.settings.effort
+    # The distances among a store's answers are those of the method that made it.
+    methods = [method] if study.stored else sorted({method, "paper"})
+    changed = [
+        (m, other, "truthful")
+        for m in methods
+        for other in EFFORTS[m]
+        if (m, other) != (method, effort)
+    ]
+    changed += [(method, effort, "wrong"), (method, effort, "absent")]
+
+    def job(index: int) -> dict[str, float]:
+        method, effort, operator = changed[index // count]
+        varied = replace(
+            study.with_settings(method=method, effort=effort),
+            operator=operator != "absent",
+            error_rate=ERROR_RATE if operator == "wrong" else 0.0,
+        )
+        return scores(varied, run(varied, index % count))
+
+    scored = run_all(job, len(changed) * count, "Other efforts and operators")
+    unchanged = estimates([scores(study, decisions) for decisions in main[:count]])
+    return [Variant(method, effort, "truthful", unchanged)] + [
+        Variant(*change, estimates(scored[at * count : (at + 1) * count]))
+        for at, change in enumerate(changed)
+    ]
 
 
 def runs(study: Study) -> list[list[Decision]]:
@@ -50,6 +96,7 @@ def scores(study: Study, decisions: Sequence[Decision]) -> dict[str, float]:
 
 
 def truths_and_ids(study: Study, decisions: Sequence[Decision]) -> tuple[list[str], list[str]]:
-    """An encounter that was given no object counts as an object of its own."""
-    truths = [study.truths[decision.sample] for decision in decisions]
-    return truths, [decision.object_id or str(decision.sample) for decision in decisions]
+    """Of the labelled encounters. One that was given no object counts as an object of its own."""
+    labelled = [decision for decision in decisions if study.truths[decision.sample]]
+    truths = [study.truths[decision.sample] for decision in labelled]
+    return truths, [decision.object_id or str(decision.sample) for decision in labelled]

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import matplotlib
+import numpy as np
 from markupsafe import Markup
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -69,11 +70,15 @@ def line_chart(
 
     def draw(axes: Axes) -> None:
         for line in lines:
-            x, mean, ci95 = line.curve.x, line.curve.mean, line.curve.ci95
-            (drawn,) = axes.plot(
-                x, mean, line.style, color=line.colour, label=line.label, lw=1.5, ms=3.5
-            )
-            axes.fill_between(x, mean - ci95, mean + ci95, fc=drawn.get_color(), alpha=0.16)
+            plot(axes, line)
         axes.set_ylim(y_range)
+        if all(np.all(line.curve.x % 1 == 0) for line in lines):
+            axes.locator_params("x", integer=True)
 
     return chart(draw, x_label, y_label, caption)
+
+
+def plot(axes: Axes, line: Line) -> None:
+    x, mean, ci95 = line.curve.x, line.curve.mean, line.curve.ci95
+    (drawn,) = axes.plot(x, mean, line.style, color=line.colour, label=line.label, lw=1.5, ms=3.5)
+    axes.fill_between(x, mean - ci95, mean + ci95, fc=drawn.get_color(), alpha=0.16)

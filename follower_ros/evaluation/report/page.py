@@ -1,4 +1,4 @@
-"""Building blocks of a report. Each returns `Markup`, and escapes every plain string it is given."""
+"""Building blocks of a report. Each returns `Markup`, and escapes the plain strings it gets."""
 
 import base64
 from collections.abc import Iterable, Mapping, Sequence
@@ -98,8 +98,9 @@ def card(pictures: Iterable[tuple[bytes, str]], caption: str) -> Markup:
     return Markup('<div class="card"><div>{}</div><p>{}</p></div>').format(shown, caption)
 
 
-def gallery(cards: Iterable[Markup]) -> Markup:
-    return Markup('<div class="gallery">{}</div>').format(join(cards))
+def gallery(cards: Iterable[Markup], width: str = "wide") -> Markup:
+    """Cards in a grid: `wide` ones for two pictures, `narrow` ones for one."""
+    return Markup('<div class="gallery {}">{}</div>').format(width, join(cards))
 
 
 def _value(cell: Cell) -> Markup:

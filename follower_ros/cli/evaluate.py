@@ -1,0 +1,68 @@
+"""`follower evaluate`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+
+def evaluate(
+    inputs: Annotated[
+        list[Path], Argument(metavar="INPUT...", help="A sequence set, or bags or videos in order.")
+    ],
+    out: Annotated[Path, Option(metavar="DIR", help="Where the report and its data are written.")],
+    labels: Annotated[
+        Path | None,
+        Option(
+            metavar="FILE",
+            help="CSV of start,end,object[,category], in seconds from the first frame or as stamps."
+            " Without it, a template and a contact sheet are written.",
+        ),
+    ] = None,
+    topic: Annotated[str | None, Option(help="The image topic, if a bag has several.")] = None,
+    method: Annotated[
+        str | None,
+        Option(metavar="default|paper", help="Unless given: paper under the paper protocol."),
+    ] = None,
+    backbone: Annotated[
+        str | None, Option(help="A DINOv2 or ResNet: a hub name, a torchvision name or a file.")
+    ] = None,
+    protocol: Annotated[
+        str, Option(metavar="stream|paper|reid|taught|classes", help="The experiment.")
+    ] = "stream",
+    order: Annotated[
+        str | None,
+        Option(
+            metavar="devel|random|recorded",
+            help="Unless given: devel for a sequence set, recorded for bags and videos.",
+        ),
+    ] = None,
+    effort: Annotated[
+        float | None,
+        Option(help="Most questions per encounter (0.2). For the paper's method, alpha (0.35)."),
+    ] = None,
+    runs: Annotated[int | None, Option(help="Unless given: 10, or 1 in recorded order.")] = None,
+    seed: Annotated[int, Option(help="The same seed gives the same results.")] = 0,
+    params: Annotated[
+        Path | None, Option(metavar="FILE", help="The robot's parameter file. Flags overrule it.")
+    ] = None,
+    store: Annotated[
+        Path | None, Option(metavar="DIR", help="Start from a copy of this store.")
+    ] = None,
+) -> None:
+    """Measure how well the robot would have done, and what each question bought."""
+    from follower_ros.evaluation.evaluate import evaluate as carry_out
+    from follower_ros.evaluation.inputs.recording import printable
+    from follower_ros.evaluation.plan import Plan
+    from follower_ros.evaluation.report import figures
+
+    def warn(text: str) -> None:
+        print(printable(f"warning: {text}"), file=sys.stderr)
+
+    choices = (method, backbone, protocol, order, effort, runs, seed)
+    summary, files = carry_out(Plan(inputs, out, labels, topic, *choices, params, store), warn)
+    print(figures.subtitle(summary))
+    for title, value, _ in figures.described(summary["metrics"]):
+        print(f"  {title:<34}{value.text()}")
+    print(printable(f"Wrote {', '.join(files)} to {out}"))

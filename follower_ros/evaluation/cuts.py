@@ -1,0 +1,47 @@
+"""How well the automatic cutting matches labelled spans, and what becomes of the time between."""
+
+import bisect
+from collections.abc import Sequence
+
+from follower_ros.evaluation import metrics
+from follower_ros.evaluation.inputs.labels import Span, span_at
+from follower_ros.evaluation.study import Decision, Study
+from follower_ros.vision.encounter import SECOND, Encounter
+
+_HOUR = 3600 * SECOND
+_SLACK = SECOND // 4
+"""Nobody labels the moment at which an object leaves more exactly than this."""
+
+
+def cutting_scores(encounters: Sequence[Encounter], spans: Sequence[Span]) -> dict[str, float]:
+    """An encounter belongs to the span in which its picture was taken."""
+    homes = [span_at(spans, encounter.views[0].stamp) for encounter in encounters]
+    found = set(homes) - {None}
+    return {
+        "spans_found": metrics.share(len(found), len(spans)),
+        "encounters_per_span": metrics.share(sum(map(bool, homes)), len(found)),
+        "mixed_encounters": metrics.mean(len(_objects(one, spans)) > 1 for one in encounters),
+        "encounters_outside": metrics.mean(home is None for home in homes),
+    }
+
+
+def hourly_scores(study: Study, decisions: Sequence[Decision], duration: int) -> dict[str, float]:
+    """What `duration` nanoseconds of unlabelled footage gave rise to, as rates.
+
+    On footage of an empty scene, all of it is junk.
+    """
+    outside = [decision for decision in decisions if not study.truths[decision.sample]]
+    real = {decision.object_id for decision in decisions if study.truths[decision.sample]}
+    earlier = {row.id for row in study.stored}
+    objects = {decision.object_id for decision in outside} - real - earlier - {""}
+    hours = duration / _HOUR if duration >= SECOND else 0.0
+    return {
+        "objects_per_hour": metrics.share(len(objects), hours),
+        "questions_per_hour": metrics.share(sum(decision.asked for decision in outside), hours),
+    }
+
+
+def _objects(encounter: Encounter, spans: Sequence[Span]) -> set[str]:
+    first = bisect.bisect_right(spans, encounter.start + _SLACK, key=lambda span: span.end)
+    last = bisect.bisect_right(spans, encounter.end - _SLACK, key=lambda span: span.start)
+    return {span.object for span in spans[first:last]}

@@ -1,0 +1,108 @@
+"""What the user asked `follower evaluate` for, checked and with its defaults filled in."""
+
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+from follower_ros.errors import InvalidInput
+from follower_ros.evaluation.orders import ORDERS
+from follower_ros.recognition.records import Row
+from follower_ros.recognition.settings import RecognitionSettings
+from follower_ros.recognition.validation import check_embedder
+from follower_ros.settings import Settings, read_parameter_file
+from follower_ros.storage.memory_store import MemoryStore
+from follower_ros.storage.transfer import backup
+from follower_ros.vision.camera_settings import EmbeddingSettings
+from follower_ros.vision.embedder import fingerprint
+from follower_ros.vision.encounter import Encounter
+
+PROTOCOLS = {
+    # Each is the function `findings` of this module of follower_ros.evaluation.
+    "stream": "report.stream",
+    "paper": "report.paper",
+    "reid": "report.reid",
+    "taught": "report.taught",
+    "classes": "protocols.classes",
+}
+MAX_RUNS = 10_000
+_RUNS = 10
+_AS_PUBLISHED = RecognitionSettings(method="paper", effort=0.35, max_questions_per_hour=0)
+
+S = TypeVar("S", bound=Settings)
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A field that is None was not given."""
+
+    inputs: Sequence[Path]
+    out: Path
+    labels: Path | None = None
+    topic: str | None = None
+    method: str | None = None
+    backbone: str | None = None
+    protocol: str = "stream"
+    order: str | None = None
+    effort: float | None = None
+    runs: int | None = None
+    seed: int = 0
+    params: Path | None = None
+    store: Path | None = None
+
+    def __post_init__(self) -> None:
+        _check_choice("--protocol", self.protocol, list(PROTOCOLS))
+        _check_choice("--order", self.order, ORDERS)
+        _check_choice("--method", self.method, RecognitionSettings.specs()["method"].choices)
+        if self.effort is not None and not 0 <= self.effort <= 1:
+            raise InvalidInput(f"--effort must be from 0 to 1, not {self.effort}.")
+        if self.runs is not None and not 1 <= self.runs <= MAX_RUNS:
+            raise InvalidInput(f"--runs must be from 1 to {MAX_RUNS}, not {self.runs}.")
+        if self.seed < 0:
+            raise InvalidInput(f"--seed must be 0 or more, not {self.seed}.")
+        if self.store and self.protocol != "stream":
+            raise InvalidInput(f"The {self.protocol} protocol starts from nothing; drop --store.")
+        if self.order == "recorded" and self.protocol == "paper":
+            raise InvalidInput("The paper protocol compares --order devel and random only.")
+
+    def recognition(self) -> RecognitionSettings:
+        """Flags come first, then the parameter file, and then the method's own defaults."""
+        method = self.method or ("paper" if self.protocol == "paper" else "default")
+        defaults = _AS_PUBLISHED if method == "paper" and not self.params else RecognitionSettings()
+        return self._settings("recognition", defaults, method=self.method, effort=self.effort)
+
+    def embedding(self) -> EmbeddingSettings:
+        return self._settings("embedding", EmbeddingSettings(), backbone=self.backbone)
+
+    def order_for(self, recorded: bool) -> str:
+        """A recording is replayed as it happened, unless the protocol has orders of its own."""
+        as_happened = recorded and self.protocol in ("stream", "classes")
+        return self.order or ("recorded" if as_happened else "devel")
+
+    def runs_for(self, order: str) -> int:
+        """In recorded order, every run of a stream is the same."""
+        repeats = order == "recorded" and self.protocol in ("stream", "classes")
+        return self.runs or (1 if repeats else _RUNS)
+
+    def stored(self) -> list[Row]:
+        """The store's memory, read from a copy: a robot may be using the original."""
+        if self.store is None:
+            return []
+        with tempfile.TemporaryDirectory(dir=self.out) as scratch:
+            copy = Path(scratch) / "store"
+            backup(self.store.expanduser(), copy)
+            with MemoryStore(copy, readonly=True) as store:
+                rows = list(store.rows())
+        made_with = next((row.fingerprint for row in rows if isinstance(row, Encounter)), "")
+        check_embedder(made_with, fingerprint(self.embedding()), "This evaluation")
+        return rows
+
+    def _settings(self, node: str, defaults: S, **flags: object) -> S:
+        settings = read_parameter_file(self.params, node, defaults) if self.params else defaults
+        return settings.updated({name: v for name, v in flags.items() if v is not None})
+
+
+def _check_choice(flag: str, value: str | None, choices: Sequence[str]) -> None:
+    if value is not None and value not in choices:
+        raise InvalidInput(f"{flag} must be one of {', '.join(choices)}, not {value!r}.")

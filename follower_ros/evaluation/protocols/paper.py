@@ -1,0 +1,225 @@
+"""The `paper` protocol: the open-world experiments of paper 1, section 4.3.
+
+A run sets a tenth of the objects aside for the unsupervised phase and holds out one sequence of
+each other object. It trains on the rest, in random and in developmental order.
+"""
+
+import itertools
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from follower_ros.errors import InvalidInput
+from follower_ros.evaluation import metrics, orders
+from follower_ros.evaluation.intervals import Curve, Estimate, binned_curve, curve, estimates
+from follower_ros.evaluation.parallel import run_all
+from follower_ros.evaluation.protocols.stream import truths_and_ids
+from follower_ros.evaluation.quick_trial import QuickTrial, distances_of
+from follower_ros.evaluation.study import Decision, Study
+from follower_ros.evaluation.trial import Trial
+
+ORDERS = ("random", "devel")
+FOLLOWER, FULLOWER = "follower", "fullower"
+ANSWERED_SHARES = (0.8, 0.65, 0.5, 0.35, 0.2, 0.1)
+"""Of the training encounters: the rows of Table 1, whose range is the paper's."""
+_ALPHAS = (0.0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.78, 0.85, 0.9, 0.94, 0.97, 1.0)
+_PILOT_RUNS = 20
+_CHECKPOINTS = 20
+
+_Start = Callable[[Study], Trial | QuickTrial]
+
+
+@dataclass(frozen=True)
+class Training:
+    """One learner in one order. Held-out accuracies are shares of all held-out sequences."""
+
+    scores: dict[str, Estimate]
+    curves: dict[str, Curve]
+
+
+@dataclass(frozen=True)
+class Level:
+    """A row of Table 1, for one order of training."""
+
+    training_order: str
+    wanted_share: float
+    effort: float
+    scores: dict[str, Estimate]
+    """Of training, and of the unsupervised phase in each order, such as `devel_ari`."""
+
+
+@dataclass(frozen=True)
+class Results:
+    trainings: dict[str, dict[str, Training]]
+    """By order and then by learner."""
+    unsupervised: list[Level]
+    decisions: list[list[Decision]]
+    """Of FOLLOWER, trained and tested in the study's order."""
+
+
+class Split(NamedTuple):
+    training: dict[str, list[int]]
+    """The same samples in each order."""
+    held_out: list[int]
+    unsupervised: dict[str, list[int]]
+
+
+class _Trained(NamedTuple):
+    scores: dict[str, float]
+    steps: dict[str, list[float]]
+    checkpoints: dict[str, list[float]]
+
+
+class _Run(NamedTuple):
+    trained: dict[tuple[str, str], _Trained]
+    levels: dict[tuple[str, float], dict[str, float]]
+    decisions: list[Decision]
+
+
+def measure(study: Study) -> Results:
+    if sum(len(group) > 1 for group in orders.by_object(study.truths)) < 4:
+        raise InvalidInput("The paper protocol needs four objects or more that are seen twice.")
+    study = replace(study, timed=False)
+    start = _starter(study)
+    efforts = _matched_efforts(study, start)
+    runs = run_all(lambda number: _run(study, number, start, efforts), study.runs, "Runs")
+    trainings = {
+        order: {
+            learner: _averaged([run.trained[order, learner] for run in runs])
+            for learner in (FOLLOWER, FULLOWER)
+        }
+        for order in ORDERS
+    }
+    levels = [
+        Level(*level, effort, estimates([run.levels[level] for run in runs]))
+        for level, effort in efforts.items()
+    ]
+    return Results(trainings, levels, [run.decisions for run in runs])
+
+
+def split(study: Study, number: int) -> Split:
+    rng = orders.generator(study.seed, number)
+    groups = sorted(orders.shuffled_groups(study.truths, rng), key=lambda group: len(group) < 2)
+    aside = max(2, round(len(groups) / 10))
+
+    def arranged(samples: list[int]) -> dict[str, list[int]]:
+        truths = [study.truths[sample] for sample in samples]
+        return {o: [samples[at] for at in orders.arrange(o, truths, rng)] for o in ORDERS}
+
+    return Split(
+        arranged([sample for group in groups[aside:] for sample in group[1:] or group]),
+        [group[0] for group in groups[aside:] if len(group) > 1],
+        arranged([sample for group in groups[:aside] for sample in group]),
+    )
+
+
+def _starter(study: Study) -> _Start:
+    if study.settings.method != "paper":
+        return lambda varied: Trial(varied, 0)
+    distances = distances_of(study)
+    return lambda varied: QuickTrial(varied, distances)
+
+
+def _matched_efforts(study: Study, start: _Start) -> dict[tuple[str, float], float]:
+    """For each order, the effort that has the operator answer about each share of encounters."""
+    if study.settings.method != "paper":
+        return {(order, share): share for order in ORDERS for share in ANSWERED_SHARES}
+
+    def pilot(number: int) -> list[list[float]]:
+        training = split(study, number).training
+        return [[asked(alpha, training[order]) for alpha in _ALPHAS] for order in ORDERS]
+
+    def asked(alpha: float, samples: list[int]) -> float:
+        trial = start(study.with_settings(effort=alpha, asking="unsure"))
+        return metrics.mean(trial.show(sample).asked for sample in samples)
+
+    # Alpha is no budget, so what it costs has to be tried.
+    shares = np.mean(run_all(pilot, min(study.runs, _PILOT_RUNS), "Matching alphas"), axis=0)
+    return {
+        (order, share): round(float(np.interp(share, np.maximum.accumulate(costs), _ALPHAS)), 3)
+        for order, costs in zip(ORDERS, shares, strict=True)
+        for share in ANSWERED_SHARES
+    }
+
+
+def _run(study: Study, number: int, start: _Start, efforts: dict[tuple[str, float], float]) -> _Run:
+    parts = split(study, number)
+    trained, levels, decisions = {}, {}, []
+    for order, (learner, asking) in itertools.product(
+        ORDERS, ((FOLLOWER, "unsure"), (FULLOWER, "always"))
+    ):
+        trial = start(study.with_settings(asking=asking))
+        trained[order, learner] = _train(study, trial, parts.training[order], parts.held_out)
+        if (order, learner) == (study.order, FOLLOWER):
+            decisions = _phases(trial, parts.held_out, parts.unsupervised[order])
+    for (order, share), effort in efforts.items():
+        trial = start(study.with_settings(effort=effort, asking="unsure"))
+        shown = [trial.show(sample) for sample in parts.training[order]]
+        levels[order, share] = _training_scores(shown) | _unsupervised_scores(study, trial, parts)
+    return _Run(trained, levels, decisions)
+
+
+def _train(
+    study: Study, trial: Trial | QuickTrial, samples: list[int], held_out: list[int]
+) -> _Trained:
+    checkpoints: dict[str, list[float]] = {"step": [], "held_out_seen": [], "held_out_unseen": []}
+    shown: list[Decision] = []
+    for part in np.array_split(samples, _CHECKPOINTS):
+        shown += map(trial.show, part.tolist())
+        probes = [trial.probe(sample) for sample in held_out]
+        checkpoints["step"].append(len(shown))
+        checkpoints["held_out_seen"].append(metrics.mean(d.right * d.known for d in probes))
+        checkpoints["held_out_unseen"].append(metrics.mean(d.right * (not d.known) for d in probes))
+    steps = {
+        "asked": [float(decision.asked) for decision in shown],
+        "new": [float(not decision.seen) for decision in shown],
+        "ia": [decision.right for decision in shown],
+    }
+    final = {
+        "ari": metrics.ari(*truths_and_ids(study, trial.decisions())),
+        "held_out_seen": checkpoints["held_out_seen"][-1],
+    }
+    return _Trained(_training_scores(shown) | final, steps, checkpoints)
+
+
+def _training_scores(shown: Sequence[Decision]) -> dict[str, float]:
+    answers = sum(decision.asked for decision in shown)
+    ia = metrics.mean(decision.right for decision in shown)
+    return {"answers": float(answers), "asked": answers / len(shown), "ia": ia}
+
+
+def _unsupervised_scores(study: Study, trial: Trial | QuickTrial, parts: Split) -> dict[str, float]:
+    scores = {}
+    for order, samples in parts.unsupervised.items():
+        decisions = _unsupervised(trial, samples)
+        truths, ids = truths_and_ids(study, decisions)
+        scores[f"{order}_aia"] = metrics.mean(decision.right for decision in decisions)
+        scores[f"{order}_ari"] = metrics.ari(truths, ids)
+        scores[f"{order}_ami"] = metrics.ami(truths, ids)
+    return scores
+
+
+def _unsupervised(trial: Trial | QuickTrial, samples: list[int]) -> list[Decision]:
+    alone = trial.alone()
+    for sample in samples:
+        alone.show(sample)
+    return alone.decisions()
+
+
+def _phases(trial: Trial | QuickTrial, held_out: list[int], rest: list[int]) -> list[Decision]:
+    phases = {
+        "training": trial.decisions(),
+        "held_out": [trial.probe(sample) for sample in held_out],
+        "unsupervised": _unsupervised(trial, rest),
+    }
+    return [d._replace(columns={"phase": phase}) for phase, part in phases.items() for d in part]
+
+
+def _averaged(runs: Sequence[_Trained]) -> Training:
+    curves = {name: binned_curve([run.steps[name] for run in runs]) for name in runs[0].steps}
+    x = np.mean([run.checkpoints["step"] for run in runs], axis=0)
+    for name in ("held_out_seen", "held_out_unseen"):
+        curves[name] = curve(x, [run.checkpoints[name] for run in runs])
+    return Training(estimates([run.scores for run in runs]), curves)

@@ -1,0 +1,137 @@
+"""What only a recording has: its cutting, its rates per hour, and aids for labelling it."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from markupsafe import Markup
+from matplotlib.axes import Axes
+
+from follower_ros.evaluation import cuts, outputs
+from follower_ros.evaluation.inputs import Recording
+from follower_ros.evaluation.inputs.labels import Span, write_template
+from follower_ros.evaluation.intervals import estimates
+from follower_ros.evaluation.protocols import stream
+from follower_ros.evaluation.recorded import Warn
+from follower_ros.evaluation.report import charts, page
+from follower_ros.evaluation.study import Findings, Study
+from follower_ros.identity import short
+from follower_ros.vision.encounter import SECOND
+
+TEMPLATE, CONTACT_SHEET = "labels_template.csv", "contact_sheet.html"
+_BLANK_ROW = re.compile(rb"[-\d.]+,[-\d.]+,,,\d+")
+_SPANS_DRAWN = 40
+_CUTTING = {
+    "spans_found": "Share of spans that gave an encounter",
+    "encounters_per_span": "Encounters for each of those spans",
+    "mixed_encounters": "Share of encounters that reach across two objects",
+    "encounters_outside": "Share of encounters outside every span",
+    "ari": "ARI of the encounters inside spans",
+    "ia": "Their instantaneous accuracy",
+    "asked": "Questions per encounter",
+    "junk_objects_per_hour": "Objects made of unlabelled time, per hour of it",
+    "junk_questions_per_hour": "Questions about unlabelled time, per hour of it",
+}
+
+
+def with_cutting(
+    findings: Findings, live: Study, recordings: Sequence[Recording], spans: Sequence[Span]
+) -> Findings:
+    """Add how the robot would have done on `live`, the encounters that it cuts by itself."""
+    decisions = stream.run(live, 0)
+    scores = cuts.cutting_scores([sample.encounter for sample in live.samples], spans)
+    scores |= stream.scores(live, decisions)
+    hourly = cuts.hourly_scores(live, decisions, _unlabelled_time(recordings, spans))
+    scores |= {f"junk_{name}": value for name, value in hourly.items()}
+    rows = [[text, scores[name]] for name, text in _CUTTING.items() if name in scores]
+    section = page.section(
+        "Cut as it would be live",
+        page.paragraph(
+            "Above, each labelled span is one encounter. Here the robot cuts the recording by "
+            "itself, and the operator calls whatever lies outside the spans not an object."
+        ),
+        page.row(_timeline(live, spans, recordings[0].extent.first), page.table(["", ""], rows)),
+    )
+    details = {**findings.details, "cutting": scores}
+    return replace(findings, details=details, sections=[*findings.sections, section])
+
+
+def with_rates(findings: Findings, study: Study, recordings: Sequence[Recording]) -> Findings:
+    duration = _unlabelled_time(recordings, [])
+    rates = estimates([cuts.hourly_scores(study, run, duration) for run in findings.decisions])
+    return replace(findings, metrics={**findings.metrics, **rates})
+
+
+def write_labelling_aids(
+    folder: Path, study: Study, findings: Findings, recordings: Sequence[Recording], warn: Warn
+) -> list[str]:
+    """A row of the template and a picture for each encounter. Returns the names of the files."""
+    template = _free_template(folder)
+    if template.name != TEMPLATE:
+        warn(f"{folder / TEMPLATE} has been filled in, and is kept. Pass it to --labels to use it.")
+    times = [(sample.encounter.start, sample.encounter.end) for sample in study.samples]
+    write_template(template, times, recordings[0].extent.first)
+    ids = {decision.sample: decision.object_id for decision in findings.decisions[0]}
+    cards = (
+        page.card(
+            [(sample.encounter.views[0].picture, f"{at + 1}: {sample.source}")],
+            f"Taken for object {short(ids[at])}" if ids[at] else "Not remembered",
+        )
+        for at, sample in enumerate(study.samples)
+    )
+    how = (
+        f"In {template.name}, write each encounter's object in the row with its number. Leave a "
+        "row empty if it shows none. Then run again with --labels."
+    )
+    sheet = page.page("Contact sheet", how, page.gallery(cards, "narrow"))
+    outputs.write_text(folder / CONTACT_SHEET, sheet)
+    return [template.name, CONTACT_SHEET]
+
+
+def _free_template(folder: Path) -> Path:
+    """Somebody's labels are never written over."""
+    path, number = folder / TEMPLATE, 1
+    while path.is_dir() or (
+        path.exists() and not all(map(_BLANK_ROW.fullmatch, path.read_bytes().splitlines()[1:]))
+    ):
+        number += 1
+        path = folder / TEMPLATE.replace(".", f"_{number}.")
+    return path
+
+
+def _unlabelled_time(recordings: Sequence[Recording], spans: Sequence[Span]) -> int:
+    extents = [recording.extent for recording in recordings]
+    labelled = sum(
+        max(min(span.end, extent.end) - max(span.start, extent.first), 0)
+        for extent in extents
+        for span in spans
+    )
+    return sum(extent.end - extent.first for extent in extents) - labelled
+
+
+def _timeline(live: Study, spans: Sequence[Span], first: int) -> Markup:
+    drawn = spans[:_SPANS_DRAWN]
+    objects = list(dict.fromkeys(span.object for span in drawn))
+    colours = {name: charts.COLOURS[at % 6] for at, name in enumerate(objects)}
+    end = drawn[-1].end if len(spans) > len(drawn) else float("inf")
+    rows = (
+        [(s.encounter.start, s.encounter.end, s.truth) for s in live.samples],
+        [(span.start, span.end, span.object) for span in drawn],
+    )
+
+    def draw(axes: Axes) -> None:
+        for height, row in enumerate(rows):
+            for start, stop, name in (bar for bar in row if bar[0] < end):
+                colour = colours.get(name, charts.GREY)
+                bar = ((start - first) / SECOND, (stop - start) / SECOND)
+                axes.broken_barh([bar], (height - 0.3, 0.6), fc=colour, ec=colour, lw=0.5)
+                axes.vlines(bar[0], height - 0.38, height + 0.38, "black", lw=0.7)
+        axes.set_yticks((0, 1), ("Cut", "Labelled"))
+        axes.grid(False)
+
+    caption = (
+        f"The {'first ' * (len(spans) > len(drawn))}{len(drawn)} spans, coloured by object; grey "
+        "is outside them. An encounter ends early when it shows nothing new."
+    )
+    return charts.chart(draw, "Seconds", "", caption)
