@@ -62,20 +62,27 @@ def colour_encoding(encoding: str) -> str:
     return name
 
 
-def decode_raw(
-    data: Data, encoding: str, width: int, height: int, step: int, is_bigendian: bool | int
-) -> Image:
-    """The pixels of a sensor_msgs/Image. They may share memory with `data`."""
+def check_raw(data: Data, encoding: str, width: int, height: int, step: int) -> NDArray[np.uint8]:
+    """Refuse a raw image that cannot be decoded. Returns its rows of bytes, and copies nothing."""
     name = colour_encoding(encoding)
     check_size(width, height)
     _, _, sample_type, channels = ENCODINGMAP[name]
     if channels == 2 or name in _PLANAR:
         _check_even(name, width, height if name in _PLANAR else 0)
-    sample = np.dtype(sample_type).newbyteorder(">" if is_bigendian else "<")
     rows = height * 3 // 2 if name in _PLANAR else height
-    packed = _without_padding(data, rows, width * channels * sample.itemsize, step)
-    samples = packed.view(sample).astype(sample_type, copy=False)
-    return _to_rgb(samples.reshape(rows, width, channels), name)
+    return _without_padding(data, rows, width * channels * np.dtype(sample_type).itemsize, step)
+
+
+def decode_raw(
+    data: Data, encoding: str, width: int, height: int, step: int, is_bigendian: bool | int
+) -> Image:
+    """The pixels of a sensor_msgs/Image. They may share memory with `data`."""
+    rows = np.ascontiguousarray(check_raw(data, encoding, width, height, step))
+    name = colour_encoding(encoding)
+    _, _, sample_type, channels = ENCODINGMAP[name]
+    sample = np.dtype(sample_type).newbyteorder(">" if is_bigendian else "<")
+    samples = rows.view(sample).astype(sample_type, copy=False)
+    return _to_rgb(samples.reshape(len(rows), width, channels), name)
 
 
 def decode_compressed(data: Data, format: str) -> Image:
@@ -135,7 +142,7 @@ def _without_padding(data: Data, rows: int, row_bytes: int, step: int) -> NDArra
         raise BadFrame(
             f"The image has {flat.size} bytes of data, but its size needs {rows * step}."
         )
-    return np.ascontiguousarray(flat[: rows * step].reshape(rows, step)[:, :row_bytes])
+    return flat[: rows * step].reshape(rows, step)[:, :row_bytes]
 
 
 def _to_rgb(samples: NDArray[Any], encoding: str) -> Image:

@@ -55,7 +55,7 @@ class Stream:
         self.seen: list[Seen] = []
         """One for each detection of the latest frame, or one for the fixed region."""
         self.embedded = 0
-        self._embedder, self._source = embedder, source
+        self.embedder, self._source = embedder, source
         self._now = Moment(place or Place())
         self._ended = True
         self._size = (0, 0)
@@ -113,7 +113,7 @@ class Stream:
     def start_capture(self, encounter_id: str) -> list[Encounter]:
         """Close what is open, and put all frames into one encounter until `stop_capture`."""
         self._close_watches()
-        gatherer = Gatherer(encounter_id, self._source, self._embedder.fingerprint)
+        gatherer = Gatherer(encounter_id, self._source, self.embedder.fingerprint)
         self._capture = Sighting(gatherer, self._now.time)
         return self._take()
 
@@ -152,7 +152,7 @@ class Stream:
         chosen = self._choose(frame, regions)
         if chosen:
             self._budget.spend(self._now.time, len(chosen), self.settings.max_rate)
-        looks = self._embedder.embed([crop(frame.image, regions[track]) for track in chosen])
+        looks = self.embedder.embed([crop(frame.image, regions[track]) for track in chosen])
         self.embedded += len(looks)
         gatherers = []
         for track, look in zip(chosen, looks, strict=True):
@@ -190,7 +190,7 @@ class Stream:
             # Pixels are in the id because simulated time gives every run the same stamps.
             pixels = zlib.crc32(frame.image[::8, ::8].tobytes())
             encounter_id = derived_id(*self.place, time, track, pixels)
-            return Gatherer(encounter_id, self._source, self._embedder.fingerprint, track)
+            return Gatherer(encounter_id, self._source, self.embedder.fingerprint, track)
 
         cutter = self._watches[track].cutter
         return cutter.place(time, descriptor, self.settings.cut_similarity, begin)

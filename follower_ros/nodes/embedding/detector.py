@@ -1,0 +1,112 @@
+"""A detector's boxes in, paired with their frames, and the same boxes out with objects' names.
+
+This needs message_filters and vision_msgs, so it is imported only when `detector` is set.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+
+from message_filters import ApproximateTimeSynchronizer, SimpleFilter
+from rclpy.node import Node
+from vision_msgs.msg import (
+    Detection2D,
+    Detection2DArray,
+    ObjectHypothesis,
+    ObjectHypothesisWithPose,
+    VisionInfo,
+)
+
+from follower_ros.msg import Recognition
+from follower_ros.nodes.calls import LATEST
+from follower_ros.nodes.convert import from_time
+from follower_ros.nodes.embedding.decoders import ImageMessage
+from follower_ros.nodes.embedding.feeds import Feed
+from follower_ros.vision.camera_settings import EmbeddingSettings
+from follower_ros.vision.encounter import Box
+from follower_ros.vision.tracks import MAX_DETECTIONS, Detection
+
+_FAR = 1e6
+
+
+class Detector:
+    def __init__(
+        self,
+        node: Node,
+        settings: EmbeddingSettings,
+        paired: Callable[[ImageMessage, Detection2DArray], None],
+    ) -> None:
+        self._node, self._settings, self._paired = node, settings, paired
+        self._objects = node.create_publisher(Detection2DArray, "objects", 10)
+        self._info = node.create_publisher(VisionInfo, "vision_info", LATEST)
+        kinds = {"vision_msgs/msg/Detection2DArray": Detection2DArray}
+        topics = [node.resolve_topic_name("detections")]
+        self.feed = Feed(node, "detections", topics, kinds, self._add_detections)
+        self.unpaired = 0
+        """Detection messages since the last one that met its frame."""
+        self._stamp = 0
+        self._start_pairing()
+
+    def add_frame(self, frame: ImageMessage) -> None:
+        stamp = from_time(frame.header.stamp)
+        if stamp < self._stamp:
+            # A full synchronizer drops its lowest stamp, which would be every new frame's.
+            self._start_pairing()
+        self._stamp = stamp
+        if stamp >= 0:
+            self._frames.signalMessage(frame)
+
+    def announce(self, fingerprint: str) -> None:
+        info = VisionInfo(
+            method=f"follower_ros {fingerprint}",
+            database_location=self._node.resolve_service_name("list_objects"),
+        )
+        info.header.stamp = self._node.get_clock().now().to_msg()
+        self._info.publish(info)
+
+    @staticmethod
+    def boxes(message: Detection2DArray) -> list[Detection]:
+        return [Detection(_upright(d), d.id) for d in message.detections[:MAX_DETECTIONS]]
+
+    def publish(self, message: Detection2DArray, labels: Sequence[Recognition | None]) -> None:
+        if self._objects.get_subscription_count():
+            named = [_named(*pair) for pair in zip(message.detections, labels, strict=False)]
+            self._objects.publish(Detection2DArray(header=message.header, detections=named))
+
+    def _start_pairing(self) -> None:
+        self._frames, self._detections = filters = SimpleFilter(), SimpleFilter()
+        queue, slop = self._settings.detector_queue, self._settings.detector_slop
+        ApproximateTimeSynchronizer(filters, queue, slop).registerCallback(self._pair)
+
+    def _add_detections(self, message: Detection2DArray) -> None:
+        self.unpaired += 1
+        if from_time(message.header.stamp) >= 0:  # The synchronizer raises on any other.
+            self._detections.signalMessage(message)
+
+    def _pair(self, frame: ImageMessage, message: Detection2DArray) -> None:
+        self.unpaired = 0
+        self._paired(frame, message)
+
+
+def _upright(detection: Detection2D) -> Box:
+    """The upright box around a rotated one. One that makes no sense becomes empty."""
+    box, centre = detection.bbox, detection.bbox.center
+    x, y = centre.position.x, centre.position.y
+    if not all(abs(value) < _FAR for value in (x, y, box.size_x, box.size_y, centre.theta)):
+        return Box(0, 0, 0, 0)
+    cos, sin = abs(math.cos(centre.theta)), abs(math.sin(centre.theta))
+    width, height = box.size_x * cos + box.size_y * sin, box.size_x * sin + box.size_y * cos
+    return Box(round(x - width / 2), round(y - height / 2), round(width), round(height))
+
+
+def _named(detection: Detection2D, recognition: Recognition | None) -> Detection2D:
+    """Our hypothesis first, with the pose of the detector's best, and then the detector's own."""
+    named = Detection2D(header=detection.header, bbox=detection.bbox, results=detection.results)
+    if recognition and recognition.object_id and recognition.status != Recognition.IGNORED:
+        name = recognition.name or recognition.object_id
+        ours = ObjectHypothesisWithPose(
+            hypothesis=ObjectHypothesis(class_id=name, score=recognition.confidence)
+        )
+        if detection.results:
+            ours.pose = max(detection.results, key=lambda result: result.hypothesis.score).pose
+        named.id, named.results = recognition.object_id, [ours, *detection.results]
+    return named

@@ -1,0 +1,132 @@
+"""Subscriptions that take the type and the reliability of whoever publishes."""
+
+import time
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from rclpy.event_handler import SubscriptionEventCallbacks
+from rclpy.node import Node
+from rclpy.qos import QoSProfile, ReliabilityPolicy
+from sensor_msgs.msg import CompressedImage, Image
+
+_DEPTH = 10
+_TOPICS_NAMED = 4
+_IMAGE_TYPES = {"sensor_msgs/msg/Image": Image, "sensor_msgs/msg/CompressedImage": CompressedImage}
+
+
+class _Match(NamedTuple):
+    topic: str
+    kind: Any
+    reliability: ReliabilityPolicy
+
+
+class Feed:
+    """Listens to the first of `topics` that has a publisher of one of `kinds`.
+
+    A best-effort subscriber loses most large frames of a reliable publisher, and a reliable one
+    hears nothing from a best-effort publisher, so no fixed choice serves every camera.
+    """
+
+    def __init__(
+        self,
+        node: Node,
+        name: str,
+        topics: Sequence[str],
+        kinds: Mapping[str, Any],
+        callback: Callable[[Any], None],
+    ) -> None:
+        self._node, self._name, self._topics, self._kinds = node, name, topics, kinds
+        self._callback = callback
+        # Listening before anyone publishes saves the first frames of a bag.
+        self._default = _Match(topics[0], next(iter(kinds.values())), ReliabilityPolicy.RELIABLE)
+        self._match = self._default
+        self._subscription: Any = None
+        self._heard = time.monotonic()
+        self.received = 0
+
+    @property
+    def topic(self) -> str:
+        return self._match.topic
+
+    @property
+    def reliability(self) -> str:
+        return str(self._match.reliability.short_key)
+
+    @property
+    def silence(self) -> float:
+        """Seconds since the last message, or since listening began."""
+        return time.monotonic() - self._heard
+
+    def listen(self) -> None:
+        """Subscribe, or subscribe anew if the publishers have changed. Call it often."""
+        match = self._offered()
+        if self._subscription is None:
+            self._heard = time.monotonic()
+        elif match == self._match:
+            return
+        self.stop()
+        self._match = match
+        self._subscription = self._node.create_subscription(
+            match.kind,
+            match.topic,
+            self._receive,
+            QoSProfile(depth=_DEPTH, reliability=match.reliability),
+            # The default warns of a mismatch that the next call mends.
+            event_callbacks=SubscriptionEventCallbacks(use_default_callbacks=False),
+        )
+
+    def stop(self) -> None:
+        if self._subscription is not None:
+            self._node.destroy_subscription(self._subscription)
+            self._subscription = None
+
+    def diagnosis(self) -> str:
+        """The topic, its number of publishers, and the likely reason that nothing comes."""
+        publishers = self._node.get_publishers_info_by_topic(self.topic)
+        count = f"{len(publishers)} publisher{'s' * (len(publishers) != 1)}"
+        return f"{self.topic} has {count}: {self._cause({p.topic_type for p in publishers})}."
+
+    def _cause(self, types: set[str]) -> str:
+        if types - self._kinds.keys() and not types & self._kinds.keys():
+            return f"it carries {', '.join(sorted(types))}, not {' or '.join(self._kinds)}"
+        if types and self._match.reliability == ReliabilityPolicy.BEST_EFFORT:
+            return "it has stalled, or its best-effort messages are too large to get through"
+        if types:
+            return "it is paused or has stalled, or the network lets only discovery through"
+        others = [
+            topic
+            for topic, kinds in self._node.get_topic_names_and_types()
+            if self._kinds.keys() & kinds
+            and self._node.count_publishers(topic)
+            and "/annotated" not in topic
+            and not topic.endswith("/objects")
+        ]
+        if others:
+            named = ", ".join(others[:_TOPICS_NAMED])
+            return f"others publish {named}, so try --ros-args -r {self._name}:={others[0]}"
+        return "nothing of its type is published; start the driver, and compare ROS_DOMAIN_ID"
+
+    def _offered(self) -> _Match:
+        for topic in self._topics:
+            publishers = self._node.get_publishers_info_by_topic(topic)
+            for name, kind in self._kinds.items():
+                offers = {p.qos_profile.reliability for p in publishers if p.topic_type == name}
+                if offers:
+                    lossy = ReliabilityPolicy.BEST_EFFORT
+                    return _Match(
+                        topic, kind, lossy if lossy in offers else self._default.reliability
+                    )
+        return self._default
+
+    def _receive(self, message: Any) -> None:
+        self._heard = time.monotonic()
+        self.received += 1
+        self._callback(message)
+
+
+def camera_feed(node: Node, transport: str, callback: Callable[[Any], None]) -> Feed:
+    topic = node.resolve_topic_name("image")
+    topics, kinds = [topic, f"{topic}/compressed"], _IMAGE_TYPES
+    if transport == "compressed":
+        topics, kinds = topics[::-1], dict(reversed(kinds.items()))
+    return Feed(node, "image", topics, kinds, callback)

@@ -1,0 +1,159 @@
+"""The services `capture` and `embed_images`."""
+
+import time
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from rclpy.callback_groups import ReentrantCallbackGroup
+from rclpy.clock import Clock, ClockType
+from rclpy.node import Node
+from rclpy.task import Future
+
+from follower_ros.errors import Conflict, InvalidInput, Unavailable
+from follower_ros.identity import new_id
+from follower_ros.nodes.calls import serve
+from follower_ros.nodes.convert import to_encounter_message
+from follower_ros.nodes.embedding.delivery import Delivery
+from follower_ros.nodes.embedding.pipeline import Pipeline
+from follower_ros.nodes.embedding.worker import Worker
+from follower_ros.srv import Capture, EmbedImages
+from follower_ros.vision.decoding import BadFrame
+from follower_ros.vision.encounter import Encounter
+from follower_ros.vision.gather import Gatherer
+
+MAX_SECONDS = 60
+MAX_IMAGES = 64
+
+_POLL_SECONDS = 0.05
+
+
+class Requests:
+    def __init__(
+        self,
+        node: Node,
+        worker: Worker,
+        pipeline: Pipeline,
+        delivery: Delivery,
+        why_no_frames: Callable[[], str],
+    ) -> None:
+        self.capturing = ""
+        """The action that opened a capture, while it is open."""
+        self._node, self._worker, self._pipeline, self._delivery = node, worker, pipeline, delivery
+        self._why_no_frames = why_no_frames
+        self._active = False
+        self._encounter_id = ""
+        # Of several cameras in a namespace, only one can have the plain names.
+        for prefix in ("~/", "") if node.get_name() == "embedding" else ("~/",):
+            serve(node, Capture, f"{prefix}capture", self._capture)
+            serve(node, EmbedImages, f"{prefix}embed_images", self._embed_images)
+
+    def activate(self) -> None:
+        self._active = True
+
+    def deactivate(self) -> None:
+        if self.capturing:
+            send = self.capturing == Capture.Request.START
+            self._worker.submit(partial(self._pipeline.stop_capture, send))
+        self._active, self.capturing, self._encounter_id = False, "", ""
+
+    async def _capture(self, request: Any, response: Any) -> None:
+        actions = {
+            "start": self._start,
+            "stop": self._stop,
+            "watch": self._watch,
+            "flush": self._flush,
+        }
+        action = actions.get(request.action.strip().lower())
+        if action is None:
+            given = request.action[:60]
+            raise InvalidInput(f"The action must be one of {', '.join(actions)}, not {given!r}.")
+        if not 0 <= request.seconds <= MAX_SECONDS:
+            raise InvalidInput(f"seconds must be from 0 to {MAX_SECONDS}, not {request.seconds:g}.")
+        self._check_active()
+        await action(request.seconds, response)
+
+    async def _start(self, _: float, response: Any) -> None:
+        if self.capturing != Capture.Request.START:
+            await self._open(Capture.Request.START)
+        response.encounter_id = self._encounter_id
+        response.result.message = "Capturing, until the action stop."
+
+    async def _stop(self, _: float, response: Any) -> None:
+        if self.capturing != Capture.Request.START:
+            raise Conflict("No capture was started.")
+        encounter = await self._finish(send=True)
+        response.encounter_id = encounter.id
+        response.result.message = f"Captured {_frames(encounter)}."
+
+    async def _watch(self, seconds: float, response: Any) -> None:
+        if not seconds:
+            raise InvalidInput("Say for how many seconds to watch.")
+        encounter_id = await self._open(Capture.Request.WATCH)
+        await self._wait(seconds, lambda: self._encounter_id != encounter_id)
+        if self._encounter_id != encounter_id:
+            raise Unavailable("The embedding node was deactivated while it watched.")
+        encounter = await self._finish(send=False)
+        response.encounter_id, response.encounter = encounter.id, [to_encounter_message(encounter)]
+        response.result.message = f"Watched {_frames(encounter)}."
+
+    async def _flush(self, seconds: float, response: Any) -> None:
+        await self._worker.run(self._pipeline.close)
+        outbox = self._delivery.outbox
+        if seconds:
+            await self._wait(seconds, lambda: not outbox)
+            if outbox:
+                reason = self._delivery.obstacle or "recognition has not replied yet."
+                raise Unavailable(f"The outbox still holds {len(outbox)}: {reason}")
+        response.result.message = "The open encounters were closed."
+
+    async def _embed_images(self, request: Any, response: Any) -> None:
+        count = len(request.images)
+        if not 1 <= count <= MAX_IMAGES:
+            raise InvalidInput(f"Give 1 to {MAX_IMAGES} pictures, not {count}.")
+        self._check_active()
+        source = self._node.get_fully_qualified_name()
+        gatherer = Gatherer(new_id(), source, self._pipeline.fingerprint)
+        # One job each, so that the camera's frames are handled in between.
+        for number, image in enumerate(request.images, 1):
+            try:
+                await self._worker.run(partial(self._pipeline.gather, gatherer, image))
+            except BadFrame as error:
+                raise InvalidInput(f"Picture {number} of {count}: {error}") from error
+        encounter = await self._worker.run(partial(gatherer.encounter, final=True))
+        response.encounter = to_encounter_message(encounter)
+
+    def _check_active(self) -> None:
+        if not self._active:
+            raise Unavailable(f"{self._node.get_fully_qualified_name()} is not active.")
+
+    async def _open(self, action: str) -> str:
+        if self.capturing:
+            raise Conflict(f"The camera is busy with a capture ({self.capturing}).")
+        self.capturing = action
+        self._encounter_id = encounter_id = new_id()
+        await self._worker.run(partial(self._pipeline.start_capture, encounter_id))
+        return encounter_id
+
+    async def _finish(self, send: bool) -> Encounter:
+        self.capturing = ""
+        encounter = await self._worker.run(partial(self._pipeline.stop_capture, send))
+        if encounter is None:
+            raise Unavailable(f"No fresh frames were captured. {self._why_no_frames()}")
+        return encounter
+
+    async def _wait(self, seconds: float, enough: Callable[[], bool]) -> None:
+        deadline, ended = time.monotonic() + seconds, Future()
+
+        def check() -> None:
+            if not ended.done() and (enough() or time.monotonic() >= deadline):
+                ended.set_result(None)
+
+        clock = Clock(clock_type=ClockType.STEADY_TIME)
+        timer = self._node.create_timer(_POLL_SECONDS, check, ReentrantCallbackGroup(), clock)
+        await ended
+        self._node.destroy_timer(timer)
+
+
+def _frames(encounter: Encounter) -> str:
+    return f"{encounter.frames} unlike frame{'s' * (encounter.frames > 1)}"

@@ -1,0 +1,106 @@
+"""The one thread that decodes and embeds, and the way back from it to the executor."""
+
+import threading
+from collections import deque
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar
+
+from rclpy.callback_groups import ReentrantCallbackGroup
+from rclpy.node import Node
+from rclpy.task import Future
+
+T = TypeVar("T")
+
+QUEUE_FRAMES = 5
+
+_STOP_SECONDS = 10.0
+
+
+class _Job(NamedTuple):
+    work: Callable[[], object]
+    dropped: Callable[[], None] | None = None
+    """Only a frame has this: other jobs are never dropped."""
+
+
+class Worker:
+    """Runs jobs in the order given. `idle` runs once after `patience()` seconds without one."""
+
+    def __init__(self, node: Node, idle: Callable[[], None], patience: Callable[[], float]) -> None:
+        self._idle, self._patience = idle, patience
+        self._jobs: deque[_Job] = deque()
+        self._changed = threading.Condition()
+        self._stopping = False
+        self._handed_back: deque[Callable[[], object]] = deque()
+        self._guard = node.create_guard_condition(self._take_back, ReentrantCallbackGroup())
+        self._thread = threading.Thread(target=self._work, name="embedding", daemon=True)
+        self._thread.start()
+
+    def offer(self, work: Callable[[], object], dropped: Callable[[], None]) -> None:
+        """Queue a frame. When too many wait, the oldest gives way."""
+        with self._changed:
+            frames = [job for job in self._jobs if job.dropped]
+            if len(frames) >= QUEUE_FRAMES and frames[0].dropped:
+                self._jobs.remove(frames[0])
+                frames[0].dropped()
+            self._jobs.append(_Job(work, dropped))
+            self._changed.notify()
+
+    def submit(self, work: Callable[[], object]) -> None:
+        with self._changed:
+            self._jobs.append(_Job(work))
+            self._changed.notify()
+
+    async def run(self, work: Callable[[], T]) -> T:
+        """The result of a job, or its error, without holding up the executor."""
+        done = Future()
+
+        def job() -> None:
+            outcome: tuple[Any, Exception | None]
+            try:
+                outcome = work(), None
+            except Exception as error:  # It belongs to the caller, which raises it below.
+                outcome = None, error
+            self.hand_back(lambda: done.set_result(outcome))
+
+        self.submit(job)
+        result: T
+        result, error = await done
+        if error:
+            raise error
+        return result
+
+    def hand_back(self, call: Callable[[], object]) -> None:
+        """From a job: have the executor's thread make a call."""
+        self._handed_back.append(call)
+        self._guard.trigger()
+
+    def stop(self) -> None:
+        """Finish all jobs but the frames, and make the calls that they hand back."""
+        with self._changed:
+            self._jobs = deque(job for job in self._jobs if not job.dropped)
+            self._stopping = True
+            self._changed.notify()
+        self._thread.join(_STOP_SECONDS)
+        self._take_back()
+
+    def _take_back(self) -> None:
+        while self._handed_back:
+            self._handed_back.popleft()()
+
+    def _work(self) -> None:
+        rested = True
+        while True:
+            with self._changed:
+                timeout = None if rested else self._patience()
+                self._changed.wait_for(lambda: self._jobs or self._stopping, timeout)
+                if self._stopping and not self._jobs:
+                    return
+                rested = not self._jobs
+                work = self._idle if rested else self._jobs.popleft().work
+            try:
+                work()
+            except Exception as error:  # A node whose worker has died must not look alive.
+                failed = Future()
+                failed.set_exception(error)
+                self.hand_back(failed.result)
+            del work  # It may hold a frame or the model, and the next wait may be long.

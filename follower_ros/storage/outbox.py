@@ -1,0 +1,94 @@
+"""A camera's final encounters, kept in order until recognition has committed them."""
+
+from collections import deque
+from pathlib import Path
+
+from follower_ros.errors import StoreError
+from follower_ros.storage.database import Database
+from follower_ros.vision.timeline import Place
+
+VERSIONS = (
+    """
+    CREATE TABLE waiting (number INTEGER PRIMARY KEY, message BLOB NOT NULL);
+    CREATE TABLE place (only INTEGER PRIMARY KEY, lap INTEGER NOT NULL, stamp INTEGER NOT NULL);
+    """,
+)
+
+
+class Outbox:
+    """A bounded queue of serialised messages. While the disk fails it carries on in memory."""
+
+    def __init__(self, folder: Path, camera: str, limit: int) -> None:
+        name = camera.strip("/").replace("/", ".")
+        self._database = Database(folder / f"outbox-{name}.db", VERSIONS)
+        self._limit = limit
+        try:
+            rows = self._database.rows("SELECT number FROM waiting ORDER BY number")
+            self._numbers: deque[int] = deque(number for (number,) in rows)
+            saved = list(self._database.rows("SELECT lap, stamp FROM place"))
+        except StoreError:
+            self._database.close()
+            raise
+        self.place = Place(camera, *saved[0]) if saved else Place(camera)
+        """Where the camera was at the last `put`."""
+        self.overflowed = 0
+        self.problem = ""
+        """Why the last write failed. Empty once the disk holds all that it should."""
+        self._next = self._numbers[-1] + 1 if self._numbers else 1
+        self._unsaved: dict[int, bytes] = {}
+        self._traces = True  # A killed process may have left some.
+
+    def __len__(self) -> int:
+        return len(self._numbers)
+
+    def put(self, message: bytes, place: Place) -> None:
+        """Add a message. Past the limit the oldest one is dropped."""
+        self._numbers.append(self._next)
+        self._unsaved[self._next] = message
+        self._next += 1
+        self.place = place
+        while len(self._numbers) > self._limit:
+            self._unsaved.pop(self._numbers.popleft(), None)
+            self.overflowed += 1
+        self._save()
+
+    def first(self) -> tuple[int, bytes]:
+        """The oldest message and its number. The outbox must not be empty."""
+        number = self._numbers[0]
+        if number in self._unsaved:
+            return number, self._unsaved[number]
+        return number, self._database.value("SELECT message FROM waiting WHERE number = ?", number)
+
+    def remove(self, number: int) -> None:
+        """Drop what `first` gave, unless it has overflowed meanwhile."""
+        if self._numbers and self._numbers[0] == number:
+            self._unsaved.pop(self._numbers.popleft(), None)
+            self._traces = True
+            self._save()
+
+    def tidy(self) -> None:
+        """Write what a failing disk did not take, and wipe what is left of removed messages."""
+        if self.problem:
+            self._save()
+        if self._traces and not self.problem:
+            try:
+                # Rewriting an empty file costs nothing, and gives a backlog's space back.
+                self._traces = not self._database.scrub(rewrite=not self._numbers)
+            except StoreError as error:
+                self.problem = str(error)
+
+    def close(self) -> None:
+        self.tidy()
+        self._database.close()
+
+    def _save(self) -> None:
+        oldest = self._numbers[0] if self._numbers else self._next
+        try:
+            with self._database.transaction() as sql:
+                sql.execute("DELETE FROM waiting WHERE number < ?", (oldest,))
+                sql.executemany("REPLACE INTO waiting VALUES (?, ?)", self._unsaved.items())
+                sql.execute("REPLACE INTO place VALUES (0, ?, ?)", self.place[1:])
+        except StoreError as error:
+            self.problem = str(error)
+        else:
+            self._unsaved, self.problem = {}, ""
