@@ -1,0 +1,80 @@
+"""Looking at what the robot knows: `find`, `objects` and `show`."""
+
+import itertools
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from follower_ros.cli.operator.pictures import side_by_side
+from follower_ros.cli.operator.robot import Robot, Target, robot_command
+from follower_ros.cli.operator.text import count, percent, table, title, when, where
+from follower_ros.identity import short
+
+if TYPE_CHECKING:
+    from follower_ros.nodes.replies import ObjectInfo
+
+_PAGE = 1000
+_PICTURES = 4
+
+
+@robot_command
+def find(robot: Robot, target: Target) -> None:
+    """Say when, by which camera and where in the picture an object was last seen."""
+    found = robot.client.find(target)
+    seen = found.last_seen
+    line = f"{title(found.name, found.id)}: {when(seen.stamp)}, {seen.source}, {where(seen)}"
+    robot.report(found, line)
+
+
+@robot_command
+def objects(
+    robot: Robot,
+    query: Annotated[str, typer.Argument(help="Part of a name, or the start of an id.")] = "",
+    named: Annotated[bool, typer.Option("--named", help="Leave out unnamed objects.")] = False,
+    limit: Annotated[int, typer.Option(min=0, help="List at most this many; 0 lists all.")] = 0,
+) -> None:
+    """List the known objects, the most recently seen first."""
+    by_id: dict[str, ObjectInfo] = {}  # an object seen between two pages shifts the others
+    for offset in itertools.count(0, _PAGE):
+        size = min(_PAGE, limit - offset) if limit else _PAGE
+        page = robot.client.list_objects(query, named_only=named, offset=offset, limit=size)
+        by_id.update((found.id, found) for found in page.objects)
+        if offset + size >= min(page.total, limit or page.total):
+            break
+    listed = list(by_id.values())
+    total = f"{len(listed)} of " * (len(listed) < page.total) + count(page.total, "object")
+    if listed and not robot.as_json:
+        rows = ((short(o.id), _name(o), o.times_seen, when(o.last_seen.stamp)) for o in listed)
+        robot.say(table(("id", "name", "seen", "last seen"), rows))
+    robot.report({"objects": listed, "total": page.total}, total)
+
+
+@robot_command
+def show(robot: Robot, target: Target) -> None:
+    """Show an object, its pictures, and who gave it each of its encounters."""
+    detail = robot.client.get_object(target)
+    found, encounters = detail.object, detail.encounters
+    if robot.terminal.is_terminal and not robot.as_json:
+        robot.say(side_by_side(robot, [(e.id, short(e.id)) for e in encounters[:_PICTURES]], 2))
+    facts = [
+        ("id", found.id),
+        ("name", _name(found)),
+        ("seen", count(found.times_seen, "time")),
+        ("last seen", f"{when(found.last_seen.stamp)}, {where(found.last_seen)}"),
+    ]
+    rows = (
+        (
+            short(e.id),
+            when(e.stamp),
+            e.source,
+            "teaching" if e.taught else e.decided_by,
+            percent(e.confidence),
+        )
+        for e in encounters
+    )
+    headings = ("encounter", "time", "camera", "decided by", "confidence")
+    robot.report(detail, table((), facts), "", table(headings, rows))
+
+
+def _name(found: "ObjectInfo") -> str:
+    return (found.name or "-") + " (ignored)" * found.ignored

@@ -1,0 +1,100 @@
+"""Showing the robot something: `teach`, `recognize` and `capture`."""
+
+import enum
+import io
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from rich.console import Console
+
+from follower_ros.cli.operator.robot import NewName, Robot, robot_command
+from follower_ros.cli.operator.text import percent, title
+from follower_ros.errors import InvalidInput
+from follower_ros.identity import clean_name
+
+MAX_PHOTOS = 64
+_SENT_SIDE = 1024
+_JPEG_QUALITY = 92
+_PHOTOS_HELP = f"Up to {MAX_PHOTOS} photos of one thing, or a folder of them."
+
+
+class Action(str, enum.Enum):
+    start = "start"
+    stop = "stop"
+
+
+@robot_command
+def teach(
+    robot: Robot,
+    name: NewName,
+    photos: Annotated[list[Path] | None, typer.Argument(help=_PHOTOS_HELP)] = None,
+    class_name: Annotated[str, typer.Option("--class", help="The object's class.")] = "",
+    seconds: Annotated[
+        float, typer.Option(help="How long to watch; 0 takes the robot's teach_seconds.")
+    ] = 0.0,
+    camera: Annotated[str, typer.Option(help="The embedding node to watch.")] = "",
+) -> None:
+    """Name what the camera sees now, or what photos show. A known name gains views."""
+    clean_name(name)
+    if photos and (seconds or camera):
+        raise InvalidInput("Give either photos, or --seconds and --camera.")
+    images = jpegs_of(photos) if photos else []
+    doing = "Learning from the photos" if images else "Watching; turn the object slowly"
+    with Console(stderr=True).status(doing):
+        taught = robot.client.teach(
+            name, images, class_name=class_name, seconds=seconds, camera=camera
+        )
+    robot.report_change(taught)
+
+
+@robot_command
+def recognize(
+    robot: Robot, photos: Annotated[list[Path], typer.Argument(help=_PHOTOS_HELP)]
+) -> None:
+    """Say what photos of one thing show. Nothing is changed."""
+    images = jpegs_of(photos)
+    reply = robot.client.recognize(images)
+    lines = [reply.message, f"Confidence: {percent(reply.recognition.confidence)}"]
+    if reply.closest:
+        lines.append("Closest: " + ", ".join(title(o.name, o.id) for o in reply.closest))
+    robot.report(reply, *lines)
+
+
+@robot_command
+def capture(robot: Robot, action: Annotated[Action, typer.Argument(case_sensitive=False)]) -> None:
+    """Start or stop an encounter by hand. Automatic cutting rests in between."""
+    reply = robot.client.capture(action.value)
+    robot.report(reply, reply.message)
+
+
+def jpegs_of(paths: Sequence[Path]) -> list[bytes]:
+    """Photos, and those in folders, upright and small enough to send. All of them or an error."""
+    # These take a third of a second to import, which teaching from the camera need not wait for.
+    import PIL.Image
+
+    from follower_ros.vision.photos import read_photo
+
+    files = list(dict.fromkeys(file for path in paths for file in _files(path.expanduser())))
+    if len(files) > MAX_PHOTOS:
+        raise InvalidInput(f"Give up to {MAX_PHOTOS} photos at a time, not {len(files)}.")
+    jpegs = []
+    for file in files:
+        picture, jpeg = PIL.Image.fromarray(read_photo(file)), io.BytesIO()
+        picture.thumbnail((_SENT_SIDE, _SENT_SIDE))
+        picture.save(jpeg, "JPEG", quality=_JPEG_QUALITY)
+        jpegs.append(jpeg.getvalue())
+    return jpegs
+
+
+def _files(path: Path) -> list[Path]:
+    from follower_ros.evaluation.inputs.folders import photos_in
+
+    try:
+        found = photos_in(path) if path.is_dir() else [path]
+    except OSError as error:
+        raise InvalidInput(f"Cannot read {path}: {error.strerror}.") from error
+    if not found:
+        raise InvalidInput(f"There are no photos in {path}; folders inside it are not read.")
+    return found

@@ -1,0 +1,63 @@
+"""Text for a terminal. Whatever came from the robot or a user goes through `plain`."""
+
+import re
+import time
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
+
+from rich.table import Table
+from rich.text import Text
+
+from follower_ros.identity import short
+
+if TYPE_CHECKING:
+    from follower_ros.nodes.replies import EncounterInfo
+
+# Control characters start escape sequences, and direction overrides reorder the rest of a line.
+_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_EARLIEST_DATE = 1e9
+
+
+def plain(text: str) -> str:
+    return _UNSAFE.sub("\ufffd", text)
+
+
+def literal(text: str, style: str = "") -> Text:
+    return Text(plain(text), style)
+
+
+def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> Table:
+    """Without headings, a list of facts. A cell that is too wide is folded and never cut."""
+    result = Table(box=None, pad_edge=False, show_header=bool(headings))
+    for heading in headings or ("", ""):
+        result.add_column(heading, overflow="fold")
+    for row in rows:
+        result.add_row(*(literal(str(cell)) for cell in row))
+    return result
+
+
+def title(name: str, object_id: str) -> str:
+    return name or f"object {short(object_id)}"
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'s' * (number != 1)}"
+
+
+def percent(share: float | None) -> str:
+    return "-" if share is None else f"{share:.0%}"
+
+
+def when(stamp: float) -> str:
+    """Local time, or seconds for the stamps of a simulator or a video, which are no dates."""
+    if stamp < _EARLIEST_DATE:
+        return f"{stamp:.1f} s"
+    return time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(stamp))
+
+
+def where(seen: "EncounterInfo") -> str:
+    box = seen.box
+    return (
+        f"{box.width}x{box.height} at ({box.x_offset}, {box.y_offset}) "
+        f"of {seen.frame_width}x{seen.frame_height}"
+    )

@@ -1,0 +1,98 @@
+// Talking to the operator node.
+
+import { $, fill, h } from "./dom.js";
+
+export class Refusal extends Error {
+  constructor(message, status) {
+    super(message);
+    this.status = status;
+  }
+}
+
+/** The response, or a Refusal with a sentence to show. Status 0 means no connection. */
+export async function request(path, options = {}, seconds = 10) {
+  const response = await fetch(path, { ...options, signal: AbortSignal.timeout(1000 * seconds) }).catch(() => {
+    throw new Refusal("The robot cannot be reached.", 0);
+  });
+  if (response.ok) return response;
+  const body = await response.json().catch(() => ({ message: `The console replied ${response.status}.` }));
+  throw new Refusal(body.message, response.status);
+}
+
+export async function post(path, fields) {
+  const options = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(fields) };
+  return (await request(path, options, 90)).json();
+}
+
+export const call = (action, fields = {}) => post(`api/${action}`, fields);
+
+/** An object as it is now, or null once it is forgotten. */
+export function find(id) {
+  return call("find", { object: id }).catch((error) => (error.status === 404 ? null : Promise.reject(error)));
+}
+
+/** How many changes this page has made, so that every view knows to fetch again. */
+export let ownChanges = 0;
+
+/** Make a change and tell the operator how it went. Gives the reply, or null if it was refused. */
+export async function change(action, fields = {}) {
+  try {
+    const reply = await call(action, fields);
+    const undo = action.endsWith("_class") ? "undo_class" : "undo";
+    const undoable = reply.operation_id && action !== "answer";
+    notify(reply.message, undoable && h("button.small", {
+      onclick: () => change(undo, { operation_id: reply.operation_id }),
+    }, "Undo"));
+    return reply;
+  } catch (error) {
+    complain(error);
+    return null;
+  } finally {
+    ownChanges += 1;
+  }
+}
+
+const notice = $("notice");
+let noticeTimer;
+
+export function notify(message, button) {
+  notice.className = "";
+  notice.hidden = false;
+  fill(notice, h("span", {}, message), button, h("button.plain", {
+    "aria-label": "Dismiss",
+    onclick: () => (notice.hidden = true),
+  }, "×"));
+  liftNotice();
+  clearTimeout(noticeTimer);
+  noticeTimer = setTimeout(() => (notice.hidden = true), button ? 15000 : 3000 + 60 * message.length);
+}
+
+export function complain(error) {
+  notify(error.message);
+  notice.className = "bad";
+}
+
+/** Nothing outside the top dialog can be clicked, so the notice lives in it. */
+export function liftNotice() {
+  ([...document.querySelectorAll("dialog[open]")].at(-1) ?? document.body).append(notice);
+}
+
+/** Wrap `load` to run when its key changes or after `seconds`: one at a time, and again if it fails. */
+export function refresher(seconds, load) {
+  let busy = false, loadedKey, due = 0;
+  return async (...key) => {
+    const text = JSON.stringify([ownChanges, ...key]);
+    if (busy || (text === loadedKey && performance.now() < due)) return;
+    busy = true;
+    loadedKey = text;
+    try {
+      await load();
+      due = performance.now() + 1000 * seconds;
+    } catch (error) {
+      due = performance.now() + 1000;
+      if (!(error instanceof Refusal)) throw error;
+    } finally {
+      busy = false;
+    }
+  };
+}

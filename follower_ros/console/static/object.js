@@ -1,0 +1,87 @@
+// One object, with every correction that can be made to it.
+
+import { call, change, refresher } from "./api.js";
+import { askText, dialog, forget } from "./dialogs.js";
+import { count, empty, fill, h, keyed, nameOf, percent, picture, shortId, titleOf, when } from "./dom.js";
+import { chooseObject } from "./gallery.js";
+
+let refreshOpenObject = null;
+
+export const updateObject = (version) => refreshOpenObject?.(version);
+
+export async function moveEncounter(encounterId, objectId) {
+  const object = await chooseObject("What does this show?", { without: objectId, encounterId, orNew: true });
+  if (object !== undefined) await change("reassign", { encounter_id: encounterId, object });
+}
+
+export async function openObject({ id }) {
+  const title = h("span");
+  await dialog("dialog.wide", title, (finish) => {
+    const summary = h("div");
+    const encounters = h("div.grid");
+    let leaves = [];
+    const refreshClasses = refresher(30, async () => {
+      leaves = (await call("get_classes", { with_history: false })).classes.filter((c) => c.leaf);
+    });
+    const refresh = refresher(30, async () => {
+      const detail = await call("get_object", { object: id }).catch((error) => {
+        if (error.status === 404) finish();
+        else fill(summary, empty("Cannot show this object", error.message));
+        throw error;
+      });
+      const { object } = detail;
+      const leaf = leaves.find((c) => c.object_ids.includes(object.id));
+      fill(title, nameOf(object));
+      keyed(summary, [object], () => [object, leaf?.name], () => about(object, leaf, leaves, finish));
+      keyed(encounters, detail.encounters, (e) => [e, object.id], (e) => encounterTile(e, object));
+    });
+    // The two nodes are asked apart, so that a stopped restructuring node holds up no correction.
+    refreshOpenObject = (version) => {
+      refreshClasses(version);
+      refresh(version, leaves.find((c) => c.object_ids.includes(id))?.name);
+    };
+    refreshOpenObject();
+    return h("div", {}, summary,
+      h("h3", {}, "Encounters"), h("p.muted", {}, "Does one show something else? Move it, and the robot learns from that."),
+      encounters);
+  });
+  refreshOpenObject = null;
+}
+
+function about(object, leaf, leaves, finish) {
+  const { id, last_seen: seen } = object;
+  const facts = [
+    ["Class", leaf ? h("bdi", {}, leaf.name) : "–"],
+    ["Seen", count(object.times_seen, "time") + (object.ignored ? ", and ignored" : "")],
+    ["Last seen", `${when(seen.stamp)} by ${seen.source}`],
+    ["Id", shortId(id)],
+  ];
+  const merge = async () => {
+    const into = await chooseObject(`Which is the same as ${titleOf(object)}?`, { without: id, encounterId: object.shown_encounter_id });
+    if (into) await change("merge", { object: id, into });
+  };
+  const rename = () => askText("Name this object", { value: object.name }, (name) => change("rename", { object: id, name }));
+  const assign = () => askText("Put it in a class", { label: "Class", choices: leaves.map((c) => c.name) },
+    (name) => change("assign_class", { object: id, class_name: name }));
+  return h("div.about", {},
+    picture(object.shown_encounter_id),
+    h("dl", {}, facts.flatMap(([name, value]) => [h("dt", {}, name), h("dd", {}, value)])),
+    h("div.row.wrap", {},
+      h("button.primary", { onclick: rename }, object.name ? "Rename" : "Name it"),
+      h("button", { onclick: merge }, "Merge into…"),
+      h("button", { onclick: assign }, "Set class"),
+      h("button", { onclick: () => change("ignore", { object: id, restore: object.ignored }) }, object.ignored ? "Stop ignoring" : "Ignore"),
+      h("button.danger", { onclick: async () => (await forget(id)) && finish() }, "Forget")));
+}
+
+function encounterTile(encounter, object) {
+  const sure = encounter.confidence === null ? "by the robot" : `robot, ${percent(encounter.confidence)} sure`;
+  const why = encounter.taught ? "taught" : encounter.decided_by === "operator" ? "by an operator" : sure;
+  const views = () => dialog("dialog.wide", `Seen ${when(encounter.stamp)} by ${encounter.source}`, () =>
+    h("div.grid.large", {}, Array.from({ length: encounter.views }, (_, view) => picture(encounter.id, view))));
+  return h("div.tile", {},
+    h("button.plain", { onclick: views, "aria-label": "Show every view" }, picture(encounter.id)),
+    h("span", {}, when(encounter.stamp)),
+    h("span.muted", {}, why),
+    h("button.small", { onclick: () => moveEncounter(encounter.id, object.id) }, "Move…"));
+}

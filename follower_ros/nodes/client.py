@@ -1,0 +1,234 @@
+"""The Python client: a running robot's services as blocking methods.
+
+    with Client() as robot:
+        robot.teach("my mug")
+        print(robot.find("my mug").last_seen.source)
+
+Objects and classes are given by name or id. A refusal raises the matching error of
+`follower_ros.errors`, and silence raises `Unavailable`. Methods may be called from any thread.
+"""
+
+import array
+from collections.abc import Sequence
+from typing import Any
+
+from rclpy.context import Context
+from sensor_msgs.msg import CompressedImage
+
+from follower_ros import msg, srv
+from follower_ros.errors import InvalidInput
+from follower_ros.identity import new_id
+from follower_ros.nodes.connection import Connection, checked
+from follower_ros.nodes.replies import (
+    Captured,
+    ClassTree,
+    ObjectDetail,
+    ObjectInfo,
+    ObjectPage,
+    Outcome,
+    Question,
+    Recognized,
+    Split,
+    Status,
+    Taught,
+    from_message,
+)
+
+_SECONDS_PER_IMAGE = 1.0  # what a slow computer may need to embed one
+
+
+class Client:
+    """A connection to the robot in one namespace. Close it, or use it in a `with` block.
+
+    `timeout` is the longest wait for a reply, in seconds, on top of the time that watching or
+    embedding takes. Without a `context` the client makes its own, from the environment.
+    """
+
+    def __init__(
+        self, namespace: str = "/follower", timeout: float = 10.0, *, context: Context | None = None
+    ) -> None:
+        if not timeout > 0:
+            raise InvalidInput(f"The timeout must be above 0 seconds, not {timeout}.")
+        self.timeout = timeout
+        self._connection = Connection(namespace, context)
+
+    def __enter__(self) -> "Client":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def teach(
+        self,
+        name: str,
+        images: Sequence[bytes] = (),
+        *,
+        class_name: str = "",
+        seconds: float = 0.0,
+        camera: str = "",
+    ) -> Taught:
+        """Name what the JPEG or PNG `images` show, or else what the camera sees for `seconds`."""
+        if not 0 <= seconds <= 60:
+            raise InvalidInput(f"Teaching watches for up to 60 seconds, not {seconds}.")
+        work = len(images) * _SECONDS_PER_IMAGE or seconds or self.status().teach_seconds
+        request = checked(
+            srv.Teach.Request,
+            name=name,
+            class_name=class_name,
+            seconds=float(seconds),
+            camera=camera,
+            images=_compressed(images),
+            request_id=new_id(),
+        )
+        reply = self._connection.call("teach", srv.Teach, request, self.timeout + work, False)
+        return from_message(Taught, reply)
+
+    def recognize(self, images: Sequence[bytes]) -> Recognized:
+        """Say what JPEG or PNG pictures of one thing show. Nothing is changed."""
+        request = checked(srv.Recognize.Request, images=_compressed(images))
+        timeout = self.timeout + len(images) * _SECONDS_PER_IMAGE
+        reply = self._connection.call("recognize", srv.Recognize, request, timeout, False)
+        return from_message(Recognized, reply)
+
+    def find(self, object: str) -> ObjectInfo:
+        """An object, with when, by which camera and where it was last seen."""
+        return from_message(ObjectInfo, self._repeated("find", srv.Find, object=object).object)
+
+    def list_objects(
+        self, query: str = "", *, named_only: bool = False, offset: int = 0, limit: int = 100
+    ) -> ObjectPage:
+        """Up to 1000 of the objects whose name holds `query`, the most recently seen first."""
+        page = {"query": query, "named_only": named_only, "offset": offset, "limit": limit}
+        return from_message(ObjectPage, self._repeated("list_objects", srv.ListObjects, **page))
+
+    def get_object(self, object: str) -> ObjectDetail:
+        """An object and its kept encounters, the newest first."""
+        return from_message(
+            ObjectDetail, self._repeated("get_object", srv.GetObject, object=object)
+        )
+
+    def get_picture(self, encounter_id: str, view: int = 0) -> bytes:
+        """One view of an encounter, as a JPEG."""
+        reply = self._repeated("get_picture", srv.GetPicture, encounter_id=encounter_id, view=view)
+        return bytes(reply.picture.data)
+
+    def rename(self, object: str, name: str) -> Outcome:
+        return self._change("rename", srv.Rename, target=object, name=name)
+
+    def merge(self, object: str, into: str) -> Outcome:
+        """Say that two objects are one. `into` stays."""
+        return self._change("merge", srv.Merge, object=object, into=into)
+
+    def reassign(self, encounter_id: str, object: str = "") -> Outcome:
+        """Move an encounter to the object that it really shows, or to a new one."""
+        return self._change("reassign", srv.Reassign, encounter_id=encounter_id, object=object)
+
+    def ignore(self, object: str, *, restore: bool = False) -> Outcome:
+        """Stop reporting and asking about an object, or with `restore` start again."""
+        return self._change("ignore", srv.Ignore, object=object, restore=restore)
+
+    def forget(self, object: str = "", *, all: bool = False, confirm: bool = False) -> Outcome:
+        """Erase an object, or all, for good. Without `confirm`, raises `NeedsConfirmation`."""
+        return self._change("forget", srv.Forget, object=object, all=all, confirm=confirm)
+
+    def undo(self, operation_id: str = "") -> Outcome:
+        """Take back a change to objects; by default the latest."""
+        return self._change("undo", srv.Undo, operation_id=operation_id)
+
+    def pause(self, paused: bool = True) -> Outcome:
+        """Pause learning, or with `False` resume it."""
+        return self._change("pause", srv.Pause, paused=paused)
+
+    def set_effort(self, effort: float) -> Outcome:
+        """Change how much the robot may ask, from 0 to 1."""
+        return self._change("set_effort", srv.SetEffort, effort=float(effort))
+
+    def status(self) -> Status:
+        return from_message(Status, self._repeated("get_status", srv.GetStatus))
+
+    def capture(self, action: str) -> Captured:
+        """With "start" open an encounter by hand, and with "stop" send it to recognition."""
+        if action not in ("start", "stop"):
+            raise InvalidInput(f"A capture can start or stop, not {action!r}.")
+        request = checked(srv.Capture.Request, action=action)
+        reply = self._connection.call("capture", srv.Capture, request, self.timeout, False)
+        return from_message(Captured, reply)
+
+    def list_questions(self) -> list[Question]:
+        """The open questions, the oldest first."""
+        reply = self._repeated("list_questions", srv.ListQuestions)
+        return [from_message(Question, question) for question in reply.questions]
+
+    def answer(
+        self,
+        question_id: str,
+        verdict: str,
+        object_ids: Sequence[str] = (),
+        names: Sequence[str] = (),
+    ) -> Outcome:
+        """Answer a question; see msg/Answer.msg. Raises `Conflict` if another answer came first."""
+        answer = checked(
+            msg.Answer,
+            question_id=question_id,
+            verdict=verdict,
+            object_ids=_texts(object_ids),
+            names=_texts(names),
+        )
+        return from_message(Outcome, self._repeated("answer", srv.AnswerQuestion, answer=answer))
+
+    def get_classes(self, *, with_history: bool = False) -> ClassTree:
+        reply = self._repeated("get_classes", srv.GetClasses, with_history=with_history)
+        return from_message(ClassTree, reply)
+
+    def assign_class(self, object: str, class_name: str) -> Outcome:
+        """Put an object in a class, which is made if it is new."""
+        return self._change("assign_class", srv.AssignClass, object=object, class_name=class_name)
+
+    def rename_class(self, class_name: str, name: str) -> Outcome:
+        return self._change("rename_class", srv.Rename, target=class_name, name=name)
+
+    def split_class(
+        self, class_name: str, *, parts: int = 0, apply: bool = False, names: Sequence[str] = ()
+    ) -> Split:
+        """Look for sub-groups in a class, and ask about them or, with `apply`, split at once."""
+        request = checked(
+            srv.SplitClass.Request,
+            class_name=class_name,
+            parts=parts,
+            apply=apply,
+            names=_texts(names),
+        )
+        reply = self._connection.call("split_class", srv.SplitClass, request, self.timeout, False)
+        return from_message(Split, reply)
+
+    def undo_class(self, operation_id: str = "") -> Outcome:
+        """Take back a change to classes; by default the latest."""
+        return self._change("undo_class", srv.Undo, operation_id=operation_id)
+
+    def _repeated(self, service: str, kind: Any, /, **fields: object) -> Any:
+        """A call that is harmless to make twice, and so is made again until a reply comes."""
+        request = checked(kind.Request, **fields)
+        return self._connection.call(service, kind, request, self.timeout, True)
+
+    def _change(self, service: str, kind: Any, /, **fields: object) -> Outcome:
+        request = checked(kind.Request, **fields)
+        reply = self._connection.call(service, kind, request, self.timeout, False)
+        return from_message(Outcome, reply)
+
+
+def _texts(texts: Sequence[str]) -> list[str]:
+    return [texts] if isinstance(texts, str) else list(texts)
+
+
+def _compressed(images: Sequence[bytes]) -> list[CompressedImage]:
+    if not all(isinstance(image, bytes) for image in images):
+        raise InvalidInput("Give images as a list with the bytes of each JPEG or PNG file.")
+    return [
+        CompressedImage(
+            format="png" if image.startswith(b"\x89PNG") else "jpeg", data=array.array("B", image)
+        )
+        for image in images
+    ]

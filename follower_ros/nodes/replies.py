@@ -1,0 +1,206 @@
+"""What the client returns: plain, frozen dataclasses. Times are seconds on the robot's clock.
+
+A field has the meaning of the message field of the same name; see msg/ and srv/.
+"""
+
+import dataclasses
+import functools
+import math
+import typing
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Box:
+    """Where an object is in a frame, in pixels."""
+
+    x_offset: int
+    y_offset: int
+    width: int
+    height: int
+
+
+@dataclass(frozen=True)
+class EncounterInfo:
+    id: str
+    stamp: float
+    frame_id: str
+    source: str
+    box: Box
+    frame_width: int
+    frame_height: int
+    views: int
+    taught: bool
+    decided_by: str
+    confidence: float | None
+
+
+@dataclass(frozen=True)
+class ObjectInfo:
+    id: str
+    name: str
+    ignored: bool
+    times_seen: int
+    encounters: int
+    shown_encounter_id: str
+    last_seen: EncounterInfo
+
+
+@dataclass(frozen=True)
+class ObjectPage:
+    objects: list[ObjectInfo]
+    total: int
+
+
+@dataclass(frozen=True)
+class ObjectDetail:
+    object: ObjectInfo
+    encounters: list[EncounterInfo]
+
+
+@dataclass(frozen=True)
+class Recognition:
+    encounter_id: str
+    revision: int
+    final: bool
+    stamp: float
+    frame_id: str
+    source: str
+    track: str
+    box: Box
+    status: str
+    object_id: str
+    name: str
+    distance: float | None
+    confidence: float | None
+    decided_by: str
+    question_id: str
+
+
+@dataclass(frozen=True)
+class Recognized:
+    message: str
+    recognition: Recognition
+    closest: list[ObjectInfo]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A change that was made. `operation_id` is empty when there is nothing to undo."""
+
+    message: str
+    operation_id: str
+
+
+@dataclass(frozen=True)
+class Taught(Outcome):
+    object: ObjectInfo
+    encounter_id: str
+    resembles: list[ObjectInfo]
+
+
+@dataclass(frozen=True)
+class Captured:
+    message: str
+    encounter_id: str
+
+
+@dataclass(frozen=True)
+class Status:
+    method: str
+    fingerprint: str
+    paused: bool
+    effort: float
+    teach_seconds: float
+    objects: int
+    encounters: int
+    answers: int
+    open_questions: int
+    store_bytes: int
+
+
+@dataclass(frozen=True)
+class Option:
+    id: str
+    name: str
+    encounter_ids: list[str]
+
+
+@dataclass(frozen=True)
+class Question:
+    id: str
+    kind: str
+    owner: str
+    text: str
+    asked: float
+    expires: float
+    encounter_id: str
+    subject_id: str
+    subject_name: str
+    options: list[Option]
+
+
+@dataclass(frozen=True)
+class ClassInfo:
+    id: str
+    name: str
+    parent_id: str
+    leaf: bool
+    object_ids: list[str]
+
+
+@dataclass(frozen=True)
+class Variability:
+    stamp: float
+    class_id: str
+    class_name: str
+    objects: int
+    diagonal_entropy: float | None
+    eigenvalue_entropy: float | None
+    spread: float | None
+    score: float | None
+    threshold: float | None
+
+
+@dataclass(frozen=True)
+class ClassTree:
+    classes: list[ClassInfo]
+    variability: list[Variability]
+
+
+@dataclass(frozen=True)
+class Split(Outcome):
+    split_id: str
+    children: list[ClassInfo]
+
+
+def from_message(kind: type[T], message: Any) -> T:
+    """Fill a dataclass from the like-named fields of a message, its header or its result."""
+    values = {name: _plain(hint, _field(message, name)) for name, hint in _hints(kind).items()}
+    return kind(**values)
+
+
+@functools.cache
+def _hints(kind: type) -> dict[str, Any]:
+    return typing.get_type_hints(kind)
+
+
+def _field(message: Any, name: str) -> Any:
+    if hasattr(message, name):
+        return getattr(message, name)
+    return getattr(message.header if hasattr(message, "header") else message.result, name)
+
+
+def _plain(hint: Any, value: Any) -> Any:
+    if typing.get_origin(hint) is list:
+        return [_plain(typing.get_args(hint)[0], item) for item in value]
+    if isinstance(hint, type) and dataclasses.is_dataclass(hint):
+        return from_message(hint, value)
+    if hasattr(value, "nanosec"):
+        return value.sec + value.nanosec / 1e9
+    if isinstance(value, float) and not math.isfinite(value):
+        return None  # JSON has no NaN
+    return value
