@@ -1,0 +1,59 @@
+"""The outbox against a recognition that is absent, slow to appear or unwilling."""
+
+import pytest
+
+from follower_ros import msg, srv
+from follower_ros.nodes.calls import DEEP
+from support.camera import SMALL_MODEL, Camera, Health
+from support.graph import Graph, wait_for
+from support.scenes import moving
+
+
+class Scripted:
+    """Serves commit_encounter with the given result codes, and then with OK."""
+
+    def __init__(self, graph):
+        self.codes, self.offered = [], []
+        kind = srv.CommitEncounter
+        graph.node.create_service(kind, "commit_encounter", self._reply, qos_profile=DEEP)
+
+    def _reply(self, request, response):
+        self.offered.append(request.encounter)
+        response.result = msg.Result(code=self.codes.pop(0) if self.codes else 0, message="No.")
+        return response
+
+
+@pytest.fixture
+def graph(tmp_path):
+    with Graph(tmp_path) as graph:
+        yield graph
+
+
+def test_finals_outlive_kill_9_and_refusals_and_arrive_in_order(graph):
+    node = graph.start("embedding", **SMALL_MODEL)
+    heard = graph.listen(msg.Encounter, "encounters")
+    with Camera(graph) as camera:
+        camera.show(*moving("ball"), *moving("board"), *moving("plant"))
+        assert "still holds 3: Nothing serves" in camera.flush(0.3).message
+    node.kill()
+    first, second, third = (encounter for encounter in heard if encounter.final)
+
+    recognition = Scripted(graph)
+    recognition.codes = [msg.Result.STORE_ERROR, msg.Result.OK, msg.Result.INVALID_INPUT]
+    node = graph.start("embedding", **SMALL_MODEL)
+    wait_for(lambda: len(recognition.offered) == 4)
+    assert recognition.offered == [first, first, second, third]
+    node.wait_for_output(f"Discarded encounter {second.id}: No.")
+    health = Health(graph)
+    wait_for(lambda: (health["outbox"], health["encounters_lost"]) == ("0", "1"))
+    picture = bytes(third.views[0].picture)[1000:1040]
+    assert not any(picture in path.read_bytes() for path in graph.store.iterdir())
+
+    with Camera(graph) as camera:
+        wait_for(
+            lambda: camera.publisher.publish(camera.make(moving("ball")[0], 0)) or camera.handled
+        )
+        camera.show(*moving("ball"))
+    wait_for(lambda: len(recognition.offered) == 6)
+    assert recognition.offered[-1].start == first.start
+    assert recognition.offered[-1].id != first.id, "the same frames again are a new sighting"
