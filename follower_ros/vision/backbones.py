@@ -1,6 +1,6 @@
 """What a backbone is and what it gives, known without loading it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -9,7 +9,7 @@ from safetensors import SafetensorError, safe_open
 
 from follower_ros.errors import InvalidInput
 from follower_ros.vision.settings import EmbedderSettings
-from follower_ros.vision.weights import Weights, find_weights
+from follower_ros.vision.weights import UNNAMED, Weights, find_weights
 
 Family = Literal["dinov2", "resnet"]
 
@@ -41,6 +41,8 @@ class Backbone:
 def find_backbone(settings: EmbedderSettings) -> Backbone:
     weights = find_weights(settings.backbone)
     family = _family(weights)
+    if weights.name == UNNAMED:
+        weights = replace(weights, name=f"{UNNAMED} {family}")
     size = settings.input_size or _DEFAULT_SIZE[family]
     smallest = _SMALLEST_GRID * _STRIDE[family]
     if size < smallest:
@@ -55,8 +57,8 @@ def find_backbone(settings: EmbedderSettings) -> Backbone:
 
 def not_a_backbone(weights: Weights) -> InvalidInput:
     return InvalidInput(
-        f"{weights.path} is damaged, or holds neither a DINOv2 in Hugging Face's layout (small,"
-        " base or large) nor a ResNet in torchvision's."
+        f"{weights.path} is damaged, or holds neither a DINOv2 (small, base or large) as Hugging"
+        " Face's model.safetensors nor a ResNet in torchvision's layout."
     )
 
 

@@ -21,6 +21,7 @@ class Embedder:
         backbone = find_backbone(settings)
         self._runtime = open_runtime(backbone, choice, settings)
         self.size = backbone.size
+        self.precision = self._runtime.precision
         self.fingerprint = _fingerprint(backbone)
         self.description = f"{backbone.weights.name} at {self.size} px, {self._runtime.description}"
 

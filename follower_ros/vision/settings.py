@@ -29,6 +29,6 @@ class EmbedderSettings(Settings):
     precision: str = setting(
         "auto",
         "The backbone's arithmetic; auto is the fastest that keeps the accuracy on this device.",
-        choices=("auto", "fp32", "bf16", "fp16"),
+        choices=("auto", "fp32", "bf16", "fp16", "int8"),
     )
     threads: int = setting(2, "CPU threads for the backbone.", limits=(1, 256))

@@ -2,12 +2,15 @@
 
 import functools
 import hashlib
+import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
 
 from follower_ros.errors import InvalidInput, Unavailable
 from follower_ros.settings import cache_folder
+
+UNNAMED = "local"
 
 _HUB_FILE = "model.safetensors"
 _FILE_SUFFIXES = (".safetensors", ".pth", ".pt", ".bin")
@@ -17,10 +20,19 @@ _DIGEST_LENGTH = 12
 
 # A copy of these weights, under any file name, is still that backbone and shares its stores.
 _PUBLISHED = {
-    "ae1e99fcefd5": "facebook/dinov2-small",
-    "80c49dee3da4": "timm/resnet18.a1_in1k",
-    "773525d5821d": "timm/resnet50.a1_in1k",
+    "ae1e99fc": "facebook/dinov2-small",
+    "d73036b5": "facebook/dinov2-base",
+    "80c49dee": "timm/resnet18.a1_in1k",
+    "773525d5": "timm/resnet50.a1_in1k",
+    "f37072fd": "resnet18",
+    "b627a593": "resnet34",
+    "0676ba61": "resnet50",
+    "63fe2227": "resnet101",
+    "394f9c45": "resnet152",
 }
+
+# The hub's client reads this as it loads, and otherwise reports what it is used from.
+os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 
 
 @dataclass(frozen=True)
@@ -49,7 +61,7 @@ def local_weights(backbone: str) -> Weights | None:
             f"There is no weights file {str(path)!r}; backbone is a file, a Hugging Face name such"
             " as facebook/dinov2-small, or a torchvision name such as resnet152."
         )
-    return _identified(path, "local")
+    return _identified(path, UNNAMED)
 
 
 def find_weights(backbone: str) -> Weights:
@@ -102,7 +114,7 @@ def _identified(path: Path, name: str) -> Weights:
         digest = _digest(path, status.st_size, status.st_mtime_ns)
     except OSError as error:
         raise Unavailable(f"Cannot read the weights in {path}: {error.strerror}.") from error
-    return Weights(_PUBLISHED.get(digest, name), path, digest)
+    return Weights(_PUBLISHED.get(digest[:8], name), path, digest)
 
 
 @functools.lru_cache(maxsize=16)

@@ -14,6 +14,7 @@ from follower_ros.vision.settings import EmbedderSettings
 
 class Runtime(Protocol):
     description: str
+    precision: str
 
     def run(self, images: NDArray[np.uint8]) -> Features:
         """The features of a batch of prepared images, in arrays that the caller may keep."""
@@ -26,6 +27,8 @@ class Choice(NamedTuple):
 
 def choose(settings: EmbedderSettings) -> Choice:
     """Resolve `auto`, and refuse what this machine cannot do."""
+    # PyTorch reads this once, as it loads. By default its threads spin between frames.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     if settings.runtime == "openvino":
         if settings.device == "cuda":
             raise InvalidInput("OpenVINO does not run on cuda; set runtime or device to auto.")
@@ -47,8 +50,8 @@ def open_runtime(backbone: Backbone, choice: Choice, settings: EmbedderSettings)
         from follower_ros.vision.runtimes.open_vino import OpenVinoRuntime
 
         return OpenVinoRuntime(backbone, settings.precision, settings.threads)
-    # PyTorch reads this once, as it loads. By default its threads spin between frames.
-    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+    if settings.precision == "int8":
+        raise InvalidInput("Only OpenVINO runs int8; set precision to auto.")
     from follower_ros.vision.runtimes.pytorch import TorchRuntime
 
     return TorchRuntime(backbone, choice.device, settings.precision, settings.threads)

@@ -1,7 +1,9 @@
 """The backbone in PyTorch: replayed as CUDA graphs on a GPU, eager on a CPU."""
 
 import contextlib
+import weakref
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
 import torch
@@ -27,6 +29,7 @@ class TorchRuntime:
         self._on_gpu = device == "cuda"
         self._slots: dict[int, _Slot] = {}
         self._name = torch.cuda.get_device_name() if self._on_gpu else "the CPU"
+        weakref.finalize(self, _release, vars(self)).atexit = False
         self.precision = self._load(backbone, precision)
         how = "CUDA graphs" if self._on_gpu else f"threads: {threads}"
         self.description = f"PyTorch on {self._name}, {self.precision}, {how}"
@@ -66,11 +69,18 @@ class TorchRuntime:
             yield
         except RuntimeError as error:
             # cuBLAS, cuDNN and the driver each have their own words, and no type, for it.
-            if not any(words in str(error) for words in _OUT_OF_MEMORY):
+            # A recording that it cuts short fails in turn, with the first error as its context.
+            if not any(words in f"{error} {error.__context__}" for words in _OUT_OF_MEMORY):
                 raise
             self._slots.clear()
             torch.cuda.empty_cache()
             raise Unavailable(f"There is no memory left on {self._name} for {what}.") from None
+
+
+def _release(attributes: dict[str, Any]) -> None:
+    """PyTorch keeps freed GPU memory from other programs until it is told not to."""
+    attributes.clear()
+    torch.cuda.empty_cache()
 
 
 class _Slot:
