@@ -22,7 +22,7 @@ from follower_ros.evaluation.trial import Trial
 
 ORDERS = ("random", "devel")
 FOLLOWER, FULLOWER = "follower", "fullower"
-ANSWERED_SHARES = (0.8, 0.65, 0.5, 0.35, 0.2, 0.1)
+_ANSWERED_SHARES = (0.8, 0.65, 0.5, 0.35, 0.2, 0.1)
 """Of the training encounters: the rows of Table 1, whose range is the paper's."""
 _ALPHAS = (0.0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.78, 0.85, 0.9, 0.94, 0.97, 1.0)
 _PILOT_RUNS = 20
@@ -125,7 +125,7 @@ def _starter(study: Study) -> _Start:
 def _matched_efforts(study: Study, start: _Start) -> dict[tuple[str, float], float]:
     """For each order, the effort that has the operator answer about each share of encounters."""
     if study.settings.method != "paper":
-        return {(order, share): share for order in ORDERS for share in ANSWERED_SHARES}
+        return {(order, share): share for order in ORDERS for share in _ANSWERED_SHARES}
 
     def pilot(number: int) -> list[list[float]]:
         training = split(study, number).training
@@ -136,11 +136,15 @@ def _matched_efforts(study: Study, start: _Start) -> dict[tuple[str, float], flo
         return metrics.mean(trial.show(sample).asked for sample in samples)
 
     # Alpha is no budget, so what it costs has to be tried.
-    shares = np.mean(run_all(pilot, min(study.runs, _PILOT_RUNS), "Matching alphas"), axis=0)
+    tried = run_all(pilot, min(study.runs, _PILOT_RUNS), "Matching alphas")
+    costs = np.maximum.accumulate(np.mean(tried, axis=0), axis=1)
+    # Even at alpha 1 the band spans only the first ten answers, so not every share can be had.
+    wanted = (min(_ANSWERED_SHARES), max(_ANSWERED_SHARES))
+    reach = np.clip(wanted, costs[:, 0].max(), costs[:, -1].min())
     return {
-        (order, share): round(float(np.interp(share, np.maximum.accumulate(costs), _ALPHAS)), 3)
-        for order, costs in zip(ORDERS, shares, strict=True)
-        for share in ANSWERED_SHARES
+        (order, share): round(float(np.interp(share, cost, _ALPHAS)), 3)
+        for order, cost in zip(ORDERS, costs, strict=True)
+        for share in np.interp(_ANSWERED_SHARES, wanted, reach).round(3).tolist()
     }
 
 

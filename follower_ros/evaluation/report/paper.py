@@ -98,7 +98,7 @@ def _table(results: Results, test_order: str) -> Markup:
     names = ("answers", *(f"{test_order}_{name}" for name in ("aia", "ari", "ami")))
     rows = [
         [one.scores[n] for one in results.unsupervised if one.wanted_share == share for n in names]
-        for share in paper.ANSWERED_SHARES
+        for share in dict.fromkeys(level.wanted_share for level in results.unsupervised)
     ]
     caption = (
         f"New objects shown in {_ORDER_NAMES[test_order].lower()} order with no operator, after "

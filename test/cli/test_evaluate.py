@@ -1,0 +1,194 @@
+"""`follower evaluate` as a user runs it, with real weights on small drawn pictures."""
+
+import csv
+import json
+import shutil
+import sys
+from types import SimpleNamespace
+
+import pytest
+from sklearn.metrics import adjusted_rand_score
+
+from follower_ros.cli.main import main
+from follower_ros.evaluation import cache, samples
+from follower_ros.evaluation.footage import Footage, cast, jpeg, view
+from follower_ros.evaluation.inputs.labels import write_labels
+from follower_ros.recognition.recognizer import Recognizer
+from follower_ros.recognition.settings import RecognitionSettings
+from follower_ros.recognition.teaching import teach
+from follower_ros.storage.memory_store import MemoryStore
+from follower_ros.vision.embedder import Embedder
+from follower_ros.vision.gather import encounter_of
+from follower_ros.vision.settings import EmbedderSettings
+from support import points
+from support.bags import write_bag
+
+SIZE = (128, 96)
+THINGS = cast(4)
+FILES = ("decisions.csv", "summary.json", "report.html")
+
+
+@pytest.fixture(scope="module")
+def data(tmp_path_factory):
+    """A sequence set, and two bags with their labels."""
+    folder = tmp_path_factory.mktemp("data")
+    for number, thing in enumerate(THINGS):
+        for sequence in range(3):
+            frame = folder / "set" / thing.name / str(sequence) / "0.jpg"
+            frame.parent.mkdir(parents=True)
+            frame.write_bytes(jpeg(view(thing, 3 * (3 * number + sequence), SIZE)))
+    rows = [f"{thing.name},{thing.kind}" for thing in THINGS]
+    (folder / "set" / "objects.csv").write_text("\n".join(["object,category", *rows]))
+    filmed = {"seconds": 1.5, "pause": 2, "rate": 2, "size": SIZE}
+    morning = Footage([*THINGS[:2], None], **filmed)
+    evening = Footage(THINGS[:2], **filmed, start=morning.extent.end + 10**12)
+    bags = [write_bag(folder / "am", morning.frames()), write_bag(folder / "pm", evening.frames())]
+    write_labels(folder / "labels.csv", morning.spans + evening.spans, morning.extent.first)
+    (folder / "robot.yaml").write_text("/**: {ros__parameters: {input_size: 70, threads: 1}}")
+    return SimpleNamespace(
+        folder=folder, set=folder / "set", bags=bags, labels=folder / "labels.csv", morning=morning
+    )
+
+
+@pytest.fixture
+def evaluate(data, tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(cache, "cache_folder", lambda name: data.folder / name)
+
+    def run(*arguments, out=tmp_path / "out"):
+        flags = ["--params", data.folder / "robot.yaml", "--out", out]
+        monkeypatch.setattr(sys, "argv", ["follower", "evaluate", *map(str, (*flags, *arguments))])
+        result = SimpleNamespace(status=main(), folder=out, **capsys.readouterr()._asdict())
+        if result.status == 0:
+            result.summary = json.loads((out / "summary.json").read_text())
+            result.rows = list(csv.DictReader((out / "decisions.csv").read_text().splitlines()))
+        return result
+
+    return run
+
+
+def test_the_summary_can_be_worked_out_from_the_decisions(data, evaluate):
+    result = evaluate(data.set, "--runs", 2, "--order", "random")
+    runs = [[row for row in result.rows if row["run"] == run] for run in "01"]
+    for rows in runs:
+        assert [int(row["step"]) for row in rows] == list(range(12))
+        assert len({row["source"] for row in rows}) == 12
+        assert all(row["source"].startswith(row["truth"]) for row in rows)
+    ari = [
+        adjusted_rand_score(*([r[c] for r in rows] for c in ("truth", "object_id")))
+        for rows in runs
+    ]
+    means = {name: figure["mean"] for name, figure in result.summary["metrics"].items()}
+    assert means["ari"] == pytest.approx(sum(ari) / 2, abs=1e-5)
+    for figure, column in (("asked", "asked"), ("ia", "right")):
+        mean = sum(int(row[column]) for row in result.rows) / 24
+        assert means[figure] == pytest.approx(mean, abs=1e-5)
+    assert f"{means['ari']:.3f}" in result.out
+
+
+def test_a_second_run_loads_no_backbone_and_writes_the_same_bytes(
+    data, evaluate, tmp_path, monkeypatch
+):
+    first = evaluate(*data.bags, "--labels", data.labels)
+    monkeypatch.setattr(samples, "Embedder", pytest.fail)
+    second = evaluate(*data.bags, "--labels", data.labels, out=tmp_path / "again")
+    for name in FILES:
+        assert (first.folder / name).read_bytes() == (second.folder / name).read_bytes()
+
+
+def test_a_changed_frame_is_embedded_again_and_no_other(data, evaluate, tmp_path, monkeypatch):
+    evaluate(data.set, "--protocol", "reid", "--runs", 1)
+    copy = shutil.copytree(data.set, tmp_path / "copy")
+    (copy / THINGS[0].name / "0" / "0.jpg").write_bytes(jpeg(view(THINGS[0], 99, SIZE)))
+    calls, embedded = [], samples.embedded
+    monkeypatch.setattr(samples, "embedded", lambda *given: calls.append(1) or embedded(*given))
+    assert evaluate(copy, "--protocol", "reid", "--runs", 1).status == 0
+    assert calls == [1]
+
+
+def test_nothing_that_the_method_is_given_names_the_object(data, evaluate, monkeypatch):
+    met, observe = [], Recognizer.observe
+    monkeypatch.setattr(Recognizer, "observe", lambda r, e: met.append(e) or observe(r, e))
+    evaluate(data.set, "--protocol", "taught", "--runs", 1)
+    assert {(one.source, one.frame_id, one.track) for one in met} == {("camera", "camera", "")}
+
+
+@pytest.mark.parametrize(
+    ("protocol", "figure", "phases"),
+    [
+        ("paper", "fullower_ia", {"training", "held_out", "unsupervised"}),
+        ("reid", "rank1_frames", {"stored", "query"}),
+        ("taught", "recall_at_90_precision", {"taught", "shown"}),
+    ],
+)
+def test_each_protocol_writes_its_figures(data, evaluate, protocol, figure, phases):
+    result = evaluate(data.set, "--protocol", protocol, "--method", "paper", "--runs", 1)
+    assert 0 <= result.summary["metrics"][figure]["mean"] <= 1
+    assert {row["phase"] for row in result.rows} == phases
+
+
+def test_each_labelled_span_of_a_days_bags_is_one_encounter(data, evaluate):
+    result = evaluate(*data.bags, "--labels", data.labels)
+    assert [(row["source"], row["truth"]) for row in result.rows] == [
+        (f"{bag}@{times}", thing.name)
+        for bag in ("am", "pm")
+        for times, thing in zip(("0.00-1.50", "3.50-5.00"), THINGS, strict=False)
+    ]
+    assert [row["unaided"] for row in result.rows[2:]] == ["known", "known"]
+    assert [row["object_id"] for row in result.rows[2:]] == [
+        r["object_id"] for r in result.rows[:2]
+    ]
+    cutting = result.summary["details"]["cutting"]
+    assert (cutting["spans_found"], cutting["mixed_encounters"]) == (1, 0)
+
+
+def test_a_run_without_labels_leaves_a_template_that_works_once_filled_in(data, evaluate):
+    result = evaluate(data.bags[1])
+    assert [row["truth"] for row in result.rows] == ["", ""]
+    assert "ari" not in result.summary["metrics"]
+    assert (result.folder / "contact_sheet.html").read_text().count("data:image/jpeg") == 2
+    template = result.folder / "labels_template.csv"
+    filled = template.read_text().replace(",,,1", ",=cup,,1").replace(",,,2", ",<b>pen,,2")
+    template.write_text(filled)
+
+    assert "has been filled in, and is kept" in evaluate(data.bags[1]).err
+    assert template.read_text() == filled
+    assert [r["truth"] for r in evaluate(data.bags[1], "--labels", template).rows] == [
+        "'=cup",
+        "<b>pen",
+    ]
+
+
+def test_a_store_in_use_gives_its_names_and_is_left_as_it_was(data, evaluate, tmp_path):
+    embedder = Embedder(EmbedderSettings(input_size=70, threads=1))
+    frames = data.morning.frames(lambda stamp: stamp < data.morning.spans[0].end)
+    with MemoryStore(tmp_path / "store") as store:
+        lesson = encounter_of(embedder, frames, id="lesson", source="camera")
+        teach(Recognizer(RecognitionSettings(), store), lesson, THINGS[0].name)
+        before = [repr(row) for row in store.rows()]
+        result = evaluate(*data.bags, "--labels", data.labels, "--store", tmp_path / "store")
+        assert [repr(row) for row in store.rows()] == before
+    assert (result.rows[0]["name"], result.rows[0]["right"]) == (THINGS[0].name, "1")
+    assert sorted(path.name for path in result.folder.iterdir()) == sorted(FILES)
+
+
+def test_bad_input_ends_with_one_line_that_names_the_cause(data, evaluate, tmp_path):
+    with MemoryStore(tmp_path / "other") as store:
+        points.recognizer(store).observe(points.point(0))
+    am = data.bags[0]
+    cases = {
+        "does not exist": [tmp_path / "missing"],
+        "must be the only input": [am, data.set],
+        "drop --labels": [data.set, "--labels", data.labels],
+        "needs --labels": [am, "--protocol", "taught"],
+        "--order devel needs": [am, "--order", "devel"],
+        "overlap": [am, am, "--labels", data.labels],
+        "outside the recording": [am, "--labels", data.labels],
+        "the store was made with plane": [am, "--store", tmp_path / "other"],
+        "nowhere": [am, "--store", tmp_path / "nowhere"],
+        "Cannot write": [am, "--out", data.labels],
+    }
+    for cause, arguments in cases.items():
+        result = evaluate(*arguments)
+        assert (result.status, result.err.count("\n")) == (2, 1), result.err
+        assert cause in result.err
+    assert not (tmp_path / "nowhere").exists()

@@ -1,0 +1,40 @@
+from dataclasses import replace
+
+import pytest
+
+from follower_ros.evaluation.protocols import stream
+from support.studies import clouds, drawn, on_a_line
+
+
+def test_the_figures_of_a_run_that_can_be_followed_by_hand():
+    study = on_a_line(("cup", 0), ("cup", 0.5), ("cup", 5), ("box", -0.5), ("pen", 9))
+    scores = stream.scores(study, stream.run(study, 0))
+    # Of 10 pairs, 3 share an object and 3 an id; 1 shares both, where chance would give 0.9.
+    assert scores["ari"] == pytest.approx((1 - 0.9) / (3 - 0.9))
+    assert (scores["ia"], scores["asked"], scores["ids"]) == (3 / 5, 0, 3)
+    assert (scores["wrong_id_share"], scores["duplicate_ids"]) == (1 / 5, 1 / 3)
+
+
+def test_a_run_depends_only_on_the_seed_and_its_number():
+    study = clouds(8, 4, 0.6, runs=3, error_rate=0.2)
+    runs = [repr(run) for run in stream.runs(study)]
+    assert runs == [repr(stream.run(replace(study, runs=9), number)) for number in range(3)]
+    assert len({*runs, repr(stream.run(replace(study, seed=1), 0))}) == 4
+
+
+def test_the_default_method_stays_within_its_budget_at_every_step():
+    asked = 0
+    for step, decision in enumerate(stream.run(drawn(20, 4).with_settings(effort=0.15), 0), 1):
+        asked += decision.asked
+        assert asked <= max(10, 0.15 * step)
+
+
+def test_variants_change_one_thing_and_a_wrong_operator_does_harm():
+    study = clouds(12, 4, 0.2, runs=3).with_settings(asking="always", effort=0.35)
+    variants = stream.variants(study, stream.runs(study))
+    assert sorted(v.effort for v in variants if v.operator == "truthful") == sorted(
+        stream.EFFORTS["paper"]
+    )
+    ari = {v.operator: v.scores["ari"].mean for v in variants if v.effort == 0.35}
+    assert ari["truthful"] == 1
+    assert max(ari["wrong"], ari["absent"]) < 0.95

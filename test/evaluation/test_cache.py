@@ -1,0 +1,61 @@
+import importlib
+import os
+
+import numpy as np
+import pytest
+
+from follower_ros.evaluation.cache import Cache, Entry, code_digest
+from support import looks
+
+
+@pytest.fixture
+def cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    return Cache(pytest.fail)
+
+
+def test_an_encounter_comes_back_as_it_went_in(cache):
+    encounter = looks.encounter("cup", visible_with=("other",))
+    cache.put("key", Entry([encounter], ["A warning."], [1, True]))
+    (back,), warnings, facts = cache.get("key")
+    assert (repr(back), warnings, facts) == (repr(encounter), ["A warning."], [1, True])
+    np.testing.assert_equal(dict(back.blocks), dict(encounter.blocks))
+    np.testing.assert_equal([vars(v) for v in back.views], [vars(v) for v in encounter.views])
+
+
+def test_a_key_follows_the_content_and_not_the_name_or_time(cache, tmp_path, monkeypatch):
+    first, copy = tmp_path / "first", tmp_path / "copy"
+    first.write_bytes(b"one"), copy.write_bytes(b"one")
+    key = cache.key([first], "embedder")
+    assert key == cache.key([copy], "embedder") != cache.key([copy], "another embedder")
+    before = first.stat()
+    first.write_bytes(b"two")
+    os.utime(first, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert cache.key([first], "embedder") != key
+
+
+def test_a_damaged_entry_is_a_miss(cache, tmp_path):
+    cache.put("key", Entry([looks.encounter("cup")], []))
+    (file,) = tmp_path.rglob("key.*")
+    data = file.read_bytes()
+    for damaged in (data[:-40], data[:3000] + bytes(100) + data[3100:], b""):
+        file.write_bytes(damaged)
+        assert cache.get("key") is None
+
+
+def test_a_cache_that_cannot_be_written_costs_only_a_warning(tmp_path, monkeypatch):
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "file"))
+    warnings = []
+    cache = Cache(warnings.append)
+    cache.put(cache.key([tmp_path / "file"]), Entry([], []))
+    assert "cannot be cached" in warnings[0]
+
+
+def test_an_edit_of_code_changes_its_digest_and_a_comment_does_not(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    sources = {"recipe_a": "X = 1\n", "recipe_b": "X  =  1  # why\n", "recipe_c": "X = 2\n"}
+    for name, source in sources.items():
+        (tmp_path / f"{name}.py").write_text(source)
+    a, b, c = (code_digest(importlib.import_module(name)) for name in sources)
+    assert a == b != c
