@@ -65,10 +65,14 @@ class Cutter:
         """What the last embedded frame belonged to."""
         return self._newcomer or self._current
 
-    def advance(self, time: int, settings: StreamSettings) -> list[Encounter]:
-        """What was last shown has stayed until now. Returns the encounters that this ends."""
+    def advance(self, time: int, unchanged: bool, settings: StreamSettings) -> list[Encounter]:
+        """Let time pass, and return the encounters that this ends.
+
+        Against a current encounter, a newcomer gains time only while the picture is `unchanged`
+        since its last look, for it may have gone already.
+        """
         finals: list[Encounter] = []
-        if self.shown:
+        if self.shown and (unchanged or not (self._current and self._newcomer)):
             self.shown.seen = time
         if self._newcomer and self._newcomer.lasted(settings.min_seconds):
             finals = self._current.close() if self._current else []

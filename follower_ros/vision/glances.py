@@ -21,12 +21,19 @@ class Glance:
     """Mean colours on a coarse grid, where sensor noise has averaged out."""
     sharpness: float
 
-    def change_from(self, other: "Glance") -> float:
-        """The share of the picture that differs, apart from flicker and automatic exposure."""
+    def share_unlike(self, other: "Glance") -> float:
+        """The share of the picture that differs."""
+        return float((self._differences(other) > _NOISE).mean())
+
+    def distance(self, other: "Glance") -> float:
+        """The mean difference beyond noise, in levels."""
+        return float(np.maximum(self._differences(other) - _NOISE, 0).mean())
+
+    def _differences(self, other: "Glance") -> NDArray[np.float32]:
+        """Cell by cell, apart from the gain that flicker and automatic exposure change."""
         ratios = (self.cells[::3, ::3] + 1) / (other.cells[::3, ::3] + 1)
         gain = np.clip(np.median(ratios), 1 / _MAX_GAIN, _MAX_GAIN)
-        difference = np.abs(self.cells - np.minimum(gain * other.cells, 255)).max(axis=2)
-        return float((difference > _NOISE).mean())
+        return np.asarray(np.abs(self.cells - np.minimum(gain * other.cells, 255)).max(axis=2))
 
 
 def glance_at(image: Image) -> Glance:

@@ -6,7 +6,7 @@ from follower_ros.vision.encounter import SECOND
 from follower_ros.vision.glances import Glance
 
 _SUDDEN_RATIO = 2.0
-_SUDDEN_SHARE = 0.04
+_SUDDEN_LEVELS = 0.5
 _BLURRED = 0.5
 _BLUR_PATIENCE = SECOND // 2
 _SMOOTHING = 0.25
@@ -26,6 +26,8 @@ class Selector:
 
     def __init__(self) -> None:
         self.embedded_at = -1
+        self.up_to_date = False
+        """The latest frame was embedded, or is a near-duplicate of the one that was."""
         self._embedded: Glance | None = None
         self._latest: Glance | None = None
         self._usual_step = self._usual_sharpness = 0.0
@@ -33,8 +35,8 @@ class Selector:
         self._urgent = False
 
     def need(self, time: int, glance: Glance, min_change: float) -> Need:
-        step = glance.change_from(self._latest) if self._latest else 0.0
-        self._urgent |= step > _SUDDEN_SHARE + _SUDDEN_RATIO * self._usual_step
+        step = glance.distance(self._latest) if self._latest else 0.0
+        self._urgent |= step > _SUDDEN_LEVELS + _SUDDEN_RATIO * self._usual_step
         if glance.sharpness >= _BLURRED * self._usual_sharpness:
             self._sharp_at = time
             self._usual_sharpness += _SMOOTHING * (glance.sharpness - self._usual_sharpness)
@@ -45,7 +47,8 @@ class Selector:
         self._latest = glance
         if self._embedded is None:
             return Need.URGENT
-        if glance.change_from(self._embedded) < min_change:
+        self.up_to_date = glance.share_unlike(self._embedded) < min_change
+        if self.up_to_date:
             self._urgent = False
             return Need.NONE
         if self._urgent:
@@ -54,7 +57,8 @@ class Selector:
 
     def embedded(self, time: int) -> None:
         """The latest frame was embedded."""
-        self._embedded, self.embedded_at, self._urgent = self._latest, time, False
+        self._embedded, self.embedded_at = self._latest, time
+        self.up_to_date, self._urgent = True, False
 
 
 class Budget:

@@ -144,7 +144,7 @@ class Stream:
         for track in present:
             watch = self._watches.setdefault(track, _Watch(time))
             watch.seen = time
-            self._ready += watch.cutter.advance(time, self.settings)
+            self._ready += watch.cutter.advance(time, watch.selector.up_to_date, self.settings)
         return present
 
     def _look(self, frame: Frame, present: dict[str, Box]) -> None:
@@ -209,7 +209,7 @@ class Stream:
         now = self._now
         for track, watch in self._watches.items():
             if watch.seen == now.time:
-                self._ready += watch.cutter.advance(now.time + now.period, self.settings)
+                self._ready += watch.cutter.advance(now.time + now.period, True, self.settings)
             self._ready += watch.cutter.close(keep_brief=track == _FIXED or not now.period)
         self._watches, self.seen = {}, []
         self._budget = Budget()
