@@ -10,6 +10,7 @@ from follower_ros.errors import FollowerError
 
 COMMANDS = {
     # "name": "module of follower_ros.cli:function or Typer app", in the order of --help
+    "demo": "demo:demo",
     "up": "up:up",
     "evaluate": "evaluate:evaluate",
     "play": "play:play",
@@ -32,6 +33,8 @@ COMMANDS = {
     "effort": "operator.learning:effort",
     "status": "operator.learning:status",
     "classes": "operator.classes:app",
+    "train-head": "train_head:train_head",
+    "evaluate-drift": "drift:evaluate_drift",
     "memory": "memory:app",
 }
 

@@ -1,0 +1,158 @@
+"""The paper's F: each object in the leaf whose mean is nearest, and each leaf's statistics."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from follower_ros.classes import equations
+from follower_ros.classes.equations import Floats
+from follower_ros.classes.groups import Labels, Samples
+from follower_ros.classes.head import Head
+from follower_ros.classes.ledger import Ledger
+from follower_ros.classes.records import Member
+from follower_ros.classes.statistics import Statistics
+from follower_ros.classes.summary import ObjectSummary
+from follower_ros.classes.tree import ROOT_NAME, Tree
+from follower_ros.identity import match_id, name_key
+
+
+class Classifier:
+    """The statistics follow the ledger's members, for every object whose summary is at hand."""
+
+    def __init__(self, ledger: Ledger, tree: Tree, head: Head | None) -> None:
+        self.head = head
+        self.objects: dict[str, ObjectSummary] = {}
+        self.statistics: dict[str, Statistics] = {}
+        """Of the classes that hold an object."""
+        self.changed: dict[str, None] = {}
+        """The classes whose statistics changed since a trigger looked, the earliest first."""
+        self._ledger, self._tree = ledger, tree
+        self._counted_in: dict[str, str] = {}
+        self._heirs: dict[str, str] = {}
+        ledger.on_member = self._recount
+
+    def know(self, summary: ObjectSummary) -> bool:
+        """Take in an object as it is now, in the class that it had. True if its vector is new."""
+        before = self.objects.pop(summary.id, None)
+        if summary.merged_into:
+            self._heirs[summary.id] = summary.merged_into
+        if summary.vector is not None:
+            self.objects[summary.id] = summary
+            if before and np.array_equal(np.asarray(before.vector), summary.vector):
+                return False
+        self._recount(summary.id)
+        return True
+
+    def find(self, text: str) -> ObjectSummary:
+        """The object that a person means by a name or an id, which may be a merged one's."""
+        key = name_key(text)
+        for summary in self.objects.values():
+            if summary.name and name_key(summary.name) == key:
+                return summary
+        object_id = match_id(text, {*self.objects, *self._heirs}, "object")
+        for _ in self._heirs:
+            if object_id not in self.objects:
+                object_id = self._heirs.get(object_id, object_id)
+        return self.objects[match_id(object_id, self.objects, "object")]
+
+    def rebuild(self, summaries: list[ObjectSummary], head: Head | None) -> None:
+        """Start the statistics again from these objects, in the space of this head."""
+        self.head, self.objects, self.statistics, self._counted_in = head, {}, {}, {}
+        for summary in summaries:
+            self.know(summary)
+
+    def project(self, block: Floats) -> Floats:
+        return self.head.project(block) if self.head else block
+
+    def nearest(self, vector: Floats, within: str = "", object_id: str = "") -> tuple[str, float]:
+        """Eq. 30: a leaf at or below `within`, and the distance. Empty if none has a mean."""
+        leaves = self._tree.leaves()
+        ids = sorted(i for i in self.statistics if i in leaves and self._tree.is_within(i, within))
+        if not ids:
+            return "", float("nan")
+        means = np.array([self.statistics[i].mean_without(object_id) for i in ids])
+        distances = equations.squared_distances(vector, means)
+        best = equations.nearest_mean(distances)
+        return ids[best], float(distances[best])
+
+    def classify(self, block: Floats) -> tuple[str, float]:
+        """The nearest leaf for a class block that is no object's. Empty if it is malformed."""
+        known = next(iter(self.objects.values()), None)
+        if not (known and block.shape == np.shape(known.vector) and np.isfinite(block).all()):
+            return "", float("nan")
+        return self.nearest(self.project(block))
+
+    def class_of(self, object_id: str) -> tuple[str, float]:
+        """An object's class and Eq. 32 to its mean. Empty if the object is not known."""
+        class_id = self._counted_in.get(object_id)
+        if not class_id:
+            return "", float("nan")
+        statistics = self.statistics[class_id]
+        vector = statistics.samples[object_id]
+        return class_id, float(equations.squared_distances(vector, statistics.mean[None])[0])
+
+    def place(self, member: Member, within: str = "") -> None:
+        """Inside a transaction, put an object in the nearest leaf that its pin allows."""
+        within = within or member.pinned
+        if within in self._tree.leaves():
+            leaf = within
+        else:
+            leaf = self.nearest(self._vector(member.id), within, member.id)[0] or self._rest(within)
+        self._ledger.put(replace(member, class_id=leaf))
+
+    def settle(self) -> None:
+        """Inside a transaction, move down the objects whose class is no longer a leaf."""
+        for class_id in sorted(self.statistics.keys() - self._tree.leaves()):
+            for object_id in self.members(class_id):
+                self.place(self._ledger.members[object_id], class_id)
+
+    def members(self, class_id: str) -> list[str]:
+        """The objects of a class, in the order in which they were first seen."""
+        ids = self.statistics[class_id].samples if class_id in self.statistics else ()
+        return sorted(ids, key=lambda i: (self.objects[i].number, i))
+
+    def samples(self, class_id: str) -> Samples:
+        ids = self.members(class_id)
+        vectors = [self.statistics[class_id].samples[i] for i in ids]
+        scatters = [self.objects[i].scatter for i in ids if self.objects[i].encounters > 1]
+        scatter = float(np.mean(scatters)) if scatters else 0.0
+        scale = self.head.scatter_scale if self.head else 1.0
+        return Samples(np.array(vectors, np.float32), scatter * scale)
+
+    def grouped(self, class_id: str, labels: Labels) -> list[list[str]]:
+        """The objects under each label: the oldest group first, and in it the most typical."""
+        ids, vectors = np.array(self.members(class_id)), self.samples(class_id).vectors
+        groups = []
+        for label in dict.fromkeys(labels.tolist()):
+            own = vectors[labels == label]
+            distances = equations.squared_distances(equations.class_mean(own), own)
+            groups.append(ids[labels == label][distances.argsort(kind="stable")].tolist())
+        return groups
+
+    def _rest(self, within: str) -> str:
+        """The leaf for objects that no mean can claim yet."""
+        wanted = f"other {self._ledger.classes[within].name}" if within else ROOT_NAME
+        known = self._tree.named(wanted)
+        if known and known.parent_id == within and known.id in self._tree.leaves():
+            return known.id
+        return self._tree.add(self._tree.free_name(wanted), within).id
+
+    def _vector(self, object_id: str) -> Floats:
+        block = self.objects[object_id].vector
+        assert block is not None
+        return self.project(block)
+
+    def _recount(self, object_id: str) -> None:
+        was = self._counted_in.get(object_id)
+        member = self._ledger.members.get(object_id)
+        now = member.class_id if member and object_id in self.objects else None
+        if was is not None and was != now:
+            del self._counted_in[object_id]
+            self.statistics[was].remove(object_id)
+            self.changed[was] = None
+            if not self.statistics[was]:
+                del self.statistics[was]
+        if now is not None:
+            self._counted_in[object_id] = now
+            self.statistics.setdefault(now, Statistics()).put(object_id, self._vector(object_id))
+            self.changed[now] = None

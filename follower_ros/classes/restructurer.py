@@ -1,0 +1,264 @@
+"""Changed objects and answers in, classes and splits out. The node and the evaluator run this."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from follower_ros.classes import groups, operations, triggers
+from follower_ros.classes.classifier import Classifier
+from follower_ros.classes.following import take_change
+from follower_ros.classes.head import Head, read_head
+from follower_ros.classes.ledger import Journal, Ledger
+from follower_ros.classes.records import APPLIED, PROPOSED, History, Place, Split, Variability
+from follower_ros.classes.settings import ClassSettings
+from follower_ros.classes.splits import ACCEPT, CANT_TELL, REFUSE, Splits
+from follower_ros.classes.summary import ObjectSummary
+from follower_ros.classes.tree import ROOT_NAME, Tree
+from follower_ros.classes.tree_file import plant, read_tree
+from follower_ros.errors import Conflict, InvalidInput, Unavailable
+from follower_ros.identity import clean_name, match_id, name_key, short
+
+Changes = Sequence[tuple[int, ObjectSummary]]
+_KEPT_POINTS = 64
+
+
+@dataclass
+class Outcome:
+    message: str = ""
+    operation_id: str = ""
+    events: list[Split] = field(default_factory=list)
+    """Each split at each step that it took."""
+    measured: list[tuple[str, Variability]] = field(default_factory=list)
+    """By class id."""
+
+
+class Restructurer:
+    """Without a journal nothing is persisted. `clock` gives seconds, for stamps and expiry."""
+
+    def __init__(
+        self,
+        settings: ClassSettings,
+        journal: Journal | None = None,
+        clock: Callable[[], float] = time.time,
+    ) -> None:
+        self.settings = settings
+        self.ledger = Ledger(journal)
+        self.tree = Tree(self.ledger)
+        self.classifier = Classifier(self.ledger, self.tree, read_head(settings.head))
+        self.splits = Splits(self.ledger, self.tree, self.classifier)
+        self.restored = False
+        """Whether the whole log was read, without which classes have no statistics."""
+        self._clock = clock
+        with self.ledger.transaction():
+            if settings.tree:
+                plant(self.ledger, self.tree, read_tree(settings.tree))
+            if not self.ledger.classes:
+                self.tree.add(ROOT_NAME)
+
+    def configure(self, settings: ClassSettings) -> None:
+        """Take other settings. Another head rebuilds the statistics, and keeps every class."""
+        classifier = self.classifier
+        if settings.head != self.settings.head:
+            classifier.rebuild(list(classifier.objects.values()), self.fitting_head(settings.head))
+        self.settings = settings
+        classifier.changed.update(dict.fromkeys(classifier.statistics))
+
+    def fitting_head(self, name: str) -> Head | None:
+        head = read_head(name)
+        if head and self.restored:
+            head.check_fits(self.ledger.place.fingerprint)
+        return head
+
+    def restore(self, changes: Changes, store_id: str = "", fingerprint: str = "") -> Outcome:
+        """Take the whole log. Objects keep their classes, unless they changed since the place."""
+        if self.classifier.head:
+            self.classifier.head.check_fits(fingerprint)
+        self.restored = False
+        self.classifier.rebuild([summary for _, summary in changes], self.classifier.head)
+        place = self.ledger.place
+        same_log = (place.store_id, place.fingerprint) == (store_id, fingerprint)
+        latest = max((number for number, _ in changes), default=0)
+        with self._change() as outcome:
+            self.classifier.settle()
+            for number, summary in changes:
+                self._take(summary, seen_anew=same_log and number > place.change)
+            self.ledger.put(Place(store_id=store_id, fingerprint=fingerprint, change=latest))
+        self.restored = True
+        return outcome
+
+    def follow(self, changes: Changes) -> Outcome:
+        """Take the next page of the log, and commit the place in it along with what it did."""
+        moved = {summary.id for _, summary in changes if self.classifier.know(summary)}
+        place = self.ledger.place
+        with self._change() as outcome:
+            for number, summary in changes:
+                self._take(summary, seen_anew=summary.id in moved)
+                place = Place(place.id, place.store_id, place.fingerprint, number)
+            self.classifier.settle()
+            self.ledger.put(place)
+        return outcome
+
+    def check(self) -> Outcome:
+        """V and T for the class that has waited longest since it changed, and what follows."""
+        changed = self.classifier.changed
+        if not changed:
+            return Outcome()
+        class_id = next(iter(changed))
+        with self._change() as outcome:
+            if class_id in self.tree.leaves():
+                self._check(class_id)
+        del changed[class_id]
+        return outcome
+
+    def answer(self, question_id: str, verdict: str, names: Sequence[str] = ()) -> Outcome:
+        """Apply the first answer to a proposal. The same one again is fine; another is refused."""
+        split = self.ledger.splits[match_id(question_id, self.ledger.splits, "open question")]
+        if verdict not in (ACCEPT, REFUSE, CANT_TELL):
+            raise InvalidInput(f"A split is answered with {ACCEPT}, {REFUSE} or {CANT_TELL}.")
+        if split.state != PROPOSED:
+            return _answer_again(split, verdict, names)
+        if split.expires <= self._clock():
+            raise Conflict("That question has expired.")
+        if verdict == ACCEPT:
+            with self._operation() as outcome:
+                self._apply(outcome, split, names, "The operator accepted it.", verdict)
+            return outcome
+        with self._change() as outcome:
+            said = "refused it" if verdict == REFUSE else "could not tell"
+            self.splits.close(split, f"The operator {said}.", verdict)
+            outcome.message = f'Class "{self.ledger.classes[split.class_id].name}" stays whole.'
+        return outcome
+
+    def expire(self) -> Outcome:
+        with self._change() as outcome:
+            for split in self.splits.open():
+                if split.expires <= self._clock():
+                    self.splits.close(split, "No answer came in time.")
+        return outcome
+
+    def split(self, class_name: str, parts: int, apply: bool, names: Sequence[str]) -> Outcome:
+        """Look for sub-groups whatever the trigger says. With no `parts`, as many as `names`."""
+        with self._operation() as outcome:
+            record = self.tree.find_leaf(class_name)
+            labels = groups.partition(self.classifier.samples(record.id), parts or len(names))
+            if waiting := self.splits.open_for(record.id):
+                self.splits.close(waiting, "The operator asked for another.")
+            found = self.classifier.grouped(record.id, labels)
+            variability, _ = self._measure(record.id)
+            split = self._propose(record.id, found, names, "The operator asked.", variability)
+            outcome.message = f'Proposed to split "{record.name}" in {len(found)}.'
+            if apply:
+                self._apply(outcome, split, (), "The operator asked for it.")
+        return outcome
+
+    def assign(self, target: str, class_name: str) -> Outcome:
+        with self._operation() as outcome:
+            summary = self.classifier.find(target)
+            member = self.ledger.members[summary.id]
+            record = operations.pin(self.tree, self.classifier, member, class_name)
+            label = f'"{summary.name}"' if summary.name else f"Object {short(summary.id)}"
+            outcome.message = f'{label} is in class "{record.name}".'
+            # What is kept names no object, so that a forgotten name leaves no trace here.
+            described = f'Put object {short(summary.id)} in class "{record.name}".'
+            outcome.operation_id = operations.record_operation(self.ledger, described)
+        return outcome
+
+    def rename(self, target: str, name: str) -> Outcome:
+        record, name = self.tree.find(target), clean_name(name)
+        with self._change() as outcome:
+            operations.rename(self.ledger, self.tree, record, name)
+            outcome.message = f'Renamed class "{record.name}" to "{name}".'
+            outcome.operation_id = operations.record_operation(self.ledger, outcome.message)
+        return outcome
+
+    def undo(self, operation_id: str) -> Outcome:
+        with self._operation() as outcome:
+            undone = operations.undo(self.ledger, self.tree, self.classifier, operation_id)
+            outcome.message = f"Undone: {undone.description}"
+        return outcome
+
+    @contextmanager
+    def _change(self) -> Iterator[Outcome]:
+        outcome = Outcome()
+        with self.ledger.transaction():
+            yield outcome
+            for _, row in self.ledger.edits:
+                if isinstance(row, Split):
+                    outcome.events.append(row)
+                elif isinstance(row, History):
+                    outcome.measured.append((row.id, row.points[-1]))
+
+    @contextmanager
+    def _operation(self) -> Iterator[Outcome]:
+        if not self.restored:
+            raise Unavailable("Classes have not read recognition's log yet. Is its node running?")
+        with self._change() as outcome:
+            yield outcome
+
+    def _take(self, summary: ObjectSummary, seen_anew: bool) -> None:
+        take_change(self.ledger, self.tree, self.classifier, summary, seen_anew)
+
+    def _check(self, class_id: str) -> None:
+        splits, settings = self.splits, self.settings
+        variability, assessment = self._measure(class_id)
+        waiting = splits.open_for(class_id)
+        if waiting and not all(splits.remaining(waiting, part) for part in waiting.parts):
+            splits.close(waiting, "One of its parts has no object left.")
+        if waiting or assessment.labels is None or settings.splits == "never":
+            return
+        if settings.splits == "ask" and len(splits.open()) >= settings.max_open_questions:
+            return
+        found = self.classifier.grouped(class_id, assessment.labels)
+        if splits.is_news(class_id, found) and self.tree.has_room(len(found)):
+            split = self._propose(class_id, found, (), assessment.reason, variability)
+            if settings.splits == "auto":
+                splits.apply(split, (), "Splits are set to go ahead without asking.")
+
+    def _measure(self, class_id: str) -> tuple[Variability, triggers.Assessment]:
+        samples, statistics = self.classifier.samples(class_id), self.classifier.statistics
+        measures = statistics[class_id].variability() if class_id in statistics else (0.0, 0.0, 0.0)
+        assessment = triggers.assess(samples, measures[1], self.settings)
+        point = Variability(self._clock(), len(samples.vectors), *measures, *assessment[:2])
+        points = self.ledger.histories.get(class_id, History(class_id, ())).points
+        if not points or not np.allclose(points[-1][1:], point[1:]):
+            self.ledger.put(History(class_id, _extended(points, point)))
+        return point, assessment
+
+    def _propose(
+        self,
+        class_id: str,
+        found: list[list[str]],
+        names: Sequence[str],
+        reason: str,
+        variability: Variability,
+    ) -> Split:
+        expires = self._clock() + self.settings.question_lifetime
+        return self.splits.propose(class_id, found, names, reason, variability, expires)
+
+    def _apply(
+        self, outcome: Outcome, split: Split, names: Sequence[str], reason: str, verdict: str = ""
+    ) -> None:
+        self.splits.apply(split, names, reason, verdict)
+        outcome.message = self.ledger.operations[split.id].description
+        outcome.operation_id = split.id
+
+
+def _extended(points: tuple[Variability, ...], point: Variability) -> tuple[Variability, ...]:
+    """One point for each change in the count. Old ones thin out, so that the start is kept."""
+    if len(points) > 1 and points[-1].objects == points[-2].objects == point.objects:
+        points = points[:-1]
+    if len(points) >= _KEPT_POINTS:
+        points = points[: _KEPT_POINTS // 2 : 2] + points[_KEPT_POINTS // 2 :]
+    return (*points, point)
+
+
+def _answer_again(split: Split, verdict: str, names: Sequence[str]) -> Outcome:
+    if not split.verdict:
+        raise Conflict(f"That question is closed. {split.reason}")
+    given = {name_key(name) for name in names if name.strip() and verdict == ACCEPT}
+    if verdict != split.verdict or not given <= {name_key(part.name) for part in split.parts}:
+        raise Conflict(f"That question was already answered ({split.verdict}).")
+    return Outcome("That answer was already noted.", split.id if split.state == APPLIED else "")

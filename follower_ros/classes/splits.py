@@ -1,0 +1,146 @@
+"""The life of a split: the paper's L, R and I, with the operator as the source of labels."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from follower_ros.classes.classifier import Classifier
+from follower_ros.classes.groups import MIN_GROUP
+from follower_ros.classes.ledger import Ledger
+from follower_ros.classes.operations import record_operation
+from follower_ros.classes.records import APPLIED, PROPOSED, REFUSED, Part, Split, Variability
+from follower_ros.classes.tree import Tree
+from follower_ros.errors import Conflict, InvalidInput
+from follower_ros.identity import clean_name, derived_id, name_key
+
+ACCEPT = "accept"
+REFUSE = "refuse"
+CANT_TELL = "cant_tell"
+
+_KEPT_PER_CLASS = 8
+
+
+class Splits:
+    """Every method that changes something is called inside a transaction."""
+
+    def __init__(self, ledger: Ledger, tree: Tree, classifier: Classifier) -> None:
+        self._ledger, self._tree, self._classifier = ledger, tree, classifier
+
+    def open(self) -> list[Split]:
+        waiting = (split for split in self._ledger.splits.values() if split.state == PROPOSED)
+        return sorted(waiting, key=lambda split: split.number)
+
+    def open_for(self, class_id: str) -> Split | None:
+        return next((split for split in self.open() if split.class_id == class_id), None)
+
+    def remaining(self, split: Split, part: Part) -> list[str]:
+        """The objects of a proposed part that are still in the class."""
+        statistics = self._classifier.statistics.get(split.class_id)
+        return [i for i in part.object_ids if statistics and i in statistics.samples]
+
+    def is_news(self, class_id: str, groups: Sequence[Sequence[str]]) -> bool:
+        """Whether these groups rest on evidence that the last proposal for the class lacked.
+
+        After a no, more of the same is not enough: one group must be mostly new objects, or the
+        class must have doubled. After no answer at all, a few new objects are.
+        """
+        earlier = self._of(class_id)
+        if not earlier:
+            return True
+        last = earlier[-1]
+        known = {i for part in last.parts for i in part.object_ids}
+        new = [sum(i not in known for i in group) for group in groups]
+        if last.state == REFUSED and last.verdict != REFUSE:
+            return sum(new) >= MIN_GROUP
+        return sum(new) >= len(known) or any(
+            2 * count > len(group) for count, group in zip(new, groups, strict=True)
+        )
+
+    def propose(
+        self,
+        class_id: str,
+        groups: Sequence[Sequence[str]],
+        names: Sequence[str],
+        reason: str,
+        variability: Variability,
+        expires: float,
+    ) -> Split:
+        """L: the groups as classes to be, with names made up where `names` gives none."""
+        ledger = self._ledger
+        number = ledger.next_number()
+        split_id = derived_id("split", class_id, groups[0][0], number)
+        parent = ledger.classes[class_id].name
+        joint = "." if parent[-1].isdigit() and ledger.classes[class_id].parent_id else " "
+        parts: list[Part] = []
+        for index, group in enumerate(groups, 1):
+            name = self._tree.free_name(f"{parent}{joint}{index}", [part.name for part in parts])
+            parts.append(Part(derived_id(split_id, index), name, tuple(group)))
+        for old in self._of(class_id)[: 1 - _KEPT_PER_CLASS]:
+            ledger.remove(old)
+        named = self._named(class_id, parts, names)
+        split = Split(split_id, number, class_id, PROPOSED, reason, variability, named, expires)
+        ledger.put(split)
+        return split
+
+    def apply(self, split: Split, names: Sequence[str], reason: str, verdict: str = "") -> Split:
+        """Eq. 4, R and I: the parts replace the leaf, and their statistics are built anew.
+
+        Parts of one name are one class. A part with the name of another leaf joins that leaf.
+        """
+        ledger, tree = self._ledger, self._tree
+        parent = ledger.classes[split.class_id]
+        parts = self._joined(split, self._named(parent.id, split.parts, names))
+        homes = [tree.named(part.name) for part in parts]
+        if None in homes and parent in homes:
+            # The operator says that only one part is what the name meant.
+            ledger.put(replace(parent, name=tree.free_name(" and ".join(p.name for p in parts))))
+        children = []
+        for part in parts:
+            home = tree.named(part.name) or tree.add(part.name, parent.id, part.id)
+            for member in (ledger.members[i] for i in part.object_ids):
+                pinned = member.pinned if tree.is_within(home.id, member.pinned) else home.id
+                ledger.put(replace(member, class_id=home.id, pinned=pinned))
+            children.append(home)
+        self._classifier.settle()
+        done = tuple(Part(c.id, c.name, tuple(self._members(c.id, parts))) for c in children)
+        listed = ", ".join(f'"{child.name}"' for child in children)
+        record_operation(ledger, f'Split "{parent.name}" into {listed}.', split.id)
+        applied = replace(split, state=APPLIED, reason=reason, parts=done, verdict=verdict)
+        ledger.put(applied)
+        return applied
+
+    def close(self, split: Split, reason: str, verdict: str = "") -> None:
+        self._ledger.put(replace(split, state=REFUSED, reason=reason, verdict=verdict))
+
+    def _of(self, class_id: str) -> list[Split]:
+        splits = (split for split in self._ledger.splits.values() if split.class_id == class_id)
+        return sorted(splits, key=lambda split: split.number)
+
+    def _named(
+        self, class_id: str, parts: Sequence[Part], names: Sequence[str]
+    ) -> tuple[Part, ...]:
+        if names and len(names) != len(parts):
+            raise InvalidInput(f"The split has {len(parts)} parts, but {len(names)} names came.")
+        named = tuple(
+            part._replace(name=clean_name(name)) if name.strip() else part
+            for part, name in zip(parts, names or [""] * len(parts), strict=True)
+        )
+        if len({name_key(part.name) for part in named}) < 2:
+            raise InvalidInput("The parts all have one name. To keep them together, refuse.")
+        for part in named:
+            holder = self._tree.named(part.name)
+            if holder and holder.id != class_id and holder.id not in self._tree.leaves():
+                raise Conflict(f'"{holder.name}" is a class that is split; choose another name.')
+        return named
+
+    def _joined(self, split: Split, parts: Sequence[Part]) -> list[Part]:
+        joined: dict[str, Part] = {}
+        for part in parts:
+            first = joined.get(name_key(part.name), part._replace(object_ids=()))
+            members = (*first.object_ids, *self.remaining(split, part))
+            joined[name_key(part.name)] = first._replace(object_ids=members)
+        return list(joined.values())
+
+    def _members(self, class_id: str, parts: Sequence[Part]) -> list[str]:
+        """With those that were proposed first, since they are in the order of how typical."""
+        rank = {i: at for part in parts for at, i in enumerate(part.object_ids)}
+        return sorted(self._classifier.members(class_id), key=lambda i: rank.get(i, len(rank)))

@@ -1,0 +1,91 @@
+"""The state of one class (the paper's s and U): the mean and covariance of its objects."""
+
+import numpy as np
+
+from follower_ros.classes import equations
+from follower_ros.classes.equations import Floats
+
+
+class Statistics:
+    """Each object is one sample, which can be replaced or taken out again.
+
+    The covariance is held only while samples outnumber dimensions. Until then the samples are
+    smaller than it, and their inner products have the same nonzero eigenvalues.
+    """
+
+    def __init__(self) -> None:
+        self.samples: dict[str, Floats] = {}
+        self.mean: Floats = np.zeros(())
+        self._covariance: Floats | None = None
+        self._removals = 0
+
+    def __len__(self) -> int:
+        return len(self.samples)
+
+    def put(self, object_id: str, vector: Floats) -> None:
+        self.remove(object_id)
+        count = len(self)
+        if self._covariance is not None:
+            self._covariance = equations.updated_covariance(
+                self._covariance, self.mean, count, vector
+            )
+        self.mean = equations.updated_mean(self.mean, count, vector.astype(np.float64))
+        self.samples[object_id] = vector
+        if self._covariance is None and len(self) > len(vector) + 1:
+            self._recompute()
+
+    def remove(self, object_id: str) -> None:
+        """Eq. 34 and 35, solved for the state before the sample."""
+        vector = self.samples.pop(object_id, None)
+        if vector is None:
+            return
+        count = len(self)
+        self._removals += 1
+        # Subtracting leaves rounding errors, which years of sightings would pile up.
+        if count < 2 or self._removals > 10 * count:
+            self._recompute()
+            return
+        self.mean = ((count + 1) * self.mean - vector) / count
+        if count <= len(vector):
+            self._covariance = None
+        elif self._covariance is not None:
+            offset = vector - self.mean
+            self._covariance -= np.outer(offset / (count + 1), offset)
+            self._covariance *= count / (count - 1)
+
+    def mean_without(self, object_id: str) -> Floats:
+        """The mean of the others, so that no object holds itself in a class. A sole one does."""
+        if object_id not in self.samples or len(self) == 1:
+            return self.mean
+        return (len(self) * self.mean - self.samples[object_id]) / (len(self) - 1)
+
+    def covariance(self) -> Floats:
+        """Of at least two samples."""
+        return equations.covariance(self._rows()) if self._covariance is None else self._covariance
+
+    def variability(self) -> tuple[float, float, float]:
+        """The paper's V by Eq. 12 and by Eq. 29, and the trace that both divide away."""
+        if len(self) < 2:
+            return 0.0, 0.0, 0.0
+        if self._covariance is None:
+            rows = self._rows()
+            centred = rows - rows.mean(axis=0)
+            diagonal, matrix = rows.var(axis=0, ddof=1), centred @ centred.T
+        else:
+            diagonal, matrix = self._covariance.diagonal(), self._covariance
+        return (
+            equations.diagonal_entropy(diagonal),
+            equations.eigenvalue_entropy(matrix),
+            float(diagonal.sum()),
+        )
+
+    def _rows(self) -> Floats:
+        return np.array(list(self.samples.values()), np.float64)
+
+    def _recompute(self) -> None:
+        self._removals, self._covariance, self.mean = 0, None, np.zeros(())
+        if self.samples:
+            rows = self._rows()
+            self.mean = equations.class_mean(rows)
+            if len(rows) > rows.shape[1]:
+                self._covariance = equations.covariance(rows)

@@ -1,0 +1,81 @@
+"""A starting tree, from a YAML file of class names nested in lists or mappings."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import yaml
+
+from follower_ros.classes.ledger import Ledger
+from follower_ros.classes.tree import MAX_CLASSES, Tree
+from follower_ros.errors import InvalidInput
+from follower_ros.identity import clean_name, derived_id, name_key
+
+_MAX_FILE_BYTES = 256 << 10
+_NULL = "tag:yaml.org,2002:null"
+
+
+def read_tree(name: str) -> list[tuple[str, str]]:
+    """Each class with its parent's name, parents first. A class at the top has an empty one."""
+    path = Path(name).expanduser()
+    found: dict[str, tuple[str, str]] = {}
+    try:
+        if path.stat().st_size > _MAX_FILE_BYTES:
+            raise InvalidInput("it is over 256 kB, too large for a class tree.")
+        # Nodes rather than values, so that a class called `no` or `1.10` keeps its spelling.
+        document = yaml.compose(path.read_bytes(), yaml.SafeLoader)
+        if isinstance(document, yaml.ScalarNode) and document.tag != _NULL:
+            raise InvalidInput("it is plain text; start each class's line with `- `.")
+        for node, parent in _entries(document, ""):
+            class_name = _name(node)
+            if name_key(class_name) in found:
+                raise InvalidInput(f'line {node.start_mark.line + 1} repeats "{class_name}".')
+            found[name_key(class_name)] = (class_name, parent)
+            if len(found) > MAX_CLASSES:
+                raise InvalidInput(f"it has over {MAX_CLASSES} classes.")
+        if not found:
+            raise InvalidInput("it names no class.")
+    except (InvalidInput, OSError, yaml.YAMLError, RecursionError) as error:
+        reason = " ".join(str(getattr(error, "strerror", None) or error).split())
+        raise InvalidInput(f"Cannot read the class tree {path}: {reason}") from error
+    return list(found.values())
+
+
+def plant(ledger: Ledger, tree: Tree, classes: list[tuple[str, str]]) -> None:
+    """Inside a transaction, add the classes that are missing. A renamed one is not missing."""
+    ids = {"": ""}
+    for name, parent in classes:
+        class_id = derived_id("tree file", name_key(name))
+        known = ledger.classes.get(class_id) or tree.named(name)
+        ids[name] = (known or tree.add(name, ids[parent], class_id)).id
+
+
+def _entries(node: yaml.Node | None, parent: str) -> Iterator[tuple[yaml.Node, str]]:
+    if isinstance(node, yaml.MappingNode):
+        for key, value in node.value:
+            yield key, parent
+            yield from _entries(value, _name(key))
+    elif isinstance(node, yaml.SequenceNode):
+        for item in node.value:
+            if isinstance(item, yaml.SequenceNode):
+                raise InvalidInput(f"the list in line {item.start_mark.line + 1} has no name.")
+            yield from _entries(item, parent)
+    elif node is not None and node.tag != _NULL:
+        yield node, parent
+
+
+def _name(node: yaml.Node) -> str:
+    line = node.start_mark.line + 1
+    if not isinstance(node, yaml.ScalarNode):
+        raise InvalidInput(f"line {line} has a list or mapping where a name belongs.")
+    # YAML would take either for one long name.
+    if node.end_mark.line + 1 > line:
+        raise InvalidInput(
+            f"the name in line {line} runs on to the next; start each class with `- `, and end"
+            " one that has parts with `:`."
+        )
+    if not node.style and any(mark in node.value for mark in ",;"):
+        raise InvalidInput(f"line {line} needs [a, b] for several classes, or quotes for one.")
+    try:
+        return clean_name(node.value)
+    except InvalidInput as error:
+        raise InvalidInput(f"line {line}: {error}") from error

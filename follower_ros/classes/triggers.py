@@ -1,0 +1,149 @@
+"""The paper's T: whether a class should be split, and into what.
+
+Every score of the `default` trigger is a ratio, so none depends on the scale of the features,
+and each is divided by its own bar, so that 1 means "split" for all.
+"""
+
+import itertools
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from follower_ros.classes import equations, groups
+from follower_ros.classes.equations import Floats
+from follower_ros.classes.groups import MIN_GROUP, Labels, Samples
+from follower_ros.classes.settings import ClassSettings
+from follower_ros.errors import InvalidInput
+
+_SILHOUETTE_BAR = 0.24
+_SPREAD_BAR = math.log(1.1)
+_STANDARD_ERRORS = 3.5  # Many, because a class is looked at again after every object.
+_FEWEST_NEW = 6
+_FEWEST_OLD = 12
+_ENTROPY_BAR = 0.5
+_ENTROPY_COUNTS = 24, 128
+
+
+class Assessment(NamedTuple):
+    score: float
+    """Higher means "split"."""
+    threshold: float
+    reason: str = ""
+    labels: Labels | None = None
+    """The part of each object. None unless the trigger fires."""
+
+
+class _Sign(NamedTuple):
+    score: float
+    reason: str
+    labels: Labels
+
+
+def assess(samples: Samples, entropy: float, settings: ClassSettings) -> Assessment:
+    """The trigger that the settings choose. `entropy` is the class's by Eq. 29."""
+    if settings.trigger == "paper":
+        return _paper(samples, entropy, settings)
+    threshold = settings.split_threshold
+    if len(samples.vectors) < settings.min_objects:
+        return Assessment(0.0, threshold)
+    score = 0.0
+    firing = []
+    for sign in filter(None, (_mixture(samples), _spread(samples), _entropy(samples.vectors))):
+        labels = sign.labels if sign.score <= threshold else _distinct(samples.vectors, sign.labels)
+        if labels is not None:
+            score = max(score, sign.score)
+            if sign.score > threshold:
+                firing.append((sign.reason, labels))
+    # Groups that part cleanly come first: they are a better proposal than old against new.
+    return Assessment(score, threshold, *firing[0]) if firing else Assessment(score, threshold)
+
+
+def spread_change(vectors: Floats, new: int, scatter: float) -> tuple[float, float]:
+    """How far the newest objects lie from the mean of the others, over the others' variance.
+
+    Returns the ratio, and a lower bound of its logarithm. `scatter` counts as variance, since
+    an object that was seen once lies further out than it will after many sightings.
+    """
+    old = len(vectors) - new
+    distances = equations.squared_distances(equations.class_mean(vectors[:old]), vectors)
+    distances[:old] *= (old + 1) / (old - 1)  # The mean was fitted to them, and not to the new.
+    before, after = float(distances[:old].mean()) + scatter, float(distances[old:].mean())
+    if not before or not after:
+        return 1.0, 0.0
+    # The new objects' own variance keeps one stray among them from counting as a change.
+    old_variance = float(distances[:old].var(ddof=1)) / before**2
+    new_variance = max(float(distances[old:].var(ddof=1)) / after**2, old_variance)
+    error = math.sqrt(old_variance / old + new_variance / new)
+    return after / before, math.log(after / before) - _STANDARD_ERRORS * error
+
+
+def entropy_change(vectors: Floats, count: int) -> float:
+    """Eq. 29 of the newest objects less that of as many earlier ones: it grows with the count."""
+
+    def of(rows: Floats) -> float:
+        centred = rows - rows.mean(axis=0)
+        return equations.eigenvalue_entropy(centred @ centred.T)
+
+    return of(vectors[-count:]) - of(groups.evenly(vectors[:-count], count))
+
+
+def _paper(samples: Samples, entropy: float, settings: ClassSettings) -> Assessment:
+    """Eq. 36. Both sides are negated, so that a higher score means "split" here too."""
+    limit = settings.entropy_threshold
+    quiet = Assessment(-entropy, -limit)
+    if len(samples.vectors) < settings.min_objects or not equations.below_threshold(entropy, limit):
+        return quiet
+    try:
+        labels = groups.partition(samples)
+    except InvalidInput:
+        return quiet
+    reason = f"Its eigenvalue entropy is {entropy:.2f} bits, below {limit:g}."
+    return quiet._replace(reason=reason, labels=labels)
+
+
+def _mixture(samples: Samples) -> _Sign | None:
+    """Sub-groups, whenever their objects came."""
+    grouping = groups.best_grouping(samples)
+    if grouping is None:
+        return None
+    reason = f"Its objects form separate groups (silhouette {grouping.silhouette:.2f})."
+    return _Sign(grouping.silhouette / _SILHOUETTE_BAR, reason, grouping.labels)
+
+
+def _spread(samples: Samples) -> _Sign | None:
+    vectors, scatter = samples
+    doublings = (_FEWEST_NEW << step for step in itertools.count())
+    counts = itertools.takewhile(lambda new: new <= len(vectors) - _FEWEST_OLD, doublings)
+    changes = [(*spread_change(vectors, new, scatter), new) for new in counts]
+    if not changes:
+        return None
+    ratio, bound, new = max(changes, key=lambda change: change[1])
+    reason = f"Its newest {new} objects spread {ratio:.1f} times as widely as the earlier ones."
+    return _Sign(bound / _SPREAD_BAR, reason, _old_or_new(vectors, new))
+
+
+def _entropy(vectors: Floats) -> _Sign | None:
+    fewest, most = _ENTROPY_COUNTS
+    count = min(len(vectors) // 2, most)
+    if count < fewest:
+        return None
+    change = entropy_change(vectors, count)
+    reason = f"The entropy of its newest {count} objects differs by {change:+.2f} bits."
+    return _Sign(abs(change) / _ENTROPY_BAR, reason, _old_or_new(vectors, count))
+
+
+def _old_or_new(vectors: Floats, new: int) -> Labels:
+    means = np.array([equations.class_mean(vectors[:-new]), equations.class_mean(vectors[-new:])])
+    return np.asarray(groups.pairwise(vectors, means).argmin(axis=1))
+
+
+def _distinct(vectors: Floats, labels: Labels) -> Labels | None:
+    """The groups, with those that hold the same objects as one. None unless two are left."""
+    if np.bincount(labels, minlength=2).min() < MIN_GROUP:
+        return None
+    joined = labels.copy()
+    for first, second in itertools.combinations(range(labels.max() + 1), 2):
+        if groups.are_twins(vectors[labels == first], vectors[labels == second]):
+            joined[joined == joined[labels == second][0]] = joined[labels == first][0]
+    return joined if len(np.unique(joined)) > 1 else None

@@ -1,0 +1,51 @@
+"""`follower evaluate-drift`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from follower_ros.cli.terminal import say, warn
+
+_TILE_INPUT_SIZE = 98
+
+
+def evaluate_drift(
+    folder: Annotated[
+        Path,
+        Argument(metavar="DIR", help="SUPER-CLASS/SUB-CLASS.jpg, each a vertical strip of tiles."),
+    ],
+    out: Annotated[Path, Option(metavar="DIR", help="Where the report and its data are written.")],
+    backbone: Annotated[
+        str | None, Option(help="A DINOv2 or ResNet: a hub name, a torchvision name or a file.")
+    ] = None,
+    input_size: Annotated[
+        int, Option(help="Pixels to which a tile is scaled; 0 is the robot's size, and slower.")
+    ] = _TILE_INPUT_SIZE,
+    params: Annotated[
+        Path | None, Option(metavar="FILE", help="The robot's parameter file. Flags overrule it.")
+    ] = None,
+    seed: Annotated[
+        int, Option(min=0, max=2**32, help="The same seed gives the same results.")
+    ] = 0,
+) -> None:
+    """Measure how well each trigger tells a drifting class from a constant one (paper 2)."""
+    from follower_ros.classes.settings import ClassSettings
+    from follower_ros.evaluation.class_blocks import embedder_settings
+    from follower_ros.evaluation.drift import run
+    from follower_ros.settings import read_parameter_file
+
+    embedder = embedder_settings(params, backbone=backbone, input_size=input_size or None)
+    settings = ClassSettings()
+    if params:
+        settings = read_parameter_file(params, "restructuring", settings)
+    summary = run.evaluate_drift(folder.expanduser(), out, embedder, settings, seed, warn)
+    say("AUC for drifting against constant:")
+    for trigger, auc in summary["auc"].items():
+        say(f"  {trigger:<30}{auc:.3f}")
+    live, count = summary["live"]["default"], summary["classes"]
+    say(
+        f"Checked after every sample, default fired on {live['fired_drift']} of {count} drifting"
+        f" classes and {live['fired_constant']} of {count} constant ones."
+    )
+    say(f"Wrote report.html, summary.json, scores.csv to {out}")

@@ -1,0 +1,48 @@
+"""`follower train-head`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from follower_ros.cli.terminal import say, warn
+from follower_ros.errors import InvalidInput
+
+
+def train_head(
+    source: Annotated[
+        Path,
+        Argument(
+            metavar="SOURCE",
+            help="A store, a folder of CLASS/PICTURE.jpg, or a sequence set with objects.csv.",
+        ),
+    ],
+    out: Annotated[Path, Option(metavar="FILE", help="The head, as a safetensors file.")],
+    params: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="The robot's parameter file, to embed pictures as it does."),
+    ] = None,
+    dimensions: Annotated[int, Option(min=2, max=2048, help="Of the head's space.")] = 128,
+    epochs: Annotated[int, Option(min=1, max=100_000, help="Passes over the examples.")] = 200,
+    device: Annotated[
+        str | None, Option(metavar="auto|cpu|cuda", help="Unless given: auto, a GPU if any.")
+    ] = None,
+    seed: Annotated[int, Option(min=0, max=2**32, help="The same seed gives the same head.")] = 0,
+) -> None:
+    """Train a projection head with the nearest-class-mean loss (DeepNCM)."""
+    from follower_ros.classes import training
+    from follower_ros.evaluation import head_examples, outputs
+    from follower_ros.evaluation.class_blocks import embedder_settings
+
+    embedder = embedder_settings(params, device=device)
+    how = training.Training(dimensions, epochs, embedder.device, seed)
+    if out.is_dir():
+        raise InvalidInput(f"{out} is a folder; --out takes a file name.")
+    outputs.prepare(out.parent)
+    examples = head_examples.read_examples(source.expanduser(), embedder, warn)
+    blocks, classes = head_examples.columns(examples.all)
+    training.train_head(blocks, classes, examples.fingerprint, how).write(out)
+    say(f"Trained on {len(classes)} examples of {len(set(classes))} classes, and wrote {out}.")
+    if scores := head_examples.held_out_accuracy(examples, how):
+        say("Accuracy on held-out objects: {:.3f} without a head, {:.3f} with one.".format(*scores))
+    say(f"To use it, set the parameter head of restructuring to {out.resolve()}")

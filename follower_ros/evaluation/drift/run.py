@@ -1,0 +1,75 @@
+"""From a folder of strips to scores.csv, summary.json and report.html."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from follower_ros.classes.settings import ClassSettings
+from follower_ros.classes.training import Training, accuracy, train_head
+from follower_ros.evaluation import outputs
+from follower_ros.evaluation.class_blocks import BlockCache
+from follower_ros.evaluation.drift import results
+from follower_ros.evaluation.drift.experiment import MEASURES, Course, courses
+from follower_ros.evaluation.drift.tiles import SuperClass, embed_strips, find_strips
+from follower_ros.evaluation.parallel import run_all
+from follower_ros.vision.settings import EmbedderSettings
+
+
+def evaluate_drift(
+    folder: Path,
+    out: Path,
+    embedder: EmbedderSettings,
+    settings: ClassSettings,
+    seed: int,
+    warn: Callable[[str], None],
+) -> dict[str, Any]:
+    """Write the three files, and return the summary."""
+    strips = find_strips(folder)
+    outputs.prepare(out)
+    cache, settings = BlockCache(embedder, warn), replace(settings, trigger="default")
+    frozen = embed_strips(strips, cache, seed)
+    old = np.concatenate([one.old for one in frozen])
+    names = [one.name for one in frozen for _ in one.old]
+    head = train_head(old, names, cache.fingerprint, Training(device=embedder.device, seed=seed))
+    data = {
+        results.FROZEN: frozen,
+        results.DEEPNCM: [one.projected(head.project) for one in frozen],
+    }
+    spaces = {space: _run(classes, settings, space) for space, classes in data.items()}
+    summary = {
+        "input": folder.resolve().name,
+        "embedder": cache.fingerprint,
+        "classes": len(frozen),
+        "seed": seed,
+        "split_threshold": settings.split_threshold,
+        **results.figures(spaces),
+        "classification_accuracy": {space: _accuracy(classes) for space, classes in data.items()},
+    }
+    rows = (
+        (results.trigger_name(measure, space), course.name, course.drift, course.score(measure))
+        for space, found in spaces.items()
+        for measure in MEASURES
+        for course in found
+    )
+    outputs.write_csv(out / "scores.csv", ("trigger", "class", "drift", "score"), rows)
+    outputs.write_json(out / "summary.json", summary)
+    outputs.write_text(out / "report.html", results.report(summary, spaces))
+    return summary
+
+
+def _run(classes: Sequence[SuperClass], settings: ClassSettings, space: str) -> list[Course]:
+    pairs = run_all(lambda at: courses(classes[at], settings), len(classes), f"Classes, {space}")
+    return [course for pair in pairs for course in pair]
+
+
+def _accuracy(classes: Sequence[SuperClass]) -> float:
+    """Of the nearest class mean, on the constant scenario's samples."""
+    return accuracy(
+        np.concatenate([one.old for one in classes]),
+        [one.name for one in classes for _ in one.old],
+        np.concatenate([one.constant for one in classes]),
+        [one.name for one in classes for _ in one.constant],
+    )

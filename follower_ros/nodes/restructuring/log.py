@@ -1,0 +1,94 @@
+"""Following recognition's log of changed objects."""
+
+import time
+from collections.abc import Callable
+
+from rclpy.node import Node
+from std_msgs.msg import UInt64
+
+from follower_ros import srv
+from follower_ros.classes.restructurer import Outcome, Restructurer
+from follower_ros.classes.summary import ObjectSummary
+from follower_ros.errors import FollowerError, WrongEmbedder
+from follower_ros.nodes.calls import LATCHED, Caller, every
+from follower_ros.nodes.restructuring.messages import from_change
+
+_PAGE = 100
+_TIMEOUT_SECONDS = 5.0
+_RETRY_SECONDS = 0.5
+_POLL_SECONDS = 10.0  # A notice can be lost while DDS finds a restarted node.
+
+
+class LogReader:
+    """Reads the whole log at the start and whenever it is another one, then what is added."""
+
+    def __init__(self, node: Node, core: Restructurer, announce: Callable[[Outcome], None]) -> None:
+        self.problem = ""
+        """Why the last reading failed, if it did."""
+        self._node, self._core, self._announce = node, core, announce
+        self._caller = Caller(node, srv.GetChanges, "get_changes")
+        self._reading = False
+        self._due = 0.0
+        self._fatal: WrongEmbedder | None = None
+        node.create_subscription(UInt64, "changes", self._on_notice, LATCHED)
+        every(node, _RETRY_SECONDS, self._read_if_due)
+
+    async def catch_up(self) -> None:
+        """Return once all that recognition has committed so far is taken in."""
+        core = self._core
+        while core.restored:
+            place = core.ledger.place
+            page = await self._page(place.change)
+            if place != core.ledger.place:
+                continue  # Another reading got there first.
+            if (page.store_id, page.fingerprint) != (place.store_id, place.fingerprint):
+                break
+            if page.latest < place.change:
+                break  # A backup was put in the store's place.
+            if page.changes:
+                self._announce(core.follow([from_change(change) for change in page.changes]))
+            if len(page.changes) < _PAGE:
+                return
+        await self._read_all()
+
+    async def _read_all(self) -> None:
+        found: dict[str, tuple[int, ObjectSummary]] = {}
+        after, log = 0, None
+        while True:
+            page = await self._page(after)
+            if after and log != (page.store_id, page.fingerprint):
+                found, after = {}, 0
+                continue
+            log = page.store_id, page.fingerprint
+            found.update({change.object_id: from_change(change) for change in page.changes})
+            if len(page.changes) < _PAGE:
+                break
+            after = page.changes[-1].number
+        self._announce(self._core.restore(sorted(found.values(), key=lambda c: c[0]), *log))
+
+    async def _page(self, after: int) -> srv.GetChanges.Response:
+        request = srv.GetChanges.Request(after=after, limit=_PAGE)
+        return await self._caller.call(request, _TIMEOUT_SECONDS, patience=1.0)
+
+    def _on_notice(self, _: UInt64) -> None:
+        self._due = 0.0
+        self._read_if_due()
+
+    def _read_if_due(self) -> None:
+        if self._fatal:
+            raise self._fatal
+        if not self._reading and self._due <= time.monotonic():
+            self._reading, self._due = True, time.monotonic() + _POLL_SECONDS
+            self._node.executor.create_task(self._read)
+
+    async def _read(self) -> None:
+        try:
+            await self.catch_up()
+            self.problem = ""
+        except WrongEmbedder as error:
+            self._fatal = error
+        except FollowerError as error:
+            self.problem, self._due = str(error), time.monotonic() + _RETRY_SECONDS
+        finally:
+            self._reading = False
+        self._read_if_due()

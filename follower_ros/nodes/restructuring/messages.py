@@ -1,0 +1,116 @@
+"""Classes, splits and entries of recognition's log, to and from messages."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from builtin_interfaces.msg import Time
+
+from follower_ros import msg
+from follower_ros.classes.records import Split, Variability
+from follower_ros.classes.restructurer import Restructurer
+from follower_ros.classes.summary import ObjectSummary
+from follower_ros.nodes.convert import to_time
+from follower_ros.vision.encounter import SECOND
+
+_PICTURES = 6
+
+
+def from_change(change: msg.Change) -> tuple[int, ObjectSummary]:
+    return change.number, ObjectSummary(
+        change.object_id,
+        np.array(change.vector, np.float32) if len(change.vector) else None,
+        change.name,
+        change.taught_class,
+        change.encounters,
+        change.shown_encounter_id,
+        change.object_number,
+        change.merged_into,
+        change.scatter,
+    )
+
+
+def to_classes(core: Restructurer) -> list[msg.ClassInfo]:
+    members: dict[str, list[str]] = {}
+    if core.restored:
+        members = {i: core.classifier.members(i) for i in core.classifier.statistics}
+    else:
+        for member in core.ledger.members.values():
+            members.setdefault(member.class_id, []).append(member.id)
+    leaves = core.tree.leaves()
+    return [
+        msg.ClassInfo(
+            id=record.id,
+            name=record.name,
+            parent_id=record.parent_id,
+            leaf=record.id in leaves,
+            object_ids=members.get(record.id, []),
+        )
+        for record in core.tree.ordered()
+    ]
+
+
+def to_variability(core: Restructurer, class_id: str, point: Variability) -> msg.Variability:
+    return msg.Variability(
+        **point._asdict() | {"stamp": _time(point.stamp)},
+        class_id=class_id,
+        class_name=core.ledger.classes[class_id].name,
+    )
+
+
+def to_children(core: Restructurer, split: Split) -> list[msg.ClassInfo]:
+    classes = core.ledger.classes
+    return [
+        msg.ClassInfo(
+            id=part.id,
+            name=part.name,
+            parent_id=classes[part.id].parent_id if part.id in classes else split.class_id,
+            leaf=True,
+            object_ids=list(part.object_ids),
+        )
+        for part in split.parts
+    ]
+
+
+def to_event(core: Restructurer, split: Split, now: Time) -> msg.SplitEvent:
+    return msg.SplitEvent(
+        stamp=now,
+        id=split.id,
+        kind=split.state,
+        reason=split.reason,
+        variability=to_variability(core, split.class_id, split.variability),
+        children=to_children(core, split),
+        pictures=_options(core, split),
+    )
+
+
+def to_question(core: Restructurer, split: Split) -> msg.Question:
+    name = core.ledger.classes[split.class_id].name
+    return msg.Question(
+        id=split.id,
+        kind=msg.Question.SPLIT,
+        text=f'Should class "{name}" be split into these {len(split.parts)}? {split.reason}',
+        asked=_time(split.variability.stamp),
+        expires=_time(split.expires),
+        subject_id=split.class_id,
+        subject_name=name,
+        options=_options(core, split),
+    )
+
+
+def _options(core: Restructurer, split: Split) -> list[msg.Option]:
+    return [
+        msg.Option(id=part.id, name=part.name, encounter_ids=_shown(core, part.object_ids))
+        for part in split.parts
+    ]
+
+
+def _shown(core: Restructurer, object_ids: Sequence[str]) -> list[str]:
+    """From the most typical object to the least, so that a person sees what they would accept."""
+    objects = core.classifier.objects
+    shown = [objects[i].shown for i in object_ids if i in objects]
+    spread = np.linspace(0, len(shown) - 1, min(len(shown), _PICTURES))
+    return [shown[round(at)] for at in spread]
+
+
+def _time(seconds: float) -> Time:
+    return to_time(round(seconds * SECOND))

@@ -1,0 +1,177 @@
+"""The node's services, topics and timers."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from rcl_interfaces.msg import SetParametersResult
+from rclpy.node import Node
+from rclpy.parameter import Parameter
+from rclpy.qos import DurabilityPolicy, QoSProfile
+
+from follower_ros import msg, srv
+from follower_ros.classes.restructurer import Outcome, Restructurer
+from follower_ros.classes.settings import ClassSettings
+from follower_ros.errors import FollowerError, StoreError, Unavailable
+from follower_ros.nodes.asking import Asker
+from follower_ros.nodes.calls import DEEP, every, serve
+from follower_ros.nodes.diagnostics import ERROR, OK, WARN, Diagnostics, Health
+from follower_ros.nodes.parameters import declare
+from follower_ros.nodes.restructuring import messages
+from follower_ros.nodes.restructuring.classifications import Classifications
+from follower_ros.nodes.restructuring.log import LogReader
+from follower_ros.storage.class_store import ClassStore
+from follower_ros.vision.encounter import SECOND
+
+_EVENTS = QoSProfile(depth=20, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+_CHECK_SECONDS = 0.1  # One class each time, so that other nodes of the process get their turn.
+
+
+class RestructuringNode(Node):
+    def __init__(self, **options: Any) -> None:
+        super().__init__("restructuring", **options)
+        settings = declare(self, ClassSettings(), self._configure)
+        self._store = ClassStore(settings.store)
+        try:
+            self._core = Restructurer(settings, self._store, self._now)
+        except FollowerError:
+            self._store.close()
+            raise
+        self._store_problem = ""
+        self._events = self.create_publisher(msg.SplitEvent, "split_events", _EVENTS)
+        self._variability = self.create_publisher(msg.Variability, "variability", DEEP)
+        self._classifications = Classifications(self, self._core)
+        self._asker = Asker(self, self._commit_answer)
+        self._log = LogReader(self, self._core, self._announce)
+        self._checks = every(self, _CHECK_SECONDS, self._check)
+        every(self, 1.0, self._tend)
+        serve(self, srv.GetClasses, "get_classes", self._get_classes)
+        serve(self, srv.AssignClass, "assign_class", self._assign)
+        serve(self, srv.Rename, "rename_class", self._rename)
+        serve(self, srv.SplitClass, "split_class", self._split)
+        serve(self, srv.Undo, "undo_class", self._undo)
+        self.add_on_set_parameters_callback(self._vet_head)
+        Diagnostics(self, self._health)
+        self._announce(Outcome())
+
+    def destroy_node(self) -> None:
+        self._store.close()
+        super().destroy_node()
+
+    def _now(self) -> float:
+        return float(self.get_clock().now().nanoseconds / SECOND)
+
+    def _vet_head(self, parameters: list[Parameter]) -> SetParametersResult:
+        try:
+            for parameter in parameters:
+                if parameter.name == "head":
+                    self._core.fitting_head(str(parameter.value))
+        except FollowerError as error:
+            return SetParametersResult(successful=False, reason=str(error))
+        return SetParametersResult(successful=True)
+
+    def _configure(self, settings: ClassSettings) -> None:
+        self._core.configure(settings)
+        self._announce(Outcome())
+
+    def _announce(self, outcome: Outcome) -> None:
+        core = self._core
+        for class_id, point in outcome.measured:
+            self._variability.publish(messages.to_variability(core, class_id, point))
+        for split in outcome.events:
+            event = messages.to_event(core, split, self.get_clock().now().to_msg())
+            self._events.publish(event)
+            name = event.variability.class_name
+            self.get_logger().info(f'Split of "{name}" {split.state}. {split.reason}')
+        # A question has no pictures until the log is read.
+        if core.restored or not core.splits.open():
+            self._asker.update([messages.to_question(core, s) for s in core.splits.open()])
+        self._classifications.refresh()
+        if core.classifier.changed and self._checks.is_canceled():
+            self._checks.reset()
+
+    def _result(self, outcome: Outcome) -> msg.Result:
+        self._announce(outcome)
+        return msg.Result(message=outcome.message, operation_id=outcome.operation_id)
+
+    def _check(self) -> None:
+        if self._core.restored and self._core.classifier.changed and not self._store_problem:
+            self._unprompted(self._core.check)
+        else:
+            self._checks.cancel()
+
+    def _tend(self) -> None:
+        if self._store_problem:
+            self._store_problem = ""
+            self._unprompted(self._core.check)
+        if any(split.expires <= self._now() for split in self._core.splits.open()):
+            self._unprompted(self._core.expire)
+
+    def _unprompted(self, work: Callable[[], Outcome]) -> None:
+        """Nobody waits for a reply, so a full disk shows in the diagnostics and is tried again."""
+        try:
+            self._announce(work())
+        except StoreError as error:
+            self._store_problem = str(error)
+            self.get_logger().error(str(error), throttle_duration_sec=60)
+
+    def _commit_answer(self, answer: msg.Answer) -> msg.Result:
+        return self._result(self._core.answer(answer.question_id, answer.verdict, answer.names))
+
+    async def _catch_up(self) -> None:
+        """What was taught a moment ago counts. Without recognition, what is known has to do."""
+        with suppress(Unavailable):
+            await self._log.catch_up()
+
+    async def _get_classes(
+        self, request: srv.GetClasses.Request, response: srv.GetClasses.Response
+    ) -> None:
+        core = self._core
+        if not self._log.problem and core.restored:
+            await self._catch_up()
+        response.classes = messages.to_classes(core)
+        histories = (core.ledger.histories.get(c.id) for c in response.classes if c.leaf)
+        response.variability = [
+            messages.to_variability(core, history.id, point)
+            for history in histories
+            if history
+            for point in (history.points if request.with_history else history.points[-1:])
+        ]
+        leaves, objects = len(core.tree.leaves()), sum(len(c.object_ids) for c in response.classes)
+        response.result.message = f"Leaf classes: {leaves}. Objects: {objects}."
+
+    async def _assign(
+        self, request: srv.AssignClass.Request, response: srv.AssignClass.Response
+    ) -> None:
+        await self._catch_up()
+        response.result = self._result(self._core.assign(request.object, request.class_name))
+
+    def _rename(self, request: srv.Rename.Request, response: srv.Rename.Response) -> None:
+        response.result = self._result(self._core.rename(request.target, request.name))
+
+    async def _split(
+        self, request: srv.SplitClass.Request, response: srv.SplitClass.Response
+    ) -> None:
+        await self._catch_up()
+        outcome = self._core.split(request.class_name, request.parts, request.apply, request.names)
+        response.result = self._result(outcome)
+        response.split_id = outcome.events[-1].id
+        response.children = messages.to_children(self._core, outcome.events[-1])
+
+    def _undo(self, request: srv.Undo.Request, response: srv.Undo.Response) -> None:
+        response.result = self._result(self._core.undo(request.operation_id))
+
+    def _health(self) -> Health:
+        core = self._core
+        values = {
+            "classes": len(core.tree.leaves()),
+            "objects": len(core.classifier.objects),
+            "open_questions": len(core.splits.open()),
+            "classes_to_check": len(core.classifier.changed),
+            "change": core.ledger.place.change,
+        }
+        if self._store_problem:
+            return Health(ERROR, self._store_problem, values)
+        if self._log.problem or not core.restored:
+            return Health(WARN, self._log.problem or "Reading recognition's log.", values)
+        return Health(OK, "Following recognition.", values)

@@ -1,0 +1,163 @@
+"""The real recognition, operator and restructuring nodes, fed with made-up encounters."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from follower_ros import msg, srv
+from follower_ros.classes.head import Head
+from follower_ros.nodes.calls import DEEP, LATCHED
+from follower_ros.nodes.convert import to_encounter_message
+from follower_ros.storage.class_transfer import check_classes
+from follower_ros.vision.encounter import CLASS
+from support import kinds, looks
+from support.graph import Graph, wait_for
+
+PAPER = Path(__file__).parents[3] / "config" / "paper.yaml"
+
+
+def encounter(kind, number, **fields):
+    made = looks.encounter(f"{kind} {number}", **fields)
+    block = kinds.vector(kind, number).astype(np.float16)
+    return to_encounter_message(replace(made, blocks={**made.blocks, CLASS: block}))
+
+
+def show(graph, kind, numbers):
+    for number in numbers:
+        reply = graph.call(
+            srv.CommitEncounter, "commit_encounter", encounter=encounter(kind, number)
+        )
+        assert not reply.result.code, reply.result.message
+
+
+def leaves(graph):
+    reply = graph.call_until_heard(srv.GetClasses, "get_classes")
+    return {one.name: sorted(one.object_ids) for one in reply.classes if one.leaf}
+
+
+def set_parameter(graph, name, value):
+    from rcl_interfaces.srv import SetParameters
+    from rclpy.parameter import Parameter
+
+    parameters = [Parameter(name, value=value).to_parameter_msg()]
+    return graph.call(SetParameters, "restructuring/set_parameters", parameters=parameters).results[
+        0
+    ]
+
+
+@pytest.fixture
+def graph(tmp_path):
+    with Graph(tmp_path) as graph:
+        graph.start("recognition", asking="never")
+        yield graph
+
+
+def test_a_split_is_proposed_accepted_outlives_a_kill_and_is_undone(graph):
+    graph.start("operator", console=False)
+    node = graph.start("restructuring")
+    events = graph.listen(msg.SplitEvent, "split_events", LATCHED)
+    variability = graph.listen(msg.Variability, "variability")
+    classified = graph.listen(msg.Classification, "classifications")
+    wait_for(lambda: graph.node.count_subscribers("/follower/recognitions"))
+    show(graph, "mug", range(4))
+    show(graph, "ball", range(3))
+
+    proposed = wait_for(lambda: events)[0]
+    assert (proposed.kind, proposed.variability.class_name) == ("proposed", "things")
+    assert [len(child.object_ids) for child in proposed.children] == [4, 3]
+    assert proposed.variability.score > proposed.variability.threshold
+    shown = proposed.pictures[1].encounter_ids[0]
+    assert graph.call(srv.GetPicture, "get_picture", encounter_id=shown).picture.data
+    assert wait_for(lambda: [v for v in variability if v.objects == 7])[0].eigenvalue_entropy > 0
+
+    # The question outlives a kill too, and is asked again under its id.
+    node.kill()
+    node = graph.start("restructuring")
+    assert len(leaves(graph)["things"]) == 7
+    listed = lambda: graph.call(srv.ListQuestions, "list_questions").questions  # noqa: E731
+    assert [question.id for question in wait_for(listed)] == [proposed.id]
+    answer = msg.Answer(question_id=proposed.id, verdict="accept", names=["mug", "ball"])
+    wait_for(lambda: not graph.call(srv.AnswerQuestion, "answer", answer=answer).result.code)
+    node.kill()
+
+    show(graph, "ball", [3])
+    graph.start("restructuring")
+    wait_for(lambda: len(leaves(graph)["ball"]) == 4)
+    assert leaves(graph)["mug"] == sorted(proposed.children[0].object_ids)
+    assert check_classes(graph.store) == []
+
+    def new_mug_has_its_class(numbers=iter(range(10, 1000))):
+        show(graph, "mug", [next(numbers)])
+        return [one for one in classified if list(one.path) == ["things", "mug"]]
+
+    assert wait_for(new_mug_has_its_class)[0].object_id
+
+    assert not graph.call(srv.Undo, "undo_class", operation_id=proposed.id).result.code
+    assert list(leaves(graph)) == ["things"]
+    assert (
+        wait_for(lambda: [event for event in events if event.kind == "undone"])[0].id == proposed.id
+    )
+
+
+def test_the_papers_trigger_reaches_a_split_event(graph):
+    graph.start("restructuring", "--params-file", str(PAPER))
+    events = graph.listen(msg.SplitEvent, "split_events", LATCHED)
+    show(graph, "mug", range(6))
+    show(graph, "ball", range(6))
+    proposed = wait_for(lambda: events)[0]
+    assert "eigenvalue entropy" in proposed.reason
+    assert [len(child.object_ids) for child in proposed.children] == [6, 6]
+
+
+def test_an_operator_shapes_the_tree_by_its_services(graph, tmp_path):
+    (tmp_path / "tree.yaml").write_text("kitchen: [cup, plate]\n")
+    graph.start("restructuring", tree=tmp_path / "tree.yaml", splits="never")
+    classified = graph.listen(msg.Classification, "classifications")
+    show(graph, "mug", range(2))
+    show(graph, "ball", range(2))
+    wait_for(lambda: len(leaves(graph).get("things", ())) == 4)
+
+    split = graph.call(
+        srv.SplitClass, "split_class", class_name="THINGS", apply=True, names=["a", "b"]
+    )
+    assert [len(child.object_ids) for child in split.children] == [2, 2]
+    mug = split.children[0].object_ids[0]
+    assert not graph.call(
+        srv.AssignClass, "assign_class", object=mug[:8], class_name="cup"
+    ).result.code
+    assert not graph.call(srv.Rename, "rename_class", target="b", name="мяч").result.code
+    assert {name: len(ids) for name, ids in leaves(graph).items()} == {
+        "cup": 1,
+        "plate": 0,
+        "a": 1,
+        "мяч": 2,
+    }
+    refused = graph.call(srv.Rename, "rename_class", target="a", name="Cup").result
+    assert refused.code == msg.Result.CONFLICT
+
+    # An encounter that is still open has no object, but it has a class.
+    publisher = graph.node.create_publisher(msg.Encounter, "encounters", DEEP)
+    stranger = encounter("ball", 9, final=False)
+
+    def heard():
+        stranger.revision += 1
+        publisher.publish(stranger)
+        return [one for one in classified if one.encounter_id == stranger.id]
+
+    assert [(one.object_id, one.class_name) for one in wait_for(heard)[:1]] == [("", "мяч")]
+
+    def spread():
+        reply = graph.call(srv.GetClasses, "get_classes")
+        return next((one.spread for one in reply.variability if one.class_name == "мяч"), 0)
+
+    before = wait_for(spread)
+    for name, fingerprint in (("ours", looks.FINGERPRINT), ("other", "another")):
+        Head(2 * np.eye(kinds.WIDTH), fingerprint, 4.0).write(tmp_path / name)
+    assert "trained on another" in set_parameter(graph, "head", str(tmp_path / "other")).reason
+    assert set_parameter(graph, "head", str(tmp_path / "ours")).successful
+    wait_for(lambda: spread() == pytest.approx(4 * before))
+
+    graph.call(srv.Forget, "forget", object=mug, confirm=True)
+    wait_for(lambda: not leaves(graph)["cup"])
