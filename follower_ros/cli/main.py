@@ -36,9 +36,11 @@ COMMANDS = {
     "train-head": "train_head:train_head",
     "evaluate-drift": "drift:evaluate_drift",
     "memory": "memory:app",
+    "bench": "bench:bench",
 }
 
-_ROS_MODULES = ("rclpy", "sensor_msgs", "std_msgs", "follower_ros.msg", "follower_ros.srv")
+# Where the messages were not built, importing them fails in follower_ros itself.
+_ROS_MODULES = ("rclpy", "std_msgs", "sensor_msgs", "follower_ros", "follower_ros.msg")
 
 
 def main() -> int:
@@ -53,7 +55,7 @@ def main() -> int:
         return _refuse(str(error))
     except (KeyboardInterrupt, typer.Abort):
         return 130
-    except ModuleNotFoundError as error:
+    except ImportError as error:
         if error.name not in _ROS_MODULES:
             raise
         return _refuse("This command needs ROS 2. Source the workspace, or start it with ./run.")

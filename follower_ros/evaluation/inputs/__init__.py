@@ -7,11 +7,24 @@ from follower_ros.errors import InvalidInput
 from follower_ros.evaluation.inputs.bags import Bag, bag_files
 from follower_ros.evaluation.inputs.folders import Photos, photos_in
 from follower_ros.evaluation.inputs.recording import FIRST_STAMP, LazyFrame, Recording
-from follower_ros.evaluation.inputs.sequences import Sequence, SequenceSet, read_sequence_set
+from follower_ros.evaluation.inputs.sequences import (
+    Sequence,
+    SequenceSet,
+    Showing,
+    read_sequence_set,
+)
 from follower_ros.evaluation.inputs.videos import Video, Webcam, is_webcam
 from follower_ros.vision.photos import is_photo
 
-__all__ = ["LazyFrame", "Recording", "Sequence", "SequenceSet", "open_input", "open_recordings"]
+__all__ = [
+    "LazyFrame",
+    "Recording",
+    "Sequence",
+    "SequenceSet",
+    "open_input",
+    "open_playable",
+    "open_recordings",
+]
 
 
 def open_input(
@@ -34,6 +47,12 @@ def open_input(
         return Photos(path, [path], start) if is_photo(path) else Video(path, start)
     except OSError as error:
         raise InvalidInput(f"Cannot read {error.filename or path}: {error.strerror}.") from error
+
+
+def open_playable(path: Path | str, topic: str | None = None) -> Recording:
+    """Any input as frames to play. A sequence set is shown one sequence after another."""
+    opened = open_input(path, topic)
+    return Showing(opened) if isinstance(opened, SequenceSet) else opened
 
 
 def open_recordings(paths: Iterable[Path | str], topic: str | None = None) -> list[Recording]:

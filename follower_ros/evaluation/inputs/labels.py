@@ -10,7 +10,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from follower_ros.errors import InvalidInput
-from follower_ros.evaluation.inputs.recording import Recording
+from follower_ros.evaluation.inputs.recording import Recording, Span
 from follower_ros.evaluation.inputs.tables import Row, Table, listed, read_table
 from follower_ros.identity import name_key
 from follower_ros.vision.encounter import SECOND
@@ -20,18 +20,6 @@ _MILLISECOND = SECOND // 1000
 _SLACK = SECOND
 """People round the last span's end up, which is not worth a warning."""
 _TIME = re.compile(r"\+?((?:\d{1,4}:){0,2})(\d{1,20}(?:\.\d*)?|\.\d+)(e[+-]?\d{1,2})?")
-
-
-@dataclass(frozen=True)
-class Span:
-    """The frames with start <= stamp < end show the object."""
-
-    start: int
-    end: int
-    object: str
-    category: str = ""
-    row: int = 0
-    """Of the labels file."""
 
 
 @dataclass(frozen=True)
@@ -126,7 +114,7 @@ def _time(table: Table, row: Row, column: str, mark: str) -> Decimal:
     if re.fullmatch(rf"[1-9]\d{{0,2}}({grouping}\d{{3}})+(\{mark}\d*)?", text):
         text = re.sub(grouping, "", text)
     match = _TIME.fullmatch(text.replace(",", "."))
-    if not match:
+    if not match or re.search(r":0*([6-9]\d|[1-9]\d\d)", text):
         hint = "" if table.titles else f" A header must have the columns {', '.join(_COLUMNS)}."
         problem = f"the {column} {row[column][:40]!r} is not a time such as 75.5 or 1:15.5.{hint}"
         raise table.error(row, problem)

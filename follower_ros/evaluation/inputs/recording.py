@@ -35,11 +35,25 @@ class Extent:
         return self.last + (self.last - self.first) // max(self.frames - 1, 1) + 1
 
 
+@dataclass(frozen=True)
+class Span:
+    """The frames with start <= stamp < end show the object."""
+
+    start: int
+    end: int
+    object: str
+    category: str = ""
+    row: int = 0
+    """Of the labels file."""
+
+
 class Recording(ABC):
     """Frames in the order in which they were recorded. It can be read any number of times."""
 
     live = False
     """A camera: it sets its own pace and never ends."""
+    stamped = False
+    """The frames carry the time at which they were taken."""
     topic = ""
     """The image topic, in a bag."""
     damaged = False
@@ -51,6 +65,8 @@ class Recording(ABC):
         """The files whose content decides the frames."""
         self.expected_frames = expected_frames
         """For progress bars: what the file claims, if anything."""
+        self.spans: list[Span] = []
+        """The labels that it brings with it, if any."""
         self.warnings: list[str] = []
         """Sentences for the user. Reading may add more."""
 
@@ -72,6 +88,8 @@ class Recording(ABC):
             yield Frame(lazy.stamp, image, lazy.frame_id)
         if bad and not good:
             raise InvalidInput(f"No frame of {self} can be decoded: {cause}")
+        if not good and not wanted:
+            raise InvalidInput(f"{self} holds no readable frame.")
         if bad:
             self.warn(f"Skipped {bad} of {good + bad} frames of {self}. The first: {cause}")
 

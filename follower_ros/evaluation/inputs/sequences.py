@@ -61,7 +61,6 @@ class Showing(Recording):
         paths = [path for sequence in self._sequences for path in sequence.paths]
         super().__init__(sequence_set.path, paths, None)
         self.warnings = sequence_set.warnings
-        self.spans: list[Span] = []
         start = FIRST_STAMP
         for row, sequence in enumerate(self._sequences, 1):
             end = start + max(len(sequence.paths) * PHOTO_PERIOD, _SHORTEST_SHOWING)

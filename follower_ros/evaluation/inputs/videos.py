@@ -49,7 +49,7 @@ class Video(Recording):
 
 
 class Webcam(Recording):
-    live = True
+    live = stamped = True
 
     def __init__(self, path: Path) -> None:
         device = Path(f"/dev/video{path}") if str(path).isdecimal() else path

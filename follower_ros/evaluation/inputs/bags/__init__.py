@@ -21,6 +21,8 @@ _NO_IMAGES = "no sensor_msgs Image or CompressedImage messages"
 class Bag(Recording):
     """One image topic of a bag, which may be split into several files."""
 
+    stamped = True
+
     def __init__(self, path: Path, files: list[Path], topic: str | None) -> None:
         super().__init__(path, files, None)
         if path not in files and (missing := missing_files(files[0].parent)):

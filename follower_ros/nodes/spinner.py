@@ -1,0 +1,83 @@
+"""A node for a program that reads from top to bottom: its callbacks run while the program waits."""
+
+import math
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+import rclpy
+from rclpy.exceptions import InvalidNamespaceException
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.node import Node
+
+from follower_ros.errors import InvalidInput, Unavailable, error_for
+from follower_ros.nodes import runner
+from follower_ros.nodes.calls import DEEP
+
+_POLL_SECONDS = 0.05
+
+
+class Spinner:
+    """After Ctrl-C, the next wait raises KeyboardInterrupt."""
+
+    def __init__(self, node: Node, interrupted: threading.Event) -> None:
+        self.node = node
+        self._interrupted = interrupted
+        self._executor = SingleThreadedExecutor()
+        self._executor.add_node(node)
+
+    def wait(self, condition: Callable[[], object], seconds: float = math.inf) -> bool:
+        """Whether the condition came true in time."""
+        deadline = time.monotonic() + seconds
+        timeout = 0.0
+        while True:
+            self._executor.spin_once(timeout)
+            if self._interrupted.is_set():
+                raise KeyboardInterrupt
+            if condition():
+                return True
+            timeout = min(deadline - time.monotonic(), _POLL_SECONDS)
+            if timeout <= 0:
+                return False
+
+    def sleep(self, seconds: float) -> None:
+        self.wait(lambda: False, seconds)
+
+    def client(self, kind: Any, name: str) -> Any:
+        return self.node.create_client(kind, name, qos_profile=DEEP)
+
+    def call(self, client: Any, request: Any, seconds: float) -> Any:
+        """The reply, or else its error."""
+        if self.wait(client.service_is_ready, seconds):
+            future = client.call_async(request)
+            if self.wait(future.done, seconds):
+                check_result(future.result())
+                return future.result()
+        path = self.node.resolve_service_name(client.srv_name)
+        raise Unavailable(f"{path} did not reply in {seconds:g} s.")
+
+
+def check_result(reply: Any) -> None:
+    if reply.result.code:
+        raise error_for(reply.result.code, reply.result.message)
+
+
+@contextmanager
+def spinning(name: str, namespace: str, ros_args: Sequence[str] = ()) -> Iterator[Spinner]:
+    interrupted = threading.Event()
+    with ExitStack() as cleanup:
+        # An exception thrown into rclpy while it converts a message can abort the process.
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            before = signal.signal(number, lambda *_: interrupted.set())
+            cleanup.callback(signal.signal, number, before)
+        runner.initialise([name, *ros_args])
+        cleanup.callback(rclpy.try_shutdown)
+        try:
+            node = Node(name, namespace=namespace)
+        except InvalidNamespaceException as error:
+            raise InvalidInput(f"{namespace!r} is not a valid ROS namespace.") from error
+        cleanup.callback(node.destroy_node)
+        yield Spinner(node, interrupted)
