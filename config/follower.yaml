@@ -16,7 +16,7 @@
     # auto, openvino, torch.
     runtime: "auto"
     # The backbone's arithmetic; auto is the fastest that keeps the accuracy on this device. One of:
-    # auto, fp32, bf16, fp16.
+    # auto, fp32, bf16, fp16, int8.
     precision: "auto"
     # CPU threads for the backbone.
     threads: 2

@@ -21,3 +21,8 @@ def shared_data():
     if not folder.is_dir():
         pytest.skip(f"no evaluation data at {folder}; FOLLOWER_TEST_DATA names another place")
     return folder
+
+
+def pytest_addoption(parser):
+    parser.addoption("--kills", type=int, default=4, help="how often test/faults kills a node")
+    parser.addoption("--soak-minutes", type=float, default=0, help="how long test/faults soaks")

@@ -50,7 +50,7 @@ class Asker:
         closed, self._open = self._open, {}
         for question in questions:
             question.owner = owner
-            entry = self._open[question.id] = closed.pop(question.id, None) or _Open(question)
+            entry = self._open[question.id] = closed.pop(question.id, _Open(question))
             if entry.question != question:
                 entry.question, entry.due = question, 0.0
         for entry in closed.values():

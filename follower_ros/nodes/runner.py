@@ -36,7 +36,7 @@ def run(
     _on_signals(signal.default_int_handler)
     try:
         with ExitStack() as cleanup:
-            _initialise(args)
+            initialise(args)
             cleanup.callback(rclpy.try_shutdown)
             executor = SingleThreadedExecutor()
             try:
@@ -56,7 +56,7 @@ def run(
     return 0
 
 
-def _initialise(args: Sequence[str] | None) -> None:
+def initialise(args: Sequence[str] | None) -> None:
     try:
         rclpy.init(args=args, signal_handler_options=SignalHandlerOptions.NO)
     except (

@@ -99,8 +99,10 @@ class PaperMethod:
         self._memory = memory
         self._table = VectorTable()
         self._supervision = Supervision()
-        for row in (*memory.encounters.values(), *memory.pairs.values()):
-            self.edited(None, row)
+        for encounter in memory.encounters.values():
+            self.edited(None, encounter)
+        for pair in memory.pairs.values():
+            self.edited(None, pair)
 
     def edited(self, before: Row | None, after: Row | None) -> None:
         if isinstance(before, Encounter):

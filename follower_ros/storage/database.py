@@ -18,7 +18,7 @@ class Database:
 
     Entries are only ever appended, and statements end with a semicolon and a line break.
     A `readonly` database takes no lock and changes nothing, so it can be opened beside a running
-    node; it sees the file as it was at that moment.
+    node. It sees the file as it was at that moment, through a migrated copy if that is older.
     """
 
     def __init__(self, path: Path, versions: Sequence[str], *, readonly: bool = False) -> None:
@@ -111,33 +111,41 @@ class Database:
             raise StoreError(
                 f"Another process is using {self.path}. Stop it, or use another store."
             ) from None
-        self._start("rwc")
+        self._connection = self._connected(f"{self.path.resolve().as_uri()}?mode=rwc")
         version = self._version(len(versions))
         for pragma in ("journal_mode = WAL", "synchronous = FULL", "secure_delete = ON"):
             self._connection.execute(f"PRAGMA {pragma}")
-        # Also when there is nothing to migrate: it shows at the start that the file is writable.
+        self._migrate(versions, version)
+
+    def _connect_readonly(self, versions: Sequence[str]) -> None:
+        if not self.path.is_file():
+            raise StoreError(f"There is no {self.path}.")
+        self._connection = self._connected(f"{self.path.resolve().as_uri()}?mode=ro")
+        self._connection.execute("BEGIN")
+        version = self._version(len(versions))
+        if version == 0:
+            raise StoreError(f"{self.path} is empty.")
+        if version < len(versions):
+            original, self._connection = self._connection, self._connected("")  # a temporary file
+            original.backup(self._connection)
+            self._migrate(versions, version)
+
+    def _connected(self, address: str) -> sqlite3.Connection:
+        connection = sqlite3.connect(
+            address, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False, uri=True
+        )
+        self._open.callback(connection.close)
+        connection.execute("PRAGMA trusted_schema = OFF")
+        return connection
+
+    def _migrate(self, versions: Sequence[str], version: int) -> None:
+        # Begun also when there is nothing to do: it shows at the start that the file is writable.
         with self.transaction() as connection:
             if version < len(versions):
                 for statement in "\n".join(versions[version:]).split(";\n"):
                     connection.execute(statement)
                 connection.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
                 connection.execute(f"PRAGMA user_version = {len(versions)}")
-
-    def _connect_readonly(self, versions: Sequence[str]) -> None:
-        if not self.path.is_file():
-            raise StoreError(f"There is no {self.path}.")
-        self._start("ro")
-        self._connection.execute("BEGIN")
-        if self._version(len(versions)) < len(versions):
-            raise StoreError(f"{self.path} is empty or in an earlier format. Start its node once.")
-
-    def _start(self, mode: str) -> None:
-        address = f"{self.path.resolve().as_uri()}?mode={mode}"
-        self._connection = sqlite3.connect(
-            address, _BUSY_SECONDS, isolation_level=None, check_same_thread=False, uri=True
-        )
-        self._open.callback(self._connection.close)
-        self._connection.execute("PRAGMA trusted_schema = OFF")
 
     def _version(self, latest: int) -> int:
         has_tables = self.value("SELECT count(*) FROM sqlite_master")

@@ -140,7 +140,10 @@ def test_a_migration_is_all_or_nothing_and_a_newer_format_is_refused(tmp_path):
     Database(path, [first]).close()
     with pytest.raises(StoreError):
         Database(path, [first, "DELETE FROM t;\nNONSENSE;\n"])
-    with Database(path, [first, "ALTER TABLE t ADD b DEFAULT 1;\n"]) as database:
-        assert list(database.rows("SELECT * FROM t")) == [(7, 1)]
+    for readonly in (True, False):
+        before = path.read_bytes()
+        with Database(path, [first, "ALTER TABLE t ADD b DEFAULT 1;\n"], readonly=readonly) as new:
+            assert list(new.rows("SELECT * FROM t")) == [(7, 1)]
+        assert (path.read_bytes() == before) == readonly
     with pytest.raises(StoreError, match="format version 2"):
         Database(path, [first])

@@ -1,0 +1,46 @@
+"""Memory over a long run at 30 Hz. To run it, add -s --soak-minutes 20."""
+
+import time
+from contextlib import suppress
+
+import numpy as np
+import psutil
+import pytest
+
+from follower_ros.errors import Conflict, NotFound
+from follower_ros.evaluation import footage
+from follower_ros.nodes.client import Client
+from follower_ros.storage import inspection
+from support.broadcast import broadcasting
+from support.graph import Graph
+
+NODES = ("embedding", "recognition", "restructuring", "operator")
+SAMPLE_SECONDS = 10
+
+
+def test_memory_stays_flat_under_a_30_hz_camera(tmp_path, request):
+    minutes = request.config.getoption("soak_minutes")
+    if not minutes:
+        pytest.skip("it takes long; ask for it with --soak-minutes 20")
+    shown = footage.Footage([*footage.cast(12), None], seconds=2.0, rate=30, size=footage.VGA)
+    images = [frame.image for frame in shown.frames()]
+    samples = []
+    with Graph(tmp_path) as graph, Client(timeout=120, context=graph.context) as robot:
+        nodes = [psutil.Process(graph.start(name).popen.pid) for name in NODES]
+        with broadcasting(graph, images, 30) as sent:
+            start = time.monotonic()
+            while time.monotonic() - start < 60 * minutes:
+                time.sleep(SAMPLE_SECONDS)
+                for question in robot.list_questions():
+                    with suppress(Conflict, NotFound):
+                        robot.answer(question.id, "cant_tell")
+                megabytes = [node.memory_info().rss / 2**20 for node in nodes]
+                samples.append([*megabytes, robot.status().encounters])
+        seen = sum(found.times_seen for found in robot.list_objects(limit=1000).objects)
+    print(f"\n{len(sent)} frames, {seen} encounters. Medians of each quarter; memory in MB:")
+    quarters = np.array([np.median(part, axis=0) for part in np.array_split(samples, 4)])
+    for name, values in zip((*NODES, "encounters kept"), quarters.T, strict=True):
+        print(f"{name:16}", *(f"{value:7.1f}" for value in values))
+    assert seen > minutes
+    assert inspection.check(graph.store) == []
+    assert (quarters[3, :4] < 1.05 * quarters[1, :4]).all()
