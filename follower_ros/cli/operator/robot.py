@@ -5,6 +5,7 @@ import functools
 import inspect
 import json
 import shlex
+import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from follower_ros.nodes.replies import Outcome
 
 _DEFAULT_NAMESPACE = "/follower"
+_PIPE_WIDTH = 2000  # so that a row of a table stays one line for grep
 
 Target = Annotated[str, typer.Argument(metavar="OBJECT", help="An object's name or id.")]
 NewName = Annotated[str, typer.Argument(metavar="NAME", help="Up to 100 characters, any script.")]
@@ -42,7 +44,8 @@ class Robot:
         as_json: Annotated[bool, typer.Option("--json", help="Print the reply as JSON.")] = False,
     ) -> None:
         self.as_json = as_json
-        self.terminal = Console(markup=False, emoji=False, highlight=False)
+        width = None if sys.stdout.isatty() else _PIPE_WIDTH
+        self.terminal = Console(markup=False, emoji=False, highlight=False, width=width)
         self._namespace = namespace
         self._timeout = timeout
         self._client: Client | None = None

@@ -38,9 +38,8 @@ export let ownChanges = 0;
 export async function change(action, fields = {}) {
   try {
     const reply = await call(action, fields);
-    const undo = action.endsWith("_class") ? "undo_class" : "undo";
-    const undoable = reply.operation_id && action !== "answer";
-    notify(reply.message, undoable && h("button.small", {
+    const undo = action.endsWith("_class") || fields.verdict === "accept" ? "undo_class" : "undo";
+    notify(reply.message, reply.operation_id && h("button.small", {
       onclick: () => change(undo, { operation_id: reply.operation_id }),
     }, "Undo"));
     return reply;

@@ -24,7 +24,7 @@ export function startClasses() {
 const chosen = () => classes.find((c) => c.id === chosenId) ?? classes.find((c) => c.leaf);
 const shownIds = () => chosen()?.object_ids.slice(0, memberLimit) ?? [];
 
-const refreshTree = refresher(15, async () => {
+const refreshTree = refresher(5, async () => {
   const tree = await call("get_classes", { with_history: true }).catch((error) => {
     classes = [];
     $("class").hidden = true;

@@ -53,6 +53,7 @@ export const shortId = (id) => id.slice(0, 8);
 export const titleOf = ({ id, name }) => name || `object ${shortId(id)}`;
 export const nameOf = (thing) => h(thing.name ? "bdi.name" : "bdi.name.unnamed", {}, titleOf(thing));
 export const percent = (share) => `${Math.round(100 * share)}%`;
+export const times = (n) => (n === 1 ? "once" : count(n, "time"));
 export const count = (n, noun) => `${n.toLocaleString("en")} ${noun}${n === 1 ? "" : "s"}`;
 
 /** A stamp as a date, or as seconds when it is a bag's or simulator's and no date at all. */

@@ -2,7 +2,7 @@
 
 import { call, refresher } from "./api.js";
 import { dialog } from "./dialogs.js";
-import { count, empty, fill, h, keyed, nameOf, picture } from "./dom.js";
+import { count, empty, fill, h, keyed, nameOf, picture, times } from "./dom.js";
 
 const PAGE = 48;
 
@@ -10,7 +10,7 @@ export function tile(object, onclick) {
   return h("button.tile", { onclick: () => onclick(object) },
     picture(object.shown_encounter_id),
     nameOf(object),
-    h("span.muted", {}, object.ignored ? "ignored" : `seen ${count(object.times_seen, "time")}`));
+    h("span.muted", {}, object.ignored ? "ignored" : `seen ${times(object.times_seen)}`));
 }
 
 export const tileKey = (object) =>

@@ -3,7 +3,8 @@
 import { call, change, refresher } from "./api.js";
 import { forget } from "./dialogs.js";
 import { $, h, keyed, shown } from "./dom.js";
-import { setTeachSeconds } from "./live.js";
+import { isCamera } from "./live.js";
+import { setTeachSeconds } from "./teach.js";
 
 const SILENT_SECONDS = 6;
 const LEVELS = ["ok", "warning", "error", "silent"];
@@ -52,8 +53,7 @@ function nodesOf({ health, namespace }) {
   const silent = (name, message) => ({ name, level: SILENT, message, values: {} });
   const nodes = health.map((node) => (node.age > SILENT_SECONDS ? silent(node.name, "It has stopped reporting.") : node));
   const heard = health.map((node) => node.name.split("/").at(-1));
-  const cameras = heard.some((name) => !SINGLE_NODES.includes(name));
-  const missing = [...SINGLE_NODES, ...(cameras ? [] : ["embedding"])].filter((name) => !heard.includes(name));
+  const missing = [...SINGLE_NODES, ...(health.some(isCamera) ? [] : ["embedding"])].filter((name) => !heard.includes(name));
   nodes.push(...missing.map((name) => silent(`${namespace.replace(/\/$/, "")}/${name}`, "It has not reported. Is it running?")));
   return nodes.sort((a, b) => a.name.localeCompare(b.name));
 }
@@ -63,5 +63,5 @@ function nodeCard({ name, level, message, values }) {
   return h("div.card.node", {},
     h("div.heading", {}, h("h3", {}, name), h(`span.level.${word}`, {}, word)),
     h("p", {}, message),
-    h("dl", {}, Object.entries(values).flatMap(([key, value]) => [h("dt", {}, key.replaceAll("_", " ")), h("dd", {}, value)])));
+    h("dl", {}, Object.entries(values).map(([key, value]) => h("div", {}, h("dt", {}, key.replaceAll("_", " ")), h("dd", {}, value)))));
 }

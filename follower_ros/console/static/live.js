@@ -1,54 +1,67 @@
-// The live view, the name of what it shows, and the Teach button.
+// The live view, and the name of what it shows.
 
-import { change, request } from "./api.js";
+import { find, refresher, request } from "./api.js";
 import { $, h, keyed, nameOf, percent, shown, sleep } from "./dom.js";
 
 const NO_FRAMES_MS = 3000;
-const LINGER_SECONDS = 2;
+const CURRENT_SECONDS = 4;
 const frame = $("frame");
 const camera = $("camera");
 const frameIds = new Map(); // each camera's, which is how its frames are told apart on the one topic
-let teachSeconds = 0;
+let inView = [];
+let objects = new Map();
 
-export function startLive() {
-  $("teach").onsubmit = teach;
-  showFrames();
+export const isCamera = (node) => "frame_rate" in node.values;
+
+// An object may be renamed or forgotten while it stands in view.
+const refreshObjects = refresher(30, async () => {
+  objects = new Map(await Promise.all(storedIds().map(async (id) => [id, await find(id)])));
+});
+const storedIds = () => inView.filter((r) => r.final && r.object_id).map((r) => r.object_id);
+
+export function updateLive({ recognitions, health }, version) {
+  if (!shown($("live"))) return;
+  const cameras = health.filter(isCamera).sort((a, b) => a.name.localeCompare(b.name));
+  keyed(camera, cameras, ({ name }) => name, ({ name }) => h("option", { value: name }, name));
+  camera.hidden = cameras.length < 2;
+  const troubled = cameras.find(({ name, level }) => name === camera.value && level);
+  $("no-frames").textContent = troubled?.message ?? "Waiting for the camera…";
+
+  for (const { source, frame_id } of recognitions.filter((r) => r.frame_id)) frameIds.set(source, frame_id);
+  const byTrack = new Map(recognitions.filter((r) => r.source === camera.value).reverse().map((r) => [r.track, r]));
+  // Nothing is published about what stands still, so without a detector the last word stays up.
+  inView = [...byTrack.values()].filter((r) => !frame.hidden && (!r.track || r.age < CURRENT_SECONDS));
+  refreshObjects(version, storedIds());
+  const labels = inView.filter((r) => objects.get(r.object_id) !== null).map(wording);
+  keyed($("current"), labels, (words) => words, label);
 }
 
-export function setTeachSeconds(seconds) {
-  teachSeconds = seconds;
+function wording({ status, object_id: id, name, confidence, final, age }) {
+  const object = objects.get(id) ?? { id, name };
+  const sure = status === "asking" ? "asking" : confidence === null ? "" : percent(confidence);
+  return {
+    status: object.ignored ? "ignored" : status,
+    object: (object.name || (id && status !== "new")) && { id, name: object.name },
+    note: final && age > CURRENT_SECONDS ? "last seen" : sure,
+  };
 }
 
-export function updateLive({ recognitions }) {
-  for (const { source, frame_id } of recognitions.filter((r) => !r.final)) frameIds.set(source, frame_id);
-  keyed(camera, [...frameIds.keys()], (source) => source, (source) => h("option", { value: source }, source));
-  camera.hidden = frameIds.size < 2;
-  const byTrack = new Map();
-  for (const recognition of recognitions) {
-    if (recognition.source === camera.value && !byTrack.has(recognition.track)) byTrack.set(recognition.track, recognition);
-  }
-  const current = [...byTrack.values()].filter((r) => !frame.hidden && (!r.final || r.age < LINGER_SECONDS));
-  keyed($("current"), current, (r) => [r.track, r.status, r.object_id, r.name, sureness(r)], label);
-}
-
-const sureness = ({ confidence }) => (confidence === null ? "" : percent(confidence));
-
-function label(recognition) {
-  const { status, name, object_id: id } = recognition;
+function label({ status, object, note }) {
   if (status === "ignored") return h("div.label", {}, "Nothing to report");
-  const what = status === "new" || !id ? h("b", {}, "Something new") : nameOf({ id, name });
-  return h(status === "known" ? "div.label.known" : "div.label.unsure", {}, what, h("span", {}, status === "asking" ? "asking" : sureness(recognition)));
+  const what = object ? nameOf(object) : h("b", {}, "Something new");
+  return h(object && status !== "asking" ? "div.label.known" : "div.label.unsure", {}, what, h("span", {}, note));
 }
 
 // Frames are pulled one by one, so a slow link gets fewer and never old ones.
-async function showFrames() {
+export async function startLive() {
   let after = 0, lastShown = -Infinity;
   for (;;) {
     if (document.hidden || !shown($("live"))) {
       await sleep(200);
       continue;
     }
-    const query = new URLSearchParams(frameIds.size > 1 ? { after, frame_id: frameIds.get(camera.value) } : { after });
+    const query = new URLSearchParams({ after });
+    if (!camera.hidden && frameIds.has(camera.value)) query.set("frame_id", frameIds.get(camera.value));
     try {
       const response = await request(`api/frame?${query}`);
       if (response.status === 200) {
@@ -65,37 +78,4 @@ async function showFrames() {
     frame.hidden = performance.now() - lastShown > NO_FRAMES_MS;
     $("no-frames").hidden = !frame.hidden;
   }
-}
-
-async function teach(event) {
-  event.preventDefault();
-  const form = event.target;
-  const button = form.querySelector("button");
-  button.disabled = true;
-  const stop = showProgress(teachSeconds);
-  const { object, kind } = form.elements;
-  const reply = await change("teach", { name: object.value, class_name: kind.value, seconds: teachSeconds, camera: camera.value });
-  stop();
-  button.disabled = false;
-  if (reply) form.reset();
-}
-
-function showProgress(seconds) {
-  const panel = $("teaching");
-  const [bar, text] = panel.children;
-  const start = performance.now();
-  const tick = () => {
-    const left = seconds - (performance.now() - start) / 1000;
-    if (left > 0) bar.value = 1 - left / seconds;
-    else bar.removeAttribute("value");
-    const message = left > 0 ? `Turn it slowly… ${Math.ceil(left)} s` : "Learning…";
-    if (text.textContent !== message) text.textContent = message;
-  };
-  tick();
-  panel.hidden = false;
-  const timer = setInterval(tick, 50);
-  return () => {
-    clearInterval(timer);
-    panel.hidden = true;
-  };
 }

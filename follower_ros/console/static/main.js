@@ -10,6 +10,7 @@ import { startLive, updateLive } from "./live.js";
 import { openObject, updateObject } from "./object.js";
 import { startQuestions, updateQuestions } from "./questions.js";
 import { updateRecent } from "./recent.js";
+import { startTeaching } from "./teach.js";
 
 const POLL_MS = 300;
 const HIDDEN_POLL_MS = 2000;
@@ -20,7 +21,7 @@ function render() {
   if (!state) return;
   const version = [state.run, state.counts.objects];
   $("namespace").textContent = state.namespace;
-  updateLive(state);
+  updateLive(state, version);
   updateQuestions(state);
   updateRecent(state, version);
   updateClasses(state, version);
@@ -55,6 +56,7 @@ $("objects").append(gallery.element);
 addEventListener("hashchange", turnPage);
 turnPage();
 startLive();
+startTeaching();
 startQuestions();
 startClasses();
 startHealth();

@@ -2,7 +2,7 @@
 
 import { call, change, refresher } from "./api.js";
 import { askText, dialog, forget } from "./dialogs.js";
-import { count, empty, fill, h, keyed, nameOf, percent, picture, shortId, titleOf, when } from "./dom.js";
+import { empty, fill, h, keyed, nameOf, percent, picture, shortId, times, titleOf, when } from "./dom.js";
 import { chooseObject } from "./gallery.js";
 
 let refreshOpenObject = null;
@@ -52,7 +52,7 @@ function about(object, leaf, leaves, finish) {
   const { id, last_seen: seen } = object;
   const facts = [
     ["Class", leaf ? h("bdi", {}, leaf.name) : "–"],
-    ["Seen", count(object.times_seen, "time") + (object.ignored ? ", and ignored" : "")],
+    ["Seen", times(object.times_seen) + (object.ignored ? ", and ignored" : "")],
     ["Last seen", `${when(seen.stamp)} by ${seen.source}`],
     ["Id", shortId(id)],
   ];

@@ -1,7 +1,7 @@
 // One question at a time, answered by a key or a tap.
 
 import { change } from "./api.js";
-import { $, empty, fill, h, nameOf, picture, shown } from "./dom.js";
+import { $, empty, fill, h, keyed, nameOf, picture, shown } from "./dom.js";
 
 // A press meant for a question that another operator has just answered must not land on the next.
 const SETTLE_MS = 400;
@@ -22,15 +22,18 @@ export function startQuestions() {
   });
 }
 
+const isSplit = (question) => question.kind === "split";
+
 export function updateQuestions({ questions }) {
   for (const id of answered) if (!questions.some((question) => question.id === id)) answered.delete(id);
-  open = questions;
+  // A split can wait for days, and so should not stand before a question about what is in view.
+  open = [...questions].sort((a, b) => isSplit(a) - isSplit(b));
   showQuestion(currentId);
 }
 
 const waiting = () => open.filter((question) => !answered.has(question.id));
 
-/** Show the question with this id, or else the oldest. */
+/** Show the question with this id, or else the first. */
 export function showQuestion(id) {
   const questions = waiting();
   const place = Math.max(0, questions.findIndex((question) => question.id === id));
@@ -39,10 +42,10 @@ export function showQuestion(id) {
   $("question-count").hidden = !question;
   document.title = question ? `(${questions.length}) Follower` : "Follower";
   position.textContent = questions.length > 1 ? `Question ${place + 1} of ${questions.length}` : "Question";
-  if (question?.id !== currentId || !panel.firstChild) {
-    currentId = question?.id;
-    fill(panel, question ? card(question) : empty("No questions", "The robot asks here when it is unsure."));
-  }
+  currentId = question?.id;
+  // A renaming or a merge changes an open question's words and options, which need a new card.
+  const key = () => [question?.id, question?.text, question?.options.map((option) => option.id)];
+  keyed(panel, [question], key, () => (question ? card(question) : empty("No questions", "The robot asks here when it is unsure.")));
   panel.querySelector(".skip")?.toggleAttribute("hidden", questions.length < 2);
 }
 
@@ -64,11 +67,10 @@ function card(question) {
   };
   return fill(fields,
     h("div.heading", {}, position, keyButton("button.small.skip", "S", "Skip", skip)),
-    h("h2", {}, question.text),
-    question.kind === "split" ? splitChoices(question, answer) : objectChoices(question, answer));
+    isSplit(question) ? splitChoices(question, answer) : objectChoices(question, answer));
 }
 
-function objectChoices({ encounter_id, options, kind, subject_id, subject_name }, answer) {
+function objectChoices({ text, encounter_id, options, kind, subject_id, subject_name }, answer) {
   const single = options.length === 1;
   const several = h("input", { type: "checkbox" });
   const chosen = () => options.filter((_, place) => buttons[place].classList.contains("chosen")).map((option) => option.id);
@@ -81,7 +83,6 @@ function objectChoices({ encounter_id, options, kind, subject_id, subject_name }
   const buttons = options.map((option, place) =>
     h("button.tile.option", { onclick: () => choose(option, buttons[place]) },
       picture(option.encounter_ids[0]),
-      option.encounter_ids.length > 1 && h("span.strip", {}, option.encounter_ids.slice(1, 4).map((id) => picture(id))),
       h("span.row", {}, nameOf(option), h("kbd", {}, String(place + 1)))));
   several.onchange = () => {
     for (const button of buttons) {
@@ -94,7 +95,8 @@ function objectChoices({ encounter_id, options, kind, subject_id, subject_name }
   several.onchange();
   const subject = kind === "merge" ? nameOf({ id: subject_id, name: subject_name }) : h("b", {}, "This");
   return [
-    h(single ? "div.compare" : "div.compare.many", {}, h("div.tile.asked", {}, picture(encounter_id), subject), buttons),
+    h("h2", {}, text),
+    h("div.compare", {}, h("div.tile.asked", {}, picture(encounter_id), subject), buttons),
     h("div.answers", {},
       single ? keyButton("button.primary", "Y", "Yes, the same", () => answer("same")) : confirm,
       keyButton("button", "N", single ? "No" : "None of these", () => answer("none")),
@@ -104,7 +106,8 @@ function objectChoices({ encounter_id, options, kind, subject_id, subject_name }
   ];
 }
 
-function splitChoices({ options }, answer) {
+function splitChoices({ text, options }, answer) {
+  const reasonAt = text.lastIndexOf("?") + 1;
   const inputs = options.map((option, place) =>
     h("input", { placeholder: option.name, dir: "auto", autocomplete: "off", "aria-label": `Name of class ${place + 1}` }));
   const accept = () => answer("accept", { names: inputs.map((input) => input.value.trim() || input.placeholder) });
@@ -116,6 +119,7 @@ function splitChoices({ options }, answer) {
     };
   }
   return [
+    h("div", {}, h("h2", {}, text.slice(0, reasonAt)), h("p.muted", {}, text.slice(reasonAt))),
     h("div.groups", {}, options.map((option, place) =>
       h("div.group", {}, h("div.strip", {}, option.encounter_ids.slice(0, 6).map((id) => picture(id))), inputs[place]))),
     h("div.answers", {},

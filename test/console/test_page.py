@@ -1,0 +1,292 @@
+"""The page in Chromium, against the four real nodes as separate processes."""
+
+import re
+import shutil
+
+import pytest
+
+from follower_ros.evaluation.footage import Thing
+from support.camera import SMALL_MODEL
+from support.graph import PATIENCE, Graph, wait_for
+from support.stage import QUIET, Stage
+
+playwright = pytest.importorskip("playwright.sync_api")
+expect = playwright.expect
+
+MUG, BALL, BOTTLE = Thing("mug", 0), Thing("ball", 0), Thing("bottle", 0)
+DESKTOP = {"viewport": {"width": 1280, "height": 800}}
+PHONE = {"viewport": {"width": 360, "height": 740}, "has_touch": True, "is_mobile": True}
+TOKEN = "a token for this test"
+
+expect.set_options(timeout=1000 * PATIENCE)
+
+
+class Console(Stage):
+    def __init__(self, graph):
+        graph.start("embedding", **SMALL_MODEL)
+        graph.start("restructuring", splits="never")
+        self.recognition = graph.start("recognition", **QUIET)
+        self.operator = graph.start("operator")
+        super().__init__(graph)
+        self.operator.wait_for_output("Console: ")
+        self.url, port = re.search(r"(http://\S+:(\d+)/)", self.operator.output).groups()
+        self.port = int(port)
+
+    def restart_operator(self, **parameters):
+        self.operator = self.graph.start("operator", console_port=self.port, **parameters)
+        self.operator.wait_for_output(self.url)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    program = shutil.which("chromium") or pytest.skip("no chromium on PATH")
+    with playwright.sync_playwright() as driver:
+        yield driver.chromium.launch(executable_path=program)
+
+
+@pytest.fixture(scope="module")
+def nodes(tmp_path_factory, browser):
+    with Graph(tmp_path_factory.mktemp("console")) as graph, Console(graph) as console:
+        yield console
+
+
+@pytest.fixture
+def stage(nodes):
+    nodes.clear()
+    return nodes
+
+
+@pytest.fixture
+def visit(browser, stage):
+    """Opens a page. Each fails its test by a script error, or by a request to anywhere else."""
+    pages, errors, requests = [], [], []
+
+    def visit(place="", device=DESKTOP):
+        pages.append(page := browser.new_page(**device))
+        page.set_default_timeout(1000 * PATIENCE)
+        page.on("pageerror", lambda error: errors.append(error))
+        page.on("request", lambda request: requests.append(request.url))
+        page.goto(f"{stage.url}#{place}")
+        return page
+
+    yield visit
+    for page in pages:
+        page.close()
+    assert not errors
+    assert all(url.removeprefix("blob:").startswith(stage.url) for url in requests)
+
+
+def button(scope, name):
+    return scope.get_by_role("button", name=name)
+
+
+def tile(scope, name):
+    return scope.locator("button.tile:visible", has_text=name)
+
+
+def top_dialog(page):
+    return page.locator("dialog[open]").last
+
+
+def type_and_enter(page, text):
+    top_dialog(page).locator("form input").fill(text)
+    page.keyboard.press("Enter")
+
+
+def expect_pictures(scope, count):
+    expect(scope.locator("img")).to_have_count(count)
+    for image in scope.locator("img").all():
+        image.scroll_into_view_if_needed()
+        expect(image).not_to_have_js_property("naturalWidth", 0)
+
+
+def fits_the_screen(page):
+    return page.evaluate("document.documentElement.scrollWidth") <= page.viewport_size["width"]
+
+
+def test_what_is_held_up_and_taught_is_called_by_name_in_the_live_view(stage, visit):
+    def viewers():
+        return stage.graph.node.count_subscribers("annotated/compressed")
+
+    assert not viewers()
+    page = visit()
+    with stage.showing(MUG):
+        expect(page.locator("#frame")).to_be_visible()
+        expect(page.locator("#current")).to_contain_text(re.compile("Something new|object "))
+        page.get_by_label("Name", exact=True).fill("マグ cup")
+        page.get_by_label("Class", exact=True).fill("crockery")
+        page.route("**/api/teach", lambda _: None)  # held back, so that progress cannot be missed
+        button(page, "Teach").click()
+        expect(page.locator("#teaching progress")).to_be_visible()
+        page.unroute("**/api/teach")
+        expect(page.locator("#notice")).to_contain_text('Learnt "マグ cup"')
+        expect(page.locator("#current")).to_contain_text("マグ cup")
+        assert viewers() == 1
+    page.get_by_role("link", name="Classes").click()
+    page.locator(".branch", has_text="crockery").click()
+    expect(tile(page, "マグ cup")).to_be_visible()
+    wait_for(lambda: not viewers())
+
+
+def test_teaching_without_frames_says_so_and_keeps_what_was_typed(stage, visit):
+    page = visit()
+    page.get_by_label("Name", exact=True).fill("mug")
+    button(page, "Teach").click()
+    expect(page.locator("#notice.bad")).to_contain_text("frames")
+    expect(page.get_by_label("Name", exact=True)).to_have_value("mug")
+
+
+def test_one_key_answers_a_question_and_one_click_takes_it_back(stage, visit):
+    stage.teach(MUG, "mug")
+    question = stage.question(MUG)
+    page = visit()
+    expect(page.locator("#question h2")).to_have_text(question.text)
+    expect_pictures(page.locator("#question"), 2)
+    expect(button(page, "Yes, the same")).to_be_enabled()
+    page.get_by_label("Name", exact=True).press("y")
+    page.locator("#question h2").click()
+    page.keyboard.press("n")
+    expect(page.locator("#question")).to_contain_text("No questions")
+    assert (stage.robot.find("mug").encounters, stage.robot.status().answers) == (1, 1)
+    button(page.locator("#notice"), "Undo").click()
+    expect(page.locator("#notice")).to_contain_text("Undone")
+    assert stage.robot.status().answers == 0
+
+
+def test_of_two_operators_on_one_question_the_first_wins(stage, visit):
+    stage.teach(MUG, "mug")
+    stage.question(BALL)
+    first, second = visit("questions", PHONE), visit("questions")
+    expect(button(second, "Not an object")).to_be_enabled()
+    second.route("**/api/state", lambda route: route.abort())  # so that it does not hear of it
+    tile(first, "mug").tap()
+    expect(first.locator("#question")).to_contain_text("No questions")
+    button(second, "Not an object").click()
+    expect(second.locator("#notice.bad")).to_contain_text("already")
+    assert (stage.robot.find("mug").encounters, stage.robot.status().answers) == (2, 1)
+    second.unroute("**/api/state")
+    expect(second.locator("#question")).to_contain_text("No questions")
+
+
+def test_every_correction_can_be_made_from_the_gallery(stage, visit):
+    robot = stage.robot
+    for thing in (MUG, BALL, BOTTLE):
+        stage.teach(thing, thing.kind)
+    page = visit("objects")
+    page.get_by_label("Search").fill("BAL")
+    expect(page.locator("#objects .tile")).to_have_count(1)
+    tile(page, "ball").click()
+    sheet = page.locator("dialog[open]").first
+
+    button(sheet, "Rename").click()
+    type_and_enter(page, "mug")
+    expect(page.locator("#notice.bad")).to_contain_text("Another object")
+    type_and_enter(page, "globe")
+    expect(sheet.locator("h2")).to_have_text("globe")
+
+    button(sheet, "Set class").click()
+    type_and_enter(page, "toys")
+    expect(sheet.locator("dl")).to_contain_text("toys")
+
+    button(sheet, "Ignore").click()
+    expect(sheet.locator("dl")).to_contain_text("ignored")
+    button(sheet, "Stop ignoring").click()
+    expect(sheet.locator("dl")).not_to_contain_text("ignored")
+
+    button(sheet, "Merge into").click()
+    tile(top_dialog(page), "mug").click()
+    expect(sheet.locator("h2")).to_have_text("mug")
+    expect(button(sheet, "Move")).to_have_count(2)
+
+    button(sheet, "Move").first.click()
+    tile(top_dialog(page), "bottle").click()
+    expect(button(sheet, "Move")).to_have_count(1)
+    assert robot.find("bottle").encounters == 2
+
+    button(sheet, "Forget").click()
+    button(top_dialog(page), "Keep").click()
+    assert robot.status().objects == 2
+    button(sheet, "Forget").click()
+    button(top_dialog(page), "Forget for good").click()
+    expect(page.locator("dialog")).to_have_count(0)
+    assert [found.name for found in robot.list_objects().objects] == ["bottle"]
+
+
+def test_a_proposed_split_is_named_and_accepted_on_a_phone(stage, visit):
+    stage.mugs_and_balls()
+    page = visit("classes", PHONE)
+    page.locator(".branch", has_text="clutter").tap()
+    expect(page.locator("#class .chart")).to_have_count(2)
+    button(page, "Look for a split").tap()
+    button(page, "Review").tap()
+    expect_pictures(page.locator("#question"), 6)
+    assert fits_the_screen(page)
+    page.get_by_label("Name of class 1").fill("these")
+    page.get_by_label("Name of class 2").fill("those")
+    button(page, "Accept the split").tap()
+    expect(page.locator("#question")).to_contain_text("No questions")
+    page.get_by_role("link", name="Classes").tap()
+    for name in ("these", "those"):
+        expect(page.locator(".branch", has_text=name)).to_contain_text("3 objects")
+
+
+def test_names_stay_text_and_fit_a_phone_on_every_page(stage, visit):
+    name = '<img src=x onerror="window.ran=1"><b id=made>&amp; كوب ' + "W" * 44
+    stage.teach(MUG, name, class_name=name)
+    stage.question(MUG)
+    page = visit("", PHONE)
+    for place in ("live", "questions", "classes", "objects"):
+        page.locator(f"nav a[href='#{place}']").tap()
+        expect(page.get_by_text(name).locator("visible=true").first).to_be_visible()
+        assert fits_the_screen(page)
+    tile(page, name).tap()
+    expect(top_dialog(page).locator("h2")).to_have_text(name)
+    button(page, "Forget").tap()
+    expect(top_dialog(page).locator("p")).to_contain_text(name)
+    assert page.evaluate("[window.ran, document.querySelector('#made, img[src=x]')]") == [None] * 2
+
+
+def test_learning_is_paused_and_the_effort_set_from_the_health_page(stage, visit):
+    page = visit("health")
+    expect(page.locator(".node")).to_have_count(4)
+    page.locator("#effort").fill("0.5")
+    expect(page.locator("#notice")).to_contain_text("0.5")
+    button(page, "Pause learning").click()
+    expect(button(page, "Resume learning")).to_be_visible()
+    assert (stage.robot.status().paused, stage.robot.status().effort) == (True, 0.5)
+    button(page, "Resume learning").click()
+    expect(button(page, "Pause learning")).to_be_visible()
+
+
+def test_an_open_page_and_question_outlive_both_nodes_and_a_token_is_asked_for(stage, visit):
+    stage.teach(MUG, "mug")
+    question = stage.question(MUG)
+    page = visit("health")
+    health = page.locator(".node", has_text="/follower/recognition").locator(".level")
+    expect(health).to_have_text("ok")
+
+    stage.operator.kill()
+    expect(page.locator("#banner")).to_contain_text("cannot be reached")
+    stage.restart_operator(console_token=TOKEN)
+    expect(page.locator("#banner")).to_contain_text("token")
+    type_and_enter(page, "not the token")
+    expect(page.locator("#notice.bad")).to_contain_text("not this console")
+    type_and_enter(page, TOKEN)
+    expect(page.locator("#banner")).to_be_hidden()
+    expect(page.locator("#question-count")).to_have_text("1")
+
+    assert stage.recognition.stop() == 0
+    expect(health).to_have_text("silent")
+    stage.graph.start("recognition", **QUIET)
+    expect(health).to_have_text("ok")
+    page.get_by_role("link", name="Questions").click()
+    expect(page.locator("#question h2")).to_have_text(question.text)
+    expect_pictures(page.locator("#question"), 2)
+    button(page, "Yes, the same").click()
+    expect(page.locator("#question")).to_contain_text("No questions")
+    page.get_by_role("link", name="Objects").click()
+    expect(tile(page, "mug")).to_contain_text("seen 2 times")
+
+    assert stage.operator.stop() == 0
+    assert "Traceback" not in stage.operator.output
+    stage.restart_operator()
