@@ -10,6 +10,7 @@ import os
 import time
 import zipfile
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple
@@ -66,8 +67,9 @@ class Cache:
             stats = [file.stat() for file in files]
             marks = [(s.st_dev, s.st_ino, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for s in stats]
             note = self._folder / f"{_hash(marks)}.digest"
-            if note.is_file() and (known := note.read_bytes().hex()):
-                return known
+            with suppress(OSError):
+                if known := note.read_bytes().hex():
+                    return known
             digest = _hash(map(_file_digest, files))
         except OSError as error:
             raise InvalidInput(f"Cannot read {error.filename}: {error.strerror}.") from error

@@ -1,6 +1,7 @@
 """How well the automatic cutting matches labelled spans, and what becomes of the time between."""
 
 import bisect
+import math
 from collections.abc import Sequence
 
 from follower_ros.evaluation import metrics
@@ -8,7 +9,9 @@ from follower_ros.evaluation.inputs.labels import Span, span_at
 from follower_ros.evaluation.study import Decision, Study
 from follower_ros.vision.encounter import SECOND, Encounter
 
-_HOUR = 3600 * SECOND
+_MINUTE, _HOUR = 60 * SECOND, 3600 * SECOND
+_SHORTEST = 10 * SECOND
+"""Of footage from which an hourly rate is worked out."""
 _SLACK = SECOND // 4
 """Nobody labels the moment at which an object leaves more exactly than this."""
 
@@ -25,19 +28,17 @@ def cutting_scores(encounters: Sequence[Encounter], spans: Sequence[Span]) -> di
     }
 
 
-def hourly_scores(study: Study, decisions: Sequence[Decision], duration: int) -> dict[str, float]:
-    """What `duration` nanoseconds of unlabelled footage gave rise to, as rates.
-
-    On footage of an empty scene, all of it is junk.
-    """
+def junk_scores(study: Study, decisions: Sequence[Decision], duration: int) -> dict[str, float]:
+    """What came of the `duration` nanoseconds outside every span."""
     outside = [decision for decision in decisions if not study.truths[decision.sample]]
     real = {decision.object_id for decision in decisions if study.truths[decision.sample]}
     earlier = {row.id for row in study.stored}
-    objects = {decision.object_id for decision in outside} - real - earlier - {""}
-    hours = duration / _HOUR if duration >= SECOND else 0.0
+    objects = len({decision.object_id for decision in outside} - real - earlier - {""})
     return {
-        "objects_per_hour": metrics.share(len(objects), hours),
-        "questions_per_hour": metrics.share(sum(decision.asked for decision in outside), hours),
+        "unlabelled_minutes": duration / _MINUTE,
+        "junk_objects": float(objects),
+        "junk_objects_per_hour": objects * _HOUR / duration if duration >= _SHORTEST else math.nan,
+        "junk_questions": float(sum(decision.asked for decision in outside)),
     }
 
 

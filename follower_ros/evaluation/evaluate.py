@@ -18,7 +18,8 @@ from follower_ros.evaluation.report import recorded as recorded_report
 from follower_ros.evaluation.report.whole import report
 from follower_ros.evaluation.samples import Sample, load_samples
 from follower_ros.evaluation.study import Findings, Study
-from follower_ros.vision.camera_settings import EmbeddingSettings
+from follower_ros.vision.camera_settings import EmbeddingSettings, StreamSettings
+from follower_ros.vision.settings import EmbedderSettings
 
 DECISIONS, SUMMARY, REPORT = "decisions.csv", "summary.json", "report.html"
 
@@ -45,9 +46,10 @@ def evaluate(plan: Plan, tell: Warn) -> Evaluation:
     outputs.prepare(plan.out)
     study = Study([], settings, order, plan.runs_for(order), plan.seed, params=plan.params)
     study = dataclasses.replace(study, stored=plan.stored())
+    files: list[str] = []
     if isinstance(source, SequenceSet):
         study = dataclasses.replace(study, samples=_samples_of_set(source, embedding, warn))
-        findings, files = _findings(plan, study), []
+        findings = _findings(plan, study)
     else:
         study, findings, files = _replay(plan, study, source, warn)
     for warning in findings.warnings:
@@ -129,7 +131,10 @@ def _summary(plan: Plan, study: Study, findings: Findings, warnings: list[str]) 
         dataclasses.asdict(study.settings),
         dataclasses.asdict(plan.embedding()),
     )
-    del recognition["store"], embedding["store"]
+    embedding = {
+        name: embedding[name] for name in EmbedderSettings.specs() | StreamSettings.specs()
+    }
+    del recognition["store"]
     if not study.timed:
         recognition["max_questions_per_hour"] = 0
     return {

@@ -9,6 +9,9 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.special import stdtrit
 
 Floats = NDArray[np.float64]
+_POINTS = (8, 60)
+_FEWEST_STEPS = 2
+_VALUES_OF_A_POINT = 150
 
 
 @dataclass(frozen=True)
@@ -61,12 +64,15 @@ def through(x: Iterable[float], points: Iterable[Estimate]) -> Curve:
     return Curve(*map(np.array, zip(*rows, strict=True)))
 
 
-def binned_curve(runs: Sequence[Sequence[float]], points: int = 40) -> Curve:
+def binned_curve(runs: Sequence[Sequence[float]]) -> Curve:
     """A value per step, averaged over neighbouring steps so that few runs give a readable line."""
     table = np.full((len(runs), max(map(len, runs))), np.nan)
     for row, run in zip(table, runs, strict=True):
         row[: len(run)] = run
-    bins = np.array_split(np.arange(table.shape[1]), min(points, table.shape[1]))
+    points = min(max(table.size // _VALUES_OF_A_POINT, _POINTS[0]), _POINTS[1])
+    bins = np.array_split(
+        np.arange(table.shape[1]), min(points, -(-table.shape[1] // _FEWEST_STEPS))
+    )
     means = [_columns(table[:, steps].T)[0] for steps in bins]
     return curve([steps.mean() + 1 for steps in bins], np.transpose(means))
 

@@ -1,7 +1,5 @@
 import math
 
-import pytest
-
 from follower_ros.evaluation import cuts
 from follower_ros.evaluation.inputs.labels import Span
 from follower_ros.evaluation.protocols import stream
@@ -30,6 +28,6 @@ def test_cutting_is_scored_by_spans_missed_divided_and_run_together():
 def test_junk_is_what_was_only_ever_met_outside_the_spans():
     study = on_a_line(("cup", 0), ("", 0.5), ("", 10), ("", 10.5), ("", 20))
     decisions = stream.run(study, 0)
-    rates = cuts.hourly_scores(study, decisions, 1800 * SECOND)
-    assert rates == pytest.approx({"objects_per_hour": 4, "questions_per_hour": 0})
-    assert math.isnan(cuts.hourly_scores(study, decisions, SECOND // 10)["objects_per_hour"])
+    junk = cuts.junk_scores(study, decisions, 1800 * SECOND)
+    assert (junk["junk_objects"], junk["junk_objects_per_hour"]) == (2, 4)
+    assert math.isnan(cuts.junk_scores(study, decisions, SECOND)["junk_objects_per_hour"])

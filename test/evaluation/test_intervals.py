@@ -15,9 +15,9 @@ def test_the_interval_is_students_over_the_runs_that_were_measured():
 
 
 def test_a_curve_averages_neighbouring_steps_of_runs_of_any_length():
-    curve = binned_curve([[0, 1, 1, 1], [0, 0, 0]], points=2)
-    assert curve.x.tolist() == [1.5, 3.5]
-    assert curve.mean.tolist() == [0.25, 0.5]
+    curve = binned_curve([[0, 1] * 8, [0] * 14])
+    assert curve.x.tolist() == [1.5 + 2 * point for point in range(8)]
+    assert curve.mean.tolist() == [0.25] * 7 + [0.5]
 
 
 @pytest.mark.parametrize(

@@ -29,35 +29,22 @@ def measure(study: Study) -> dict[str, Estimate]:
     return estimates(run_all(lambda number: scores(study, run(study, number)), study.runs, "Runs"))
 
 
-def variants(study: Study, main: Sequence[Sequence[Decision]]) -> list[Variant]:
-    """Other efforts, other operators and the paper's method, on a quarter of the `main` runs."""
-    count = min(study.runs, max(3, study.runs // 4))
-    method, effort = study.settings.method, study.settings.effort
+def other_efforts(study: Study) -> list[Variant]:
+    """Also with the paper's method, and with no hourly limit, which would hide the effect."""
+    method = study.settings.method
     # The distances among a store's answers are those of the method that made it.
     methods = [method] if study.stored else sorted({method, "paper"})
-    changed = [
-        (m, other, "truthful")
-        for m in methods
-        for other in EFFORTS[m]
-        if (m, other) != (method, effort)
+    studies = [
+        study.with_settings(method=other, effort=effort, max_questions_per_hour=0)
+        for other in methods
+        for effort in EFFORTS[other]
     ]
-    changed += [(method, effort, "wrong"), (method, effort, "absent")]
+    return _variants(studies, "Other efforts")
 
-    def job(index: int) -> dict[str, float]:
-        method, effort, operator = changed[index // count]
-        varied = replace(
-            study.with_settings(method=method, effort=effort),
-            operator=operator != "absent",
-            error_rate=ERROR_RATE if operator == "wrong" else 0.0,
-        )
-        return scores(varied, run(varied, index % count))
 
-    scored = run_all(job, len(changed) * count, "Other efforts and operators")
-    unchanged = estimates([scores(study, decisions) for decisions in main[:count]])
-    return [Variant(method, effort, "truthful", unchanged)] + [
-        Variant(*change, estimates(scored[at * count : (at + 1) * count]))
-        for at, change in enumerate(changed)
-    ]
+def other_operators(study: Study) -> list[Variant]:
+    studies = [study, replace(study, error_rate=ERROR_RATE), replace(study, operator=False)]
+    return _variants(studies, "Other operators")
 
 
 def runs(study: Study) -> list[list[Decision]]:
@@ -100,3 +87,23 @@ def truths_and_ids(study: Study, decisions: Sequence[Decision]) -> tuple[list[st
     labelled = [decision for decision in decisions if study.truths[decision.sample]]
     truths = [study.truths[decision.sample] for decision in labelled]
     return truths, [decision.object_id or str(decision.sample) for decision in labelled]
+
+
+def _variants(studies: Sequence[Study], what: str) -> list[Variant]:
+    """A quarter of the runs each, or these would cost ten times what the study does."""
+    count = min(studies[0].runs, max(3, studies[0].runs // 4))
+
+    def job(index: int) -> dict[str, float]:
+        study = studies[index // count]
+        return scores(study, run(study, index % count))
+
+    scored = run_all(job, len(studies) * count, what)
+    return [
+        Variant(
+            study.settings.method,
+            study.settings.effort,
+            "absent" if not study.operator else "wrong" if study.error_rate else "truthful",
+            estimates(scored[at * count : (at + 1) * count]),
+        )
+        for at, study in enumerate(studies)
+    ]

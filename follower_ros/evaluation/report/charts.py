@@ -10,6 +10,8 @@ import numpy as np
 from markupsafe import Markup
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
+from matplotlib.rcsetup import cycler
 
 from follower_ros.evaluation.intervals import Curve
 from follower_ros.evaluation.report import page
@@ -20,14 +22,14 @@ COLOURS = BLUE, RED, GREEN, ORANGE, PURPLE, SKY, GREY = (
 )  # fmt: skip
 UNIT = (-0.02, 1.02)
 _STYLE = {
-    "axes.prop_cycle": matplotlib.rcsetup.cycler(color=COLOURS),
+    "axes.prop_cycle": cycler(color=COLOURS),
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.grid": True,
     "axes.axisbelow": True,
     "grid.color": "#e8ebef",
-    "font.size": 9,
-    "legend.fontsize": 8,
+    "font.size": 10,
+    "legend.fontsize": 9,
     "legend.frameon": False,
     "svg.fonttype": "none",
     "svg.hashsalt": "follower_ros",  # Else ids are random, and a report does not repeat.
@@ -49,14 +51,17 @@ def chart(draw: Callable[[Axes], object], x_label: str, y_label: str, caption: s
     svg = io.BytesIO()
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
         warnings.filterwarnings("ignore", "Glyph .* missing")  # The browser draws the text.
-        figure = Figure(figsize=(4.4, 3.2), layout="constrained")
+        # The legend has a strip of its own, so that charts side by side have equal axes.
+        figure = Figure(figsize=(4.4, 3.3), layout=ConstrainedLayoutEngine(rect=(0, 0, 1, 0.89)))
         axes = figure.add_subplot(xlabel=x_label, ylabel=y_label)
         draw(axes)
         if axes.get_legend_handles_labels()[0]:
-            axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2, borderaxespad=0.2)
+            legend = axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2, borderaxespad=0)
+            legend.set_in_layout(False)
         figure.savefig(svg, format="svg", metadata={"Date": None})
     picture = page.image(svg.getvalue(), "image/svg+xml", f"{y_label} against {x_label}")
-    return page.figure(picture, caption)
+    link = page.download(svg.getvalue(), "image/svg+xml", f"{y_label or x_label}.svg", "SVG")
+    return page.figure(picture, Markup("{} {}").format(caption, link))
 
 
 def line_chart(
@@ -65,14 +70,15 @@ def line_chart(
     y_label: str,
     caption: str,
     y_range: tuple[float, float] | None = UNIT,
+    x_range: tuple[float, float] | None = None,
 ) -> Markup:
     """Curves, each inside the band of its confidence interval."""
 
     def draw(axes: Axes) -> None:
         for line in lines:
             plot(axes, line)
-        axes.set_ylim(y_range)
-        if all(np.all(line.curve.x % 1 == 0) for line in lines):
+        axes.set(xlim=x_range, ylim=y_range)
+        if x_range is None and all(np.all(line.curve.x % 1 == 0) for line in lines):
             axes.locator_params("x", integer=True)
 
     return chart(draw, x_label, y_label, caption)

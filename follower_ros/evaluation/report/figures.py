@@ -16,7 +16,7 @@ _FIGURES = {
     "duplicate_ids": ("Duplicate ids per object", "Ids past the first that stand for one object."),
     "calibration_error": ("Calibration error", "Mean gap between confidence and accuracy."),
     "objects_per_hour": ("New objects per hour", "If the scene was empty, all of them are junk."),
-    "questions_per_hour": ("Questions per hour", "With nobody answering."),
+    "minutes": ("Minutes", "Of footage, from which the hourly rate is scaled."),
     "recall_at_90_precision": ("Recall at 0.9 precision", "At the best threshold in hindsight."),
     "precision": ("Precision", "Names given that were right, at the system's own threshold."),
     "recall": ("Recall", "Showings of taught objects that got their name."),
@@ -48,8 +48,10 @@ def subtitle(summary: Mapping[str, Any]) -> str:
     objects = f" of {counted(summary['objects'], 'object')}" if summary["objects"] else ""
     text = (
         f"{counted(summary['encounters'], 'encounter')}{objects}; {summary['protocol']} protocol, "
-        f"{summary['method']} method, effort {summary['effort']:g}, {summary['order']} order"
+        f"{summary['method']} method"
     )
+    if summary["protocol"] != "reid":
+        text += f", effort {summary['effort']:g}, {summary['order']} order"
     if summary["runs"] == 1:
         return f"{text}; one run."
     return f"{text}; means of {summary['runs']} runs with 95% confidence intervals."

@@ -84,8 +84,13 @@ def definitions(heading: str, values: Mapping[str, object]) -> Markup:
 
 
 def image(data: bytes, media_type: str, description: str) -> Markup:
-    encoded = base64.b64encode(data).decode("ascii")
-    return Markup('<img src="data:{};base64,{}" alt="{}">').format(media_type, encoded, description)
+    return Markup('<img src="{}" alt="{}">').format(_data_url(data, media_type), description)
+
+
+def download(data: bytes, media_type: str, name: str, text: str) -> Markup:
+    return Markup('<a href="{}" download="{}">{}</a>').format(
+        _data_url(data, media_type), name, text
+    )
 
 
 def figure(content: Markup, caption: str) -> Markup:
@@ -101,6 +106,10 @@ def card(pictures: Iterable[tuple[bytes, str]], caption: str) -> Markup:
 def gallery(cards: Iterable[Markup], width: str = "wide") -> Markup:
     """Cards in a grid: `wide` ones for two pictures, `narrow` ones for one."""
     return Markup('<div class="gallery {}">{}</div>').format(width, join(cards))
+
+
+def _data_url(data: bytes, media_type: str) -> str:
+    return f"data:{media_type};base64,{base64.b64encode(data).decode('ascii')}"
 
 
 def _value(cell: Cell) -> Markup:

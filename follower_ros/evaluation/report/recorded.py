@@ -30,8 +30,10 @@ _CUTTING = {
     "ari": "ARI of the encounters inside spans",
     "ia": "Their instantaneous accuracy",
     "asked": "Questions per encounter",
-    "junk_objects_per_hour": "Objects made of unlabelled time, per hour of it",
-    "junk_questions_per_hour": "Questions about unlabelled time, per hour of it",
+    "unlabelled_minutes": "Minutes outside every span",
+    "junk_objects": "Objects met only in that time (junk)",
+    "junk_objects_per_hour": "The same per hour",
+    "junk_questions": "Questions asked in that time",
 }
 
 
@@ -42,16 +44,18 @@ def with_cutting(
     decisions = stream.run(live, 0)
     scores = cuts.cutting_scores([sample.encounter for sample in live.samples], spans)
     scores |= stream.scores(live, decisions)
-    hourly = cuts.hourly_scores(live, decisions, _unlabelled_time(recordings, spans))
-    scores |= {f"junk_{name}": value for name, value in hourly.items()}
-    rows = [[text, scores[name]] for name, text in _CUTTING.items() if name in scores]
+    scores |= cuts.junk_scores(live, decisions, _unlabelled_time(recordings, spans))
+    rows = [(text, scores[name]) for name, text in _CUTTING.items() if name in scores]
     section = page.section(
         "Cut as it would be live",
         page.paragraph(
             "Above, each labelled span is one encounter. Here the robot cuts the recording by "
             "itself, and the operator calls whatever lies outside the spans not an object."
         ),
-        page.row(_timeline(live, spans, recordings[0].extent.first), page.table(["", ""], rows)),
+        page.row(
+            _timeline(live, spans, recordings[0].extent.first),
+            page.table(["Figure", "One run"], rows),
+        ),
     )
     details = {**findings.details, "cutting": scores}
     return replace(findings, details=details, sections=[*findings.sections, section])
@@ -59,7 +63,12 @@ def with_cutting(
 
 def with_rates(findings: Findings, study: Study, recordings: Sequence[Recording]) -> Findings:
     duration = _unlabelled_time(recordings, [])
-    rates = estimates([cuts.hourly_scores(study, run, duration) for run in findings.decisions])
+    junk = estimates([cuts.junk_scores(study, run, duration) for run in findings.decisions])
+    # Without labels nobody knows whether they are junk.
+    rates = {
+        "minutes": junk["unlabelled_minutes"],
+        "objects_per_hour": junk["junk_objects_per_hour"],
+    }
     return replace(findings, metrics={**findings.metrics, **rates})
 
 

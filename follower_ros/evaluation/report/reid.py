@@ -34,7 +34,7 @@ def _section(heading: str, curves: Mapping[str, Curve], caption: str) -> Markup:
         Line("Chance", curve(sizes, [1 / sizes]), charts.GREY, ":"),
     ]
     rows = [
-        [int(size), curves[SEQUENCES].at(at), curves[FRAMES].at(at)]
+        (int(size), curves[SEQUENCES].at(at), curves[FRAMES].at(at))
         for at, size in enumerate(sizes)
     ]
     return page.section(

@@ -16,9 +16,9 @@ from follower_ros.evaluation.study import Decision, Findings, Study
 from follower_ros.vision.encounter import SECOND
 
 _OPERATORS = {
-    "truthful": "Always right",
-    "wrong": f"Wrong one time in {1 / stream.ERROR_RATE:.0f}",
-    "absent": "Nobody answers",
+    "truthful": "Truthful",
+    "wrong": f"{stream.ERROR_RATE:.0%} wrong",
+    "absent": "Absent",
 }
 _COLOURS = {"default": charts.BLUE, "paper": charts.RED}
 _HOUR = 3600 * SECOND
@@ -39,15 +39,20 @@ def findings(study: Study) -> Findings:
     }
     pooled = [d.confidence for run in runs for d in run], [d.right for run in runs for d in run]
     reliability = metrics.reliability(*pooled)
-    variants = stream.variants(study, runs)
+    efforts, operators = stream.other_efforts(study), stream.other_operators(study)
     sections = [
         page.section("Over the stream", page.row(*_step_charts(steps), _calibration(reliability))),
-        _efforts(variants),
-        _operators(variants),
+        _efforts(efforts),
+        _operators(operators),
         mistakes.section(study, runs),
     ]
     calibration = {"error": metrics.calibration_error(*pooled), **reliability._asdict()}
-    details = {"variants": variants, "calibration": calibration, "steps": steps}
+    details = {
+        "efforts": efforts,
+        "operators": operators,
+        "calibration": calibration,
+        "steps": steps,
+    }
     return Findings(scores, runs, details, sections, warnings)
 
 
@@ -89,19 +94,17 @@ def _calibration(reliability: metrics.Reliability) -> Markup:
 
 
 def _efforts(variants: Sequence[Variant]) -> Markup:
-    truthful = [variant for variant in variants if variant.operator == "truthful"]
-    truthful.sort(key=lambda variant: (variant.method, variant.effort))
-
     def chart(name: str, caption: str) -> Markup:
         lines = []
         for method, colour in _COLOURS.items():
-            if own := [variant.scores for variant in truthful if variant.method == method]:
+            if own := [variant.scores for variant in variants if variant.method == method]:
                 curve = through((s["asked"].mean for s in own), (s[name] for s in own))
                 lines.append(Line(f"{method} method", curve, colour, "o-"))
-        return charts.line_chart(lines, figures.title("asked"), figures.title(name), caption)
+        return charts.line_chart(
+            lines, figures.title("asked"), figures.title(name), caption, x_range=charts.UNIT
+        )
 
     names = ("asked", "ari", "ia", "wrong_id_share", "duplicate_ids")
-    runs = figures.counted(variants[0].scores["asked"].runs, "run")
     return page.section(
         "What each question bought",
         page.row(
@@ -110,24 +113,28 @@ def _efforts(variants: Sequence[Variant]) -> Markup:
         ),
         page.table(
             ["Method", "Effort", *map(figures.title, names)],
-            ([v.method, f"{v.effort:g}", *(v.scores[name] for name in names)] for v in truthful),
-            f"The first {runs} again, on the same backbone. The paper's effort is its alpha.",
+            ([v.method, f"{v.effort:g}", *(v.scores[name] for name in names)] for v in variants),
+            f"{_again(variants)} on the same backbone, with no hourly limit. The first ten "
+            "questions are allowed at any effort. For the paper's method, effort is alpha.",
         ),
     )
 
 
 def _operators(variants: Sequence[Variant]) -> Markup:
     names = ("ari", "ia", "asked", "wrong_id_share", "duplicate_ids")
-    shown = [variants[0], *(variant for variant in variants if variant.operator != "truthful")]
-    runs = figures.counted(variants[0].scores["asked"].runs, "run")
     return page.section(
         "With a worse operator",
         page.table(
             ["Operator", *map(figures.title, names)],
-            ([_OPERATORS[v.operator], *(v.scores[name] for name in names)] for v in shown),
-            f"The first {runs} again, in the same orders.",
+            ([_OPERATORS[v.operator], *(v.scores[name] for name in names)] for v in variants),
+            f"{_again(variants)} with the encounters in the same order.",
         ),
     )
+
+
+def _again(variants: Sequence[Variant]) -> str:
+    runs = variants[0].scores["asked"].runs
+    return f"The first {runs} runs again," if runs > 1 else "The run again,"
 
 
 def _growth(runs: Runs) -> Markup:

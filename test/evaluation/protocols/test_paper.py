@@ -28,8 +28,7 @@ def test_a_set_of_the_papers_shape_is_split_as_in_the_paper():
 def test_fullower_asks_about_everything_and_follower_less_and_less(results):
     follower, fullower = (results.trainings["devel"][name] for name in ("follower", "fullower"))
     assert fullower.scores["answers"].mean == 36 * 4 - 1
-    assert follower.curves["asked"].mean[1] == 1
-    assert follower.curves["asked"].mean[-10:].mean() < 0.3
+    assert follower.curves["asked"].mean[0] > 0.5 > 0.3 > follower.curves["asked"].mean[-1]
 
 
 def test_held_out_sequences_turn_from_unseen_to_seen(results):

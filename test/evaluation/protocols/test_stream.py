@@ -29,12 +29,14 @@ def test_the_default_method_stays_within_its_budget_at_every_step():
         assert asked <= max(10, 0.15 * step)
 
 
-def test_variants_change_one_thing_and_a_wrong_operator_does_harm():
-    study = clouds(12, 4, 0.2, runs=3).with_settings(asking="always", effort=0.35)
-    variants = stream.variants(study, stream.runs(study))
-    assert sorted(v.effort for v in variants if v.operator == "truthful") == sorted(
-        stream.EFFORTS["paper"]
-    )
-    ari = {v.operator: v.scores["ari"].mean for v in variants if v.effort == 0.35}
+def test_a_wrong_or_absent_operator_does_harm():
+    study = clouds(12, 4, 0.2, runs=3).with_settings(asking="always")
+    ari = {one.operator: one.scores["ari"].mean for one in stream.other_operators(study)}
     assert ari["truthful"] == 1
     assert max(ari["wrong"], ari["absent"]) < 0.95
+
+
+def test_more_effort_buys_more_questions_even_past_the_hourly_limit():
+    study = clouds(20, 4, 0.7, timed=True, runs=3).with_settings(max_questions_per_hour=5)
+    least, *_, most = (one.scores["questions"].mean for one in stream.other_efforts(study))
+    assert 10 <= least < most / 2
