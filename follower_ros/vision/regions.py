@@ -1,5 +1,7 @@
 """Rectangles of a frame: the fixed region, and what is cropped for a detector's box."""
 
+import math
+
 from follower_ros.vision.camera_settings import StreamSettings
 from follower_ros.vision.decoding import BadFrame
 from follower_ros.vision.encounter import Box
@@ -28,6 +30,16 @@ def watched_region(settings: StreamSettings, width: int, height: int) -> Box:
 def holds_centre(region: Box, box: Box) -> bool:
     x, y = box.x + box.width / 2 - region.x, box.y + box.height / 2 - region.y
     return 0 <= x <= region.width and 0 <= y <= region.height
+
+
+def off_centre(box: Box, region: Box) -> tuple[float, int]:
+    """Least for what is held up to the camera: the smallest box over the middle, not its holder."""
+    x, y = region.x + region.width / 2, region.y + region.height / 2
+    across, down = (
+        max(box.x - x, x - box.x - box.width, 0),
+        max(box.y - y, y - box.y - box.height, 0),
+    )
+    return math.hypot(across, down), box.width * box.height
 
 
 def with_margin(box: Box, width: int, height: int) -> Box:

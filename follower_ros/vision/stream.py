@@ -13,7 +13,14 @@ from follower_ros.vision.embedder import MAX_BATCH, Embedder
 from follower_ros.vision.encounter import SECOND, Box, Encounter, Frame, Image
 from follower_ros.vision.gather import Gatherer, crop
 from follower_ros.vision.glances import glance_at
-from follower_ros.vision.regions import clipped, holds_centre, watched_region, with_margin, within
+from follower_ros.vision.regions import (
+    clipped,
+    holds_centre,
+    off_centre,
+    watched_region,
+    with_margin,
+    within,
+)
 from follower_ros.vision.selection import Budget, Need, Selector
 from follower_ros.vision.timeline import Moment, Place, moment_after
 from follower_ros.vision.tracks import Detection, Tracker
@@ -139,7 +146,7 @@ class Stream:
         self._tracker.keep(boxes.keys() | self._watches.keys())
         if self._capture and present:
             if self._captured_track not in self._watches:
-                self._captured_track = max(present, key=lambda t: present[t][2] * present[t][3])
+                self._captured_track = min(present, key=lambda t: off_centre(present[t], region))
             present = {t: box for t, box in present.items() if t == self._captured_track}
         for track in present:
             watch = self._watches.setdefault(track, _Watch(time))
@@ -164,9 +171,9 @@ class Stream:
             if gatherer := self._gatherer_for(track, frame, look):
                 gatherer.add(frame, look, regions[track])
                 gatherers.append(gatherer)
-        together = [sighting.gatherer for track in present if (sighting := self._shown(track))]
-        for gatherer in together:
-            gatherer.visible_with.update(other.id for other in together if other is not gatherer)
+        together = [sighting for track in present if (sighting := self._shown(track))]
+        for one in (sighting for sighting in together if sighting.open):
+            one.gatherer.visible_with.update(s.gatherer.id for s in together if s is not one)
         self._ready += [gatherer.encounter(final=False) for gatherer in gatherers]
 
     def _choose(self, frame: Frame, regions: dict[str, Box]) -> list[str]:

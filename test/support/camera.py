@@ -16,7 +16,7 @@ from follower_ros.nodes.convert import to_time
 from follower_ros.vision.encounter import SECOND
 from support.graph import wait_for
 
-SMALL_MODEL = {"input_size": 112, "threads": 1}
+SMALL_MODEL = {"threads": 1}
 PERIOD = SECOND // 5
 BEST_EFFORT = QoSProfile(depth=10, reliability=ReliabilityPolicy.BEST_EFFORT)
 

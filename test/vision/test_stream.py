@@ -245,11 +245,11 @@ def test_in_a_crowd_every_box_gets_its_turn():
     assert len(Run().play(moving(RED, 3), detections=boxes).close()) == len(boxes)
 
 
-def test_a_capture_follows_the_largest_box():
-    run, large = Run(), RIGHT._replace(height=70)
+def test_a_capture_follows_the_box_in_the_middle_rather_than_its_holder():
+    run, held, holder = Run(), Box(50, 30, 30, 30), Box(30, 0, 70, 96)
     run.stream.start_capture("by hand")
-    run.play(moving(RED, 1), detections=[Detection(LEFT), Detection(large)])
-    assert {view.box for view in run.stream.stop_capture(rest=False).views} == {large}
+    run.play(moving(RED, 1), detections=[Detection(box) for box in (LEFT, holder, held)])
+    assert {view.box for view in run.stream.stop_capture(rest=False).views} == {held}
 
 
 _BOXES = st.builds(Box, *[st.integers(-20, 130)] * 4)

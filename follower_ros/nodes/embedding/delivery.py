@@ -53,7 +53,7 @@ class Delivery:
         try:
             while self.outbox:
                 number, data = self.outbox.first()
-                await self._send_one(deserialize_message(data, Encounter))
+                await self._send_one(data)
                 self.outbox.remove(number)
                 self.obstacle, self._failures = None, 0
         except FollowerError as error:
@@ -61,16 +61,24 @@ class Delivery:
         self._sending = False
         self.outbox.tidy()
 
-    async def _send_one(self, encounter: Encounter) -> None:
+    async def _send_one(self, data: bytes) -> None:
+        try:
+            encounter = deserialize_message(data, Encounter)
+        except RuntimeError:
+            self._discard("an encounter", "it cannot be read from the outbox.")
+            return
         try:
             await self._commit.call(CommitEncounter.Request(encounter=encounter), _REPLY_SECONDS)
         except FollowerError as error:
             if not self._hopeless(encounter, error):
                 raise
-            self.discarded += 1
-            self._node.get_logger().error(f"Discarded encounter {encounter.id}: {error}")
+            self._discard(f"encounter {encounter.id}", error)
         else:
             self.delivered += 1
+
+    def _discard(self, what: str, reason: object) -> None:
+        self.discarded += 1
+        self._node.get_logger().error(f"Discarded {what}: {reason}")
 
     def _hopeless(self, encounter: Encounter, error: FollowerError) -> bool:
         """Whether waiting with this encounter would only hold up those behind it."""

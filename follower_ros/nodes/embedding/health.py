@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 _SILENT_SECONDS = 5.0
 _RECENT_SECONDS = 5.0
 _UNPAIRED = 10
+_RESTLESS_LAPS = 2.5
 
 
 class Monitor:
@@ -25,7 +26,7 @@ class Monitor:
     ) -> None:
         self._camera, self._detector = camera, detector
         self._pipeline, self._delivery = pipeline, delivery
-        self._before = np.array([time.monotonic(), 0, 0, 0])
+        self._before = np.array([time.monotonic(), 0, 0, 0, 0])
 
     def why_no_frames(self) -> str:
         """For a capture that got none."""
@@ -50,9 +51,10 @@ class Monitor:
 
     def report(self, state: str, capturing: str) -> Health:
         camera, pipeline, delivery = self._camera, self._pipeline, self._delivery
-        now = np.array([time.monotonic(), camera.received, pipeline.embedded, pipeline.drops])
+        totals = (camera.received, pipeline.embedded, pipeline.drops, pipeline.laps)
+        now = np.array([time.monotonic(), *totals])
         (seconds, *counts), self._before = now - self._before, now
-        frame_rate, embed_rate, drop_rate = (float(count / seconds) for count in counts)
+        frame_rate, embed_rate, drop_rate, lap_rate = (float(count / seconds) for count in counts)
         latencies = list(pipeline.latencies.copy()) or [0.0]
         values = {
             "state": state,
@@ -76,6 +78,10 @@ class Monitor:
             return Health(level, message, values)
         if state != "active":
             return Health(WARN, f"The node is {state}.", values)
+        if lap_rate > _RESTLESS_LAPS:
+            return Health(
+                WARN, "The stamps keep going back. Do two cameras share the topic?", values
+            )
         if drop_rate > frame_rate / 2:
             return Health(WARN, "Most frames are dropped; lower max_rate.", values)
         if camera.silence > 1 or not camera.received:

@@ -42,12 +42,13 @@ class Pipeline:
     ) -> None:
         self.settings = settings
         self.description = self.fingerprint = ""
-        self.embedded = self.skipped = self.drops = 0
+        self.embedded = self.skipped = self.drops = self.laps = 0
         self.problem, self.problem_at = "", float("-inf")
         """Why a frame was last skipped, and when."""
         self.latencies: deque[float] = deque(maxlen=_LATENCIES_KEPT)
         """Seconds from a frame's arrival until its encounters were published."""
         self._place, self._detector, self._on_final = place, detector, on_final
+        self._first_lap = place.lap
         self._decode = decoders.open_decoder(settings.decoder)
         self._encounters = node.create_publisher(msg.Encounter, "encounters", DEEP)
         self._handled = node.create_publisher(Header, "frames_handled", DEEP)
@@ -106,6 +107,7 @@ class Pipeline:
         boxes = self._detector.boxes(detections) if self._detector else None
         before = stream.embedded
         self._emit(stream.push(from_time(header.stamp), decode, header.frame_id, boxes))
+        self.laps = stream.place.lap - self._first_lap
         if stream.embedded > before:
             self.embedded += stream.embedded - before
             self.latencies.append(time.monotonic() - arrived)

@@ -1,9 +1,12 @@
 """The outbox against a recognition that is absent, slow to appear or unwilling."""
 
+from contextlib import closing
+
 import pytest
 
 from follower_ros import msg, srv
 from follower_ros.nodes.calls import DEEP
+from follower_ros.storage.outbox import Outbox
 from support.camera import SMALL_MODEL, Camera, Health
 from support.graph import Graph, wait_for
 from support.scenes import moving
@@ -38,6 +41,9 @@ def test_finals_outlive_kill_9_and_refusals_and_arrive_in_order(graph):
     node.kill()
     first, second, third = (encounter for encounter in heard if encounter.final)
 
+    with closing(Outbox(graph.store, "/follower/embedding", 10)) as outbox:
+        outbox.put(b"\0\1\0\0 not an encounter", outbox.place)
+
     recognition = Scripted(graph)
     recognition.codes = [msg.Result.STORE_ERROR, msg.Result.OK, msg.Result.INVALID_INPUT]
     node = graph.start("embedding", **SMALL_MODEL)
@@ -45,7 +51,7 @@ def test_finals_outlive_kill_9_and_refusals_and_arrive_in_order(graph):
     assert recognition.offered == [first, first, second, third]
     node.wait_for_output(f"Discarded encounter {second.id}: No.")
     health = Health(graph)
-    wait_for(lambda: (health["outbox"], health["encounters_lost"]) == ("0", "1"))
+    wait_for(lambda: (health["outbox"], health["encounters_lost"]) == ("0", "2"))
     picture = bytes(third.views[0].picture)[1000:1040]
     assert not any(picture in path.read_bytes() for path in graph.store.iterdir())
 

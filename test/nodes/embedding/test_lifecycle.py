@@ -9,7 +9,7 @@ from support.camera import SMALL_MODEL, Camera
 from support.graph import Graph, wait_for
 from support.scenes import moving
 
-MODEL_BYTES = 80e6
+MODEL_BYTES = 20e6
 
 
 @pytest.fixture
