@@ -21,6 +21,12 @@ def covariance(samples: Floats) -> Floats:
     return centred.T @ centred / (len(samples) - 1)
 
 
+def inner_products(samples: Floats) -> Floats:
+    """Of the centred samples. Up to scale they have the nonzero eigenvalues of Eq. 6."""
+    centred = samples - samples.mean(axis=0)
+    return centred @ centred.T
+
+
 def diagonal_entropy(diagonal: Floats) -> float:
     """Eq. 12, from the diagonal of a covariance."""
     return entropy(diagonal)

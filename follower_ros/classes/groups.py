@@ -1,5 +1,6 @@
 """Sub-groups of a class, and how cleanly they part."""
 
+import itertools
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,7 @@ MIN_GROUP = 3
 MAX_PARTS = 8
 _MOST_CLUSTERED = 256
 _MIN_SHARE = 0.05
+_GAP = 3.5  # The halves of one bell-shaped cloud are 2.7 apart, and of an even one 3.46.
 _TWIN_RATIO = 0.5
 _LARGEST_SHIFT = 5.0  # In variances. Further apart are two kinds that come in the same colours.
 
@@ -57,24 +59,26 @@ def silhouette(distances: Floats, labels: Labels, scatter: float) -> float:
     return float(((other - own)[counted] / scale[counted]).sum() / len(labels))
 
 
-def best_grouping(samples: Samples, smallest: int = MIN_GROUP) -> Grouping | None:
+def best_grouping(samples: Samples) -> Grouping | None:
     """Of Ward's clusterings, the one that parts most cleanly. None if none has two groups.
 
-    A cluster of fewer than `smallest` objects is no group, and its objects join the nearest one.
+    A cluster of very few objects is no group, and they join the nearest one.
     """
     vectors, distances, merges = _clustered(samples.vectors)
-    smallest = max(smallest, round(_MIN_SHARE * len(vectors)))
+    smallest = max(MIN_GROUP, round(_MIN_SHARE * len(vectors)))
     best = None
     for count in range(2, MAX_PARTS + 1):
         labels = fcluster(merges, count, "maxclust")
         kept = np.flatnonzero(np.bincount(labels) >= smallest)
-        if len(kept) > 1:
-            means = _means(vectors, labels, kept)
-            nearest = pairwise(vectors, means).argmin(axis=1)
-            if np.bincount(nearest, minlength=len(kept)).min() >= smallest:
-                score = silhouette(distances, nearest, samples.scatter)
-                if best is None or score > best[0]:
-                    best = score, means
+        if len(kept) < 2:
+            continue
+        means = _means(vectors, labels, kept)
+        to_means = pairwise(vectors, means)
+        nearest = to_means.argmin(axis=1)
+        if np.bincount(nearest, minlength=len(kept)).min() >= smallest:
+            score = silhouette(distances, nearest, samples.scatter)
+            if (best is None or score > best[0]) and _narrowest_gap(to_means, nearest) > _GAP:
+                best = score, means
     return best and Grouping(pairwise(samples.vectors, best[1]).argmin(axis=1), best[0])
 
 
@@ -125,6 +129,17 @@ def _clustered(vectors: Floats) -> tuple[Floats, Floats, Floats]:
     distances = pairwise(vectors, vectors)
     np.fill_diagonal(distances, 0)
     return vectors, distances, linkage(np.sqrt(squareform(distances, checks=False)), "ward")
+
+
+def _narrowest_gap(to_means: Floats, labels: Labels) -> float:
+    """Between any two groups, in standard deviations along the line that joins their means."""
+    gaps = []
+    for first, second in itertools.combinations(range(to_means.shape[1]), 2):
+        along = to_means[:, first] - to_means[:, second]
+        one, other = along[labels == first], along[labels == second]
+        deviation = float(np.sqrt((one.var() + other.var()) / 2))
+        gaps.append(float(other.mean() - one.mean()) / deviation if deviation else np.inf)
+    return min(gaps)
 
 
 def _means(vectors: Floats, labels: Labels, kept: Labels) -> Floats:

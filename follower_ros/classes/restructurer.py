@@ -3,15 +3,14 @@
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-import numpy as np
-
-from follower_ros.classes import groups, operations, triggers
+from follower_ros.classes import groups, operations
 from follower_ros.classes.classifier import Classifier
 from follower_ros.classes.following import take_change
 from follower_ros.classes.head import Head, read_head
 from follower_ros.classes.ledger import Journal, Ledger
+from follower_ros.classes.monitor import measure
 from follower_ros.classes.records import APPLIED, PROPOSED, History, Place, Split, Variability
 from follower_ros.classes.settings import ClassSettings
 from follower_ros.classes.splits import ACCEPT, CANT_TELL, REFUSE, Splits
@@ -22,7 +21,6 @@ from follower_ros.errors import Conflict, InvalidInput, Unavailable
 from follower_ros.identity import clean_name, match_id, name_key, short
 
 Changes = Sequence[tuple[int, ObjectSummary]]
-_KEPT_POINTS = 64
 
 
 @dataclass
@@ -52,6 +50,8 @@ class Restructurer:
         self.restored = False
         """Whether the whole log was read, without which classes have no statistics."""
         self._clock = clock
+        self._moved: set[str] = set()  # A page that could not be written comes again.
+        self._held_back: dict[str, None] = {}  # Classes that fired while too many were open.
         with self.ledger.transaction():
             if settings.tree:
                 plant(self.ledger, self.tree, read_tree(settings.tree))
@@ -91,14 +91,15 @@ class Restructurer:
 
     def follow(self, changes: Changes) -> Outcome:
         """Take the next page of the log, and commit the place in it along with what it did."""
-        moved = {summary.id for _, summary in changes if self.classifier.know(summary)}
+        self._moved |= {summary.id for _, summary in changes if self.classifier.know(summary)}
         place = self.ledger.place
         with self._change() as outcome:
             for number, summary in changes:
-                self._take(summary, seen_anew=summary.id in moved)
-                place = Place(place.id, place.store_id, place.fingerprint, number)
+                self._take(summary, seen_anew=summary.id in self._moved)
+                place = replace(place, change=number)
             self.classifier.settle()
             self.ledger.put(place)
+        self._moved.clear()
         return outcome
 
     def check(self) -> Outcome:
@@ -147,7 +148,8 @@ class Restructurer:
             if waiting := self.splits.open_for(record.id):
                 self.splits.close(waiting, "The operator asked for another.")
             found = self.classifier.grouped(record.id, labels)
-            variability, _ = self._measure(record.id)
+            now = self._clock()
+            variability, _ = measure(self.ledger, self.classifier, record.id, self.settings, now)
             split = self._propose(record.id, found, names, "The operator asked.", variability)
             outcome.message = f'Proposed to split "{record.name}" in {len(found)}.'
             if apply:
@@ -190,6 +192,9 @@ class Restructurer:
                     outcome.events.append(row)
                 elif isinstance(row, History):
                     outcome.measured.append((row.id, row.points[-1]))
+        if outcome.events:
+            self.classifier.changed |= self._held_back
+            self._held_back = {}
 
     @contextmanager
     def _operation(self) -> Iterator[Outcome]:
@@ -203,29 +208,22 @@ class Restructurer:
 
     def _check(self, class_id: str) -> None:
         splits, settings = self.splits, self.settings
-        variability, assessment = self._measure(class_id)
+        variability, assessment = measure(
+            self.ledger, self.classifier, class_id, settings, self._clock()
+        )
         waiting = splits.open_for(class_id)
         if waiting and not all(splits.remaining(waiting, part) for part in waiting.parts):
             splits.close(waiting, "One of its parts has no object left.")
         if waiting or assessment.labels is None or settings.splits == "never":
             return
         if settings.splits == "ask" and len(splits.open()) >= settings.max_open_questions:
+            self._held_back[class_id] = None
             return
         found = self.classifier.grouped(class_id, assessment.labels)
         if splits.is_news(class_id, found) and self.tree.has_room(len(found)):
             split = self._propose(class_id, found, (), assessment.reason, variability)
             if settings.splits == "auto":
                 splits.apply(split, (), "Splits are set to go ahead without asking.")
-
-    def _measure(self, class_id: str) -> tuple[Variability, triggers.Assessment]:
-        samples, statistics = self.classifier.samples(class_id), self.classifier.statistics
-        measures = statistics[class_id].variability() if class_id in statistics else (0.0, 0.0, 0.0)
-        assessment = triggers.assess(samples, measures[1], self.settings)
-        point = Variability(self._clock(), len(samples.vectors), *measures, *assessment[:2])
-        points = self.ledger.histories.get(class_id, History(class_id, ())).points
-        if not points or not np.allclose(points[-1][1:], point[1:]):
-            self.ledger.put(History(class_id, _extended(points, point)))
-        return point, assessment
 
     def _propose(
         self,
@@ -244,15 +242,6 @@ class Restructurer:
         self.splits.apply(split, names, reason, verdict)
         outcome.message = self.ledger.operations[split.id].description
         outcome.operation_id = split.id
-
-
-def _extended(points: tuple[Variability, ...], point: Variability) -> tuple[Variability, ...]:
-    """One point for each change in the count. Old ones thin out, so that the start is kept."""
-    if len(points) > 1 and points[-1].objects == points[-2].objects == point.objects:
-        points = points[:-1]
-    if len(points) >= _KEPT_POINTS:
-        points = points[: _KEPT_POINTS // 2 : 2] + points[_KEPT_POINTS // 2 :]
-    return (*points, point)
 
 
 def _answer_again(split: Split, verdict: str, names: Sequence[str]) -> Outcome:

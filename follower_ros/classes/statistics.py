@@ -69,8 +69,7 @@ class Statistics:
             return 0.0, 0.0, 0.0
         if self._covariance is None:
             rows = self._rows()
-            centred = rows - rows.mean(axis=0)
-            diagonal, matrix = rows.var(axis=0, ddof=1), centred @ centred.T
+            diagonal, matrix = rows.var(axis=0, ddof=1), equations.inner_products(rows)
         else:
             diagonal, matrix = self._covariance.diagonal(), self._covariance
         return (

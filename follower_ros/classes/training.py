@@ -20,7 +20,8 @@ _MEAN_DECAY = 0.9
 @dataclass(frozen=True)
 class Training:
     dimensions: int = 128
-    epochs: int = 200
+    steps: int = 4000
+    """As many batches as in the paper's 200 epochs over 5,000 samples."""
     device: str = "auto"
     seed: int = 0
 
@@ -34,6 +35,8 @@ def train_head(blocks: Floats, classes: Sequence[str], fingerprint: str, how: Tr
     if how.device == "cuda" and not torch.cuda.is_available():
         raise Unavailable("The device is cuda, but PyTorch finds no GPU; use auto or cpu.")
     device = "cuda" if how.device != "cpu" and torch.cuda.is_available() else "cpu"
+    # The matrices are small. On a busy robot, threads that wait for each other are far slower.
+    torch.set_num_threads(1)
     labels = np.unique(classes, return_inverse=True)[1]
     blocks = np.asarray(blocks, np.float32)
     # One learning rate then suits every backbone. The centre cancels in every distance.
@@ -48,19 +51,19 @@ def train_head(blocks: Floats, classes: Sequence[str], fingerprint: str, how: Tr
     optimizer = torch.optim.AdamW([weights], _LEARNING_RATE, weight_decay=_WEIGHT_DECAY)
     means = torch.from_numpy(_means(blocks - blocks.mean(axis=0), labels) / scale).to(device)
     means = means @ weights.detach()
-    for _ in range(how.epochs):
-        for batch in torch.randperm(len(inputs), generator=chance).to(device).split(_BATCH):
-            projected, truth = inputs[batch] @ weights, targets[batch]
-            # Eq. 32, less each sample's own length, which the softmax ignores.
-            distances = means.square().sum(dim=1) - 2 * projected @ means.T
-            optimizer.zero_grad()
-            torch.nn.functional.cross_entropy(-distances, truth).backward()
-            optimizer.step()
-            # The means trail the features, as in DeepNCM's "mean decay", and take no gradient.
-            member = torch.nn.functional.one_hot(truth, len(means)).T.float()
-            counts = member.sum(dim=1, keepdim=True)
-            latest = member @ projected.detach() / counts.clamp(min=1)
-            means = torch.where(counts > 0, torch.lerp(latest, means, _MEAN_DECAY), means)
+    for _ in range(how.steps):
+        batch = torch.randint(len(inputs), (_BATCH,), generator=chance).to(device)
+        projected, truth = inputs[batch] @ weights, targets[batch]
+        # Eq. 32, less each sample's own length, which the softmax ignores.
+        distances = means.square().sum(dim=1) - 2 * projected @ means.T
+        optimizer.zero_grad()
+        torch.nn.functional.cross_entropy(-distances, truth).backward()
+        optimizer.step()
+        # The means trail the features, as in DeepNCM's "mean decay", and take no gradient.
+        member = torch.nn.functional.one_hot(truth, len(means)).T.float()
+        counts = member.sum(dim=1, keepdim=True)
+        latest = member @ projected.detach() / counts.clamp(min=1)
+        means = torch.where(counts > 0, torch.lerp(latest, means, _MEAN_DECAY), means)
     learnt = weights.detach().cpu().numpy() / scale
     within = blocks - _means(blocks, labels)[labels]
     scatter_scale = np.square(within @ learnt).sum() / (np.square(within).sum() or 1.0)

@@ -59,7 +59,7 @@ def _entries(node: yaml.Node | None, parent: str) -> Iterator[tuple[yaml.Node, s
             if isinstance(item, yaml.SequenceNode):
                 raise InvalidInput(f"the list in line {item.start_mark.line + 1} has no name.")
             yield from _entries(item, parent)
-    elif node is not None and node.tag != _NULL:
+    elif node is not None and node.tag != _NULL and node.value:
         yield node, parent
 
 

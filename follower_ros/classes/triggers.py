@@ -11,14 +11,16 @@ from typing import NamedTuple
 import numpy as np
 
 from follower_ros.classes import equations, groups
-from follower_ros.classes.equations import Floats
+from follower_ros.classes.equations import Floats, inner_products
 from follower_ros.classes.groups import MIN_GROUP, Labels, Samples
 from follower_ros.classes.settings import ClassSettings
 from follower_ros.errors import InvalidInput
 
 _SILHOUETTE_BAR = 0.24
-_SPREAD_BAR = math.log(1.1)
-_STANDARD_ERRORS = 3.5  # Many, because a class is looked at again after every object.
+_SPREAD_BAR = 0.05
+# Wide margins, because a class is looked at again after every object.
+_GROWTH_ERRORS = 3.5
+_SHIFT_ERRORS = 10.0
 _FEWEST_NEW = 6
 _FEWEST_OLD = 12
 _ENTROPY_BAR = 0.5
@@ -59,33 +61,37 @@ def assess(samples: Samples, entropy: float, settings: ClassSettings) -> Assessm
     return Assessment(score, threshold, *firing[0]) if firing else Assessment(score, threshold)
 
 
-def spread_change(vectors: Floats, new: int, scatter: float) -> tuple[float, float]:
-    """How far the newest objects lie from the mean of the others, over the others' variance.
+def added_spread(old: Floats, new: Floats, scatter: float, flatness: float) -> float:
+    """By what share of the old variance new objects lie further from the old mean, at the least.
 
-    Returns the ratio, and a lower bound of its logarithm. `scatter` counts as variance, since
-    an object that was seen once lies further out than it will after many sightings.
+    That is the shift of their mean plus the growth of their variance, each less its chance
+    error; shrinking makes up for no shift. `scatter` counts as old variance, since an object
+    that was seen once lies further out than it will after many sightings. `flatness` is the
+    root of the sum of the squared shares of the eigenvalues, with which a shift's error grows.
     """
-    old = len(vectors) - new
-    distances = equations.squared_distances(equations.class_mean(vectors[:old]), vectors)
-    distances[:old] *= (old + 1) / (old - 1)  # The mean was fitted to them, and not to the new.
-    before, after = float(distances[:old].mean()) + scatter, float(distances[old:].mean())
-    if not before or not after:
-        return 1.0, 0.0
-    # The new objects' own variance keeps one stray among them from counting as a change.
-    old_variance = float(distances[:old].var(ddof=1)) / before**2
-    new_variance = max(float(distances[old:].var(ddof=1)) / after**2, old_variance)
-    error = math.sqrt(old_variance / old + new_variance / new)
-    return after / before, math.log(after / before) - _STANDARD_ERRORS * error
+    means = equations.class_mean(old), equations.class_mean(new)
+    before, after = (
+        equations.squared_distances(mean, rows) * len(rows) / (len(rows) - 1)
+        for mean, rows in zip(means, (old, new), strict=True)
+    )
+    variance = float(before.mean()) + scatter
+    if not variance:
+        return 0.0
+    chance = before.mean() / len(old) + after.mean() / len(new)
+    shift = np.square(means[1] - means[0]).sum() - chance * (1 + _SHIFT_ERRORS * flatness)
+    # The new objects' own error keeps one stray among them from counting as growth.
+    error = math.sqrt(before.var() / len(old) + max(after.var(), before.var()) / len(new))
+    growth = after.mean() - variance - _GROWTH_ERRORS * error
+    return float(shift + max(growth, 0)) / variance
 
 
 def entropy_change(vectors: Floats, count: int) -> float:
     """Eq. 29 of the newest objects less that of as many earlier ones: it grows with the count."""
-
-    def of(rows: Floats) -> float:
-        centred = rows - rows.mean(axis=0)
-        return equations.eigenvalue_entropy(centred @ centred.T)
-
-    return of(vectors[-count:]) - of(groups.evenly(vectors[:-count], count))
+    new, old = (
+        inner_products(vectors[-count:]),
+        inner_products(groups.evenly(vectors[:-count], count)),
+    )
+    return equations.eigenvalue_entropy(new) - equations.eigenvalue_entropy(old)
 
 
 def _paper(samples: Samples, entropy: float, settings: ClassSettings) -> Assessment:
@@ -113,14 +119,17 @@ def _mixture(samples: Samples) -> _Sign | None:
 
 def _spread(samples: Samples) -> _Sign | None:
     vectors, scatter = samples
-    doublings = (_FEWEST_NEW << step for step in itertools.count())
-    counts = itertools.takewhile(lambda new: new <= len(vectors) - _FEWEST_OLD, doublings)
-    changes = [(*spread_change(vectors, new, scatter), new) for new in counts]
-    if not changes:
+    growing = (round(_FEWEST_NEW * 1.5**step) for step in itertools.count())
+    counts = list(itertools.takewhile(lambda new: new <= len(vectors) - _FEWEST_OLD, growing))
+    if not counts:
         return None
-    ratio, bound, new = max(changes, key=lambda change: change[1])
-    reason = f"Its newest {new} objects spread {ratio:.1f} times as widely as the earlier ones."
-    return _Sign(bound / _SPREAD_BAR, reason, _old_or_new(vectors, new))
+    products = inner_products(groups.evenly(vectors, _ENTROPY_COUNTS[1]))
+    flatness = float(np.linalg.norm(products) / (products.trace() or 1.0))
+    added, new = max(
+        (added_spread(vectors[:-new], vectors[-new:], scatter, flatness), new) for new in counts
+    )
+    reason = f"Its newest {new} objects spread at least {added:.0%} wider about the earlier mean."
+    return _Sign(added / _SPREAD_BAR, reason, _old_or_new(vectors, new))
 
 
 def _entropy(vectors: Floats) -> _Sign | None:

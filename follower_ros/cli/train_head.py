@@ -23,7 +23,7 @@ def train_head(
         Option(metavar="FILE", help="The robot's parameter file, to embed pictures as it does."),
     ] = None,
     dimensions: Annotated[int, Option(min=2, max=2048, help="Of the head's space.")] = 128,
-    epochs: Annotated[int, Option(min=1, max=100_000, help="Passes over the examples.")] = 200,
+    steps: Annotated[int, Option(min=1, max=10**7, help="Batches of 256 examples.")] = 4000,
     device: Annotated[
         str | None, Option(metavar="auto|cpu|cuda", help="Unless given: auto, a GPU if any.")
     ] = None,
@@ -35,7 +35,7 @@ def train_head(
     from follower_ros.evaluation.class_blocks import embedder_settings
 
     embedder = embedder_settings(params, device=device)
-    how = training.Training(dimensions, epochs, embedder.device, seed)
+    how = training.Training(dimensions, steps, embedder.device, seed)
     if out.is_dir():
         raise InvalidInput(f"{out} is a folder; --out takes a file name.")
     outputs.prepare(out.parent)

@@ -69,7 +69,7 @@ class ClassStore:
         try:
             rows = [
                 readers[kind](**json.loads(fields))
-                for kind, fields in self.database.rows("SELECT kind, fields FROM records")
+                for kind, fields in list(self.database.rows("SELECT kind, fields FROM records"))
             ]
         except (KeyError, TypeError, ValueError) as error:
             raise self.database.damaged("a row cannot be read") from error

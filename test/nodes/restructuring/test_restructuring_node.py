@@ -5,6 +5,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from rcl_interfaces.srv import SetParameters
+from rclpy.parameter import Parameter
 
 from follower_ros import msg, srv
 from follower_ros.classes.head import Head
@@ -38,9 +40,6 @@ def leaves(graph):
 
 
 def set_parameter(graph, name, value):
-    from rcl_interfaces.srv import SetParameters
-    from rclpy.parameter import Parameter
-
     parameters = [Parameter(name, value=value).to_parameter_msg()]
     return graph.call(SetParameters, "restructuring/set_parameters", parameters=parameters).results[
         0
@@ -88,7 +87,9 @@ def test_a_split_is_proposed_accepted_outlives_a_kill_and_is_undone(graph):
     assert leaves(graph)["mug"] == sorted(proposed.children[0].object_ids)
     assert check_classes(graph.store) == []
 
-    def new_mug_has_its_class(numbers=iter(range(10, 1000))):
+    numbers = iter(range(10, 1000))
+
+    def new_mug_has_its_class():
         show(graph, "mug", [next(numbers)])
         return [one for one in classified if list(one.path) == ["things", "mug"]]
 

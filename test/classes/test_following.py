@@ -1,0 +1,104 @@
+from dataclasses import replace
+
+import pytest
+
+from follower_ros.classes.summary import ObjectSummary
+from follower_ros.errors import Conflict, NotFound
+from support.kinds import Robot, names, thing, things, vector
+
+
+@pytest.fixture
+def robot():
+    robot = Robot(splits="never")
+    robot.see(thing("mug", 0, taught_class="mug"), thing("ball", 0, taught_class="ball"))
+    return robot
+
+
+def test_a_robot_with_no_taught_class_starts_from_one_root():
+    robot = Robot()
+    robot.see(thing("mug", 0), thing("ball", 0))
+    assert robot.classes() == {"things": ["ball 0", "mug 0"]}
+
+
+def test_a_never_seen_object_gets_the_class_of_the_nearest_mean(robot):
+    robot.see(thing("mug", 1), thing("ball", 1), thing("mug", 2, taught_class=" MUG"))
+    assert robot.classes() == {"mug": names(things("mug", 3)), "ball": names(things("ball", 2))}
+
+
+def test_one_mug_seen_a_thousand_times_counts_once():
+    robot = Robot()
+    robot.see(*things("mug", 7))
+    for count in range(1000):
+        robot.core.follow([robot.write(thing("mug", 0, vector=vector("mug", count + 10)))])
+    robot.check()
+    (history,) = robot.core.ledger.histories.values()
+    assert (history.points[-1].objects, robot.events) == (7, [])
+
+
+def test_an_object_whose_views_changed_is_classified_again_unless_it_was_given_its_class(robot):
+    robot.see(thing("mug", 1), thing("mug", 2))
+    robot.core.assign("mug 2", "mug")
+    robot.see(*(thing("mug", n, vector=vector("ball", 9)) for n in (1, 2)))
+    assert robot.classes() == {"mug": ["mug 0", "mug 2"], "ball": ["ball 0", "mug 1"]}
+
+
+def test_an_assignment_overrules_the_taught_class_until_another_is_taught(robot):
+    robot.core.assign("mug 0", "cup")
+    robot.see(thing("mug", 0, taught_class="mug", vector=vector("mug", 5)))
+    assert robot.class_of(thing("mug", 0)) == "cup"
+    robot.see(thing("mug", 0, taught_class="beaker"))
+    assert robot.class_of(thing("mug", 0)) == "beaker"
+
+
+def test_a_merged_object_hands_its_given_class_and_its_id_to_its_heir(robot):
+    going, heir = thing("mug", 1), thing("mug", 2)
+    robot.see(going, heir)
+    robot.core.assign(going.id, "cup")
+    robot.see(ObjectSummary(going.id, None, merged_into=heir.id))
+    assert robot.classes()["cup"] == ["mug 2"]
+    robot.core.assign(going.id[:8], "ball")
+    assert robot.class_of(heir) == "ball"
+
+
+def test_a_forgotten_object_leaves_the_statistics_and_cannot_be_found(robot):
+    robot.see(thing("mug", 1), ObjectSummary(thing("mug", 0).id, None))
+    mean = robot.core.classifier.statistics[robot.core.tree.find("mug").id].mean
+    assert mean == pytest.approx(vector("mug", 1))
+    assert thing("mug", 0).id not in robot.core.ledger.members
+    with pytest.raises(NotFound):
+        robot.core.assign("mug 0", "ball")
+
+
+def test_an_object_that_is_no_longer_ignored_returns_to_its_given_class(robot):
+    mug = thing("mug", 1)
+    robot.see(mug)
+    robot.core.assign(mug.id, "ball")
+    robot.see(replace(mug, vector=None))
+    assert robot.classes()["ball"] == ["ball 0"]
+    robot.see(mug)
+    assert robot.class_of(mug) == "ball"
+
+
+def test_assigning_and_renaming_are_undone_latest_first(robot):
+    core, before = robot.core, robot.classes()
+    assigned = core.assign("mug 0", "cup").operation_id
+    core.assign("mug 0", "ball")
+    core.rename("ball", "toy")
+    with pytest.raises(Conflict, match="changed again"):
+        core.undo(assigned)
+    for _ in range(3):
+        core.undo("")
+    assert robot.classes() == before
+    assert core.tree.named("cup") is None
+    core.undo(assigned)
+    with pytest.raises(NotFound):
+        core.undo("")
+
+
+def test_the_history_stays_short_and_keeps_its_start():
+    robot = Robot(splits="never", min_objects=1000)
+    robot.see(*things("mug", 150))
+    (history,) = robot.core.ledger.histories.values()
+    counts = [point.objects for point in history.points]
+    assert (counts[0], counts[-1], counts) == (1, 150, sorted(counts))
+    assert len(counts) <= 64

@@ -1,0 +1,152 @@
+import json
+import random
+import sqlite3
+from contextlib import closing, suppress
+from dataclasses import replace
+
+import pytest
+
+from follower_ros.classes.ledger import Ledger
+from follower_ros.classes.summary import ObjectSummary
+from follower_ros.errors import FollowerError, InvalidInput, StoreError
+from follower_ros.storage.class_store import FILE_NAME, ClassStore
+from follower_ros.storage.class_transfer import check_classes, export_classes, import_classes
+from support.kinds import Robot, names, thing, things, vector
+
+MUGS, BALLS = things("mug", 3), things("ball", 3)
+
+
+class FailingStore(ClassStore):
+    """Its writes fail for real while `full` is set."""
+
+    full = False
+
+    def commit(self, edits):
+        self.database.value(f"PRAGMA query_only = {int(self.full)}")
+        super().commit(edits)
+
+
+@pytest.fixture
+def store(tmp_path):
+    with closing(FailingStore(tmp_path)) as store:
+        store.database.value("PRAGMA synchronous = OFF")
+        yield store
+
+
+@pytest.fixture
+def robot(store):
+    robot = Robot(store)
+    robot.see(*MUGS, *BALLS)
+    robot.core.answer(robot.question().id, "accept", ["mug", "ball"])
+    return robot
+
+
+def tables(ledger):
+    kinds = ("classes", "members", "histories", "splits", "operations", "place")
+    return [getattr(ledger, kind) for kind in kinds]
+
+
+def act(robot, rng):
+    core, kind = robot.core, rng.choice(["mug", "ball", "fork"])
+    one, name = thing(kind, rng.randrange(8)), rng.choice(["things", "a", "b", "c", "d", "e"])
+    waiting = [split.id for split in core.splits.open()] or [""]
+    rng.choice(
+        [
+            *[lambda: robot.see(replace(one, vector=vector(kind, rng.random())))] * 6,
+            lambda: robot.see(replace(one, taught_class=name)),
+            lambda: robot.see(ObjectSummary(one.id, None)),
+            lambda: robot.see(replace(one, vector=None)),
+            lambda: robot.see(ObjectSummary(one.id, None, merged_into=thing(kind, 8).id)),
+            lambda: core.assign(one.id, name),
+            lambda: core.rename(rng.choice(list(core.ledger.classes)), name),
+            lambda: core.split(name, 2, rng.random() < 0.5, rng.sample("abcdefg", 2)),
+            lambda: core.answer(waiting[0], rng.choice(["accept", "accept", "refuse"])),
+            lambda: core.undo(rng.choice(["", "", *core.ledger.operations])),
+        ]
+    )()
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_any_history_with_failed_writes_and_restarts_stays_whole(store, tmp_path, seed):
+    rng, robot = random.Random(seed), Robot(store)
+    for _ in range(200):
+        store.full = rng.random() < 0.05
+        with suppress(FollowerError):
+            act(robot, rng)
+        assert tables(Ledger(store)) == tables(robot.core.ledger)
+        if store.full:
+            store.full = False
+            robot.restart(store)
+        core = robot.core
+        alive = sorted(i for i, (_, one) in robot.log.items() if one.vector is not None)
+        assert (
+            sorted(i for leaf in core.tree.leaves() for i in core.classifier.members(leaf)) == alive
+        )
+        assert check_classes(tmp_path) == []
+
+
+def test_a_restart_keeps_the_classes_and_takes_in_what_was_missed(robot, store):
+    robot.write(thing("ball", 3))
+    robot.write(replace(MUGS[0], vector=vector("ball", 7)))
+    robot.write(ObjectSummary(MUGS[1].id, None))
+    robot.restart(store)
+    assert robot.classes() == {"mug": ["mug 2"], "ball": [*names(things("ball", 4)), "mug 0"]}
+
+
+def test_features_of_a_new_backbone_keep_every_class(robot, store):
+    before = robot.classes()
+    for number, one in enumerate(MUGS + BALLS):
+        robot.write(replace(one, vector=vector("other", number % 2)[:16]))
+    robot.restart(store, fingerprint="another backbone")
+    assert robot.classes() == before
+
+
+def test_a_page_that_could_not_be_written_is_taken_again(robot, store):
+    page = [robot.write(replace(MUGS[0], vector=vector("ball", 7)))]
+    store.full = True
+    with pytest.raises(StoreError):
+        robot.core.follow(page)
+    store.full = False
+    robot.core.follow(page)
+    assert robot.class_of(MUGS[0]) == "ball"
+
+
+def test_a_renamed_class_of_the_starting_tree_does_not_come_back(store, tmp_path):
+    (tmp_path / "tree.yaml").write_text("kitchen: [mug]")
+    robot = Robot(store, tree=str(tmp_path / "tree.yaml"))
+    robot.core.rename("mug", "cup")
+    (tmp_path / "tree.yaml").write_text("kitchen: [mug, bowl]")
+    robot.restart(store, tree=str(tmp_path / "tree.yaml"))
+    assert [record.name for record in robot.core.tree.ordered()] == ["kitchen", "cup", "bowl"]
+
+
+def test_no_name_of_an_object_is_stored(robot, store):
+    robot.core.assign("mug 0", "ball")
+    assert "mug 0" not in repr(store.rows())
+
+
+def test_a_damaged_row_is_reported_and_left(robot, tmp_path):
+    with closing(sqlite3.connect(tmp_path / FILE_NAME)) as connection, connection:
+        connection.execute("UPDATE records SET fields = '{' WHERE kind = 'split'")
+    (problem,) = check_classes(tmp_path)
+    assert "damaged" in problem
+
+
+def test_an_import_joins_classes_by_name_and_sorts_the_stores_own_objects(robot, tmp_path):
+    data, folder = json.loads(json.dumps(export_classes(tmp_path))), tmp_path / "other"
+    with closing(ClassStore(folder)) as store:
+        other = Robot(store)
+        other.see(thing("ball", 9), replace(MUGS[0], taught_class="cup"))
+    renamed = {one.id: replace(one, id=f"{one.id}x") for one in MUGS[1:] + BALLS}
+    homes = {MUGS[0].id: MUGS[0].id} | {old: new.id for old, new in renamed.items()}
+    with pytest.raises(InvalidInput):
+        import_classes(folder, data | {"members": [{"id": MUGS[1].id, "class": "?"}]}, homes)
+    assert len(export_classes(folder)["classes"]) == 2
+    import_classes(folder, data, homes)
+    for one in renamed.values():
+        other.write(one)
+    with closing(ClassStore(folder)) as store:
+        other.restart(store)
+    expected = {"cup": ["mug 0"], "mug": ["mug 1", "mug 2"], "ball": [*names(BALLS), "ball 9"]}
+    assert other.classes() == expected
+    assert check_classes(folder) == []
