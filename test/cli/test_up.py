@@ -30,7 +30,8 @@ def test_a_lesson_outlives_a_restart_an_export_and_a_new_backbone(graph, tmp_pat
             wait_for(lambda: heard)
             robot.teach("my mug", seconds=2.0, class_name="mugs")
             wait_for(lambda: any(r.name == "my mug" and not r.final for r in heard))
-        robot.teach("can", [footage.jpeg(footage.view(can))])
+        lesson = robot.teach("can", [footage.jpeg(footage.view(can))])
+        assert lesson.object.last_seen.stamp > heard[0].header.stamp.sec
         assert "mugs" in [leaf.name for leaf in robot.get_classes().classes]
     file, other = tmp_path / "lessons.follower", tmp_path / "other"
     assert graph.follower("memory", "export", file, "--store", graph.store).returncode == 0

@@ -75,7 +75,7 @@ class Intake:
             "encounters": len(recognizer.memory.encounters),
             "answers": len(recognizer.memory.pairs),
             "open_questions": len(recognizer.memory.questions),
-            "store_mb": self._keeper.store.database.path.stat().st_size / (1 << 20),
+            "store_mb": self._keeper.store.database.used_bytes() / (1 << 20),
             "recognitions_per_second": len(durations) / _WINDOW_SECONDS,
             "latency_p95_ms": 1000 * float(np.percentile(durations or [0], 95)),
             "refused_encounters": self._refused,

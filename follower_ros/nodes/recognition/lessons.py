@@ -101,7 +101,9 @@ class Lessons:
         timeout = _SECONDS_PER_IMAGE * len(images) + _SECONDS_TO_REPLY
         request = srv.EmbedImages.Request(images=images)
         reply = await caller.call(request, timeout, patience=_SECONDS_TO_APPEAR)
-        return from_encounter_message(reply.encounter)
+        seen = from_encounter_message(reply.encounter)
+        now = self._node.get_clock().now().nanoseconds
+        return seen if seen.end else replace(seen, start=now, end=now)  # photos have no stamps
 
     def _caller(self, kind: type, camera: str, service: str) -> Caller:
         name = f"{camera}/{service}"
