@@ -28,6 +28,10 @@ class Features(NamedTuple):
     """DINOv2's class token, or a ResNet's pooled features. Not normalised."""
     patches: NDArray[np.float32]
     """Rows x columns x channels: the last layer, place by place."""
+    middle: NDArray[np.float32]
+    """The same places three quarters of the way through, where texture counts for more."""
+    attention: NDArray[np.float32]
+    """Rows x columns, none negative: how much each place gives to `whole`, on any scale."""
 
 
 @dataclass(frozen=True)

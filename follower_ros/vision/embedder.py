@@ -1,8 +1,9 @@
 """Images to features: a backbone, a runtime and the recipe behind one call."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from follower_ros.vision import recipe
 from follower_ros.vision.backbones import Backbone, Features, find_backbone
@@ -27,13 +28,19 @@ class Embedder:
 
     def embed(self, images: Sequence[Image]) -> list[recipe.Look]:
         """One look for each image, of any size. Several images at once are faster on a GPU."""
-        looks = []
-        for first in range(0, len(images), MAX_BATCH):
-            prepared = [recipe.prepare(i, self.size) for i in images[first : first + MAX_BATCH]]
-            batch = self._runtime.run(np.stack(prepared))
-            for image, *features in zip(prepared, *batch, strict=True):
-                looks.append(recipe.look(image, Features(*features)))
-        return looks
+        return embed_with(self._runtime.run, self.size, images)
+
+
+def embed_with(
+    run: Callable[[NDArray[np.uint8]], Features], size: int, images: Sequence[Image]
+) -> list[recipe.Look]:
+    """The recipe around any way of running the backbone."""
+    looks = []
+    for first in range(0, len(images), MAX_BATCH):
+        prepared = [recipe.prepare(image, size) for image in images[first : first + MAX_BATCH]]
+        for image, *features in zip(prepared, *run(np.stack(prepared)), strict=True):
+            looks.append(recipe.look(image, Features(*features)))
+    return looks
 
 
 def fingerprint(settings: EmbedderSettings) -> str:

@@ -30,7 +30,9 @@ def frame(thing, place="room", *, seed=0, noise=0.15, at=(3, 3), side=5):
         colours[square] = _rng("paint", thing).uniform(20, 235, (side, side, 3))
     patches = (patches + 0.1 * rng.normal(size=patches.shape)).astype(np.float32)
     image = colours.repeat(PATCH, 0).repeat(PATCH, 1).astype(np.uint8)
-    return image, Features(patches.mean(axis=(0, 1)), patches)
+    return image, Features(
+        patches.mean(axis=(0, 1)), patches, patches, np.ones((GRID, GRID), np.float32)
+    )
 
 
 def encounter(thing, place="room", *, seed=0, frames=3, noise=0.15, **fields):

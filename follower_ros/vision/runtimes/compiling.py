@@ -1,15 +1,11 @@
-"""Compiles a backbone for OpenVINO. `open_vino` runs this module as a process of its own."""
+"""Compiles a backbone for OpenVINO. `open_vino` calls this in a process of its own."""
 
 import io
-import pickle
-import sys
 import timeit
-from pathlib import Path
 from typing import Any
 
 import torch
 
-from follower_ros.errors import FollowerError
 from follower_ros.vision.backbones import Backbone
 from follower_ros.vision.runtimes.agreement import agrees, probe_images
 from follower_ros.vision.runtimes.int8 import quantize
@@ -53,16 +49,3 @@ def _compiled(backbone: Backbone, precision: str, threads: int) -> Any:
     example = torch.zeros((1, backbone.size, backbone.size, 3), dtype=torch.uint8)
     graph = openvino.convert_model(network, example_input=example, input=[*example.shape])
     return openvino.Core().compile_model(graph, "CPU", config(precision, threads))
-
-
-def _main() -> None:
-    result: bytes | FollowerError
-    try:
-        result = best_model(*pickle.load(sys.stdin.buffer))
-    except FollowerError as error:
-        result = error
-    Path(sys.argv[1]).write_bytes(pickle.dumps(result))
-
-
-if __name__ == "__main__":
-    _main()

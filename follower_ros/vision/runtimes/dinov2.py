@@ -32,7 +32,7 @@ class Dinov2(nn.Module):
         self.class_token = nn.Parameter(state["embeddings.cls_token"] + positions[:, :1])
         self.positions = nn.Parameter(_resampled(positions[:, 1:], self.grid))
         depth = sum(name.endswith("norm1.weight") for name in state)
-        self.layers = nn.Sequential(*(_Layer(state, f"encoder.layer.{i}") for i in range(depth)))
+        self.layers = nn.ModuleList(_Layer(state, f"encoder.layer.{i}") for i in range(depth))
         self.norm = _norm(state, "layernorm")
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, ...]:
@@ -40,8 +40,15 @@ class Dinov2(nn.Module):
         tiles = pixels.reshape(-1, self.grid, PATCH, self.grid, PATCH * 3).transpose(2, 3)
         patches = self.project(tiles.flatten(3).flatten(1, 2)) + self.positions
         tokens = torch.cat([self.class_token.expand(patches.shape[0], -1, -1), patches], dim=1)
-        tokens = self.norm(self.layers(tokens))
-        return tokens[:, 0], tokens[:, 1:].unflatten(1, (self.grid, self.grid))
+        for done, layer in enumerate(self.layers, 1):
+            tokens, query, key = layer(tokens)
+            if done == 3 * len(self.layers) // 4:
+                middle = self.norm(tokens)
+        tokens = self.norm(tokens)
+        scores = (query[:, :, :1] / math.sqrt(_HEAD_WIDTH)) @ key.transpose(2, 3)
+        attention = scores[:, :, 0].softmax(dim=2).mean(dim=1)
+        places = (part[:, 1:] for part in (tokens, middle, attention))
+        return tokens[:, 0], *(part.unflatten(1, (self.grid, self.grid)) for part in places)
 
 
 class _Layer(nn.Module):
@@ -57,13 +64,15 @@ class _Layer(nn.Module):
         self.narrow = _scaled(state, f"{name}.mlp.fc2", f"{name}.layer_scale2")
         self.heads = self.mix.in_features // _HEAD_WIDTH
 
-    def forward(self, tokens: Tensor) -> Tensor:
+    def forward(self, tokens: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """The next tokens; and the queries and keys, batch x heads x tokens x width."""
         joined = self.query_key_value(self.attention_norm(tokens))
         split = joined.unflatten(2, (3 * self.heads, _HEAD_WIDTH)).transpose(1, 2)
         query, key, value = split.chunk(3, dim=1)
         attended = functional.scaled_dot_product_attention(query, key, value)
         tokens = tokens + self.mix(attended.transpose(1, 2).flatten(2))
-        return tokens + self.narrow(functional.gelu(self.widen(self.feed_norm(tokens))))
+        fed = self.narrow(functional.gelu(self.widen(self.feed_norm(tokens))))
+        return tokens + fed, query, key
 
 
 def _resampled(positions: Tensor, grid: int) -> Tensor:

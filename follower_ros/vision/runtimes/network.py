@@ -8,6 +8,7 @@ import torch
 from numpy.typing import NDArray
 from safetensors.torch import load_file
 from torch import Tensor, nn
+from torch.nn import functional
 
 from follower_ros.vision.backbones import Backbone, Features, not_a_backbone
 from follower_ros.vision.runtimes.dinov2 import Dinov2
@@ -50,11 +51,13 @@ class _ResNet(nn.Module):
             {name: value for name, value in state.items() if not name.startswith("fc.")},
             assign=True,
         )
-        self.stages = nn.Sequential(*list(model.children())[:-2])
+        self.early, self.last = nn.Sequential(*list(model.children())[:-3]), model.layer4
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, ...]:
-        patches = self.stages(pixels.permute(0, 3, 1, 2)).permute(0, 2, 3, 1)
-        return patches.mean(dim=(1, 2)), patches
+        early = self.early(pixels.permute(0, 3, 1, 2))
+        patches = self.last(early).permute(0, 2, 3, 1)
+        middle = functional.avg_pool2d(early, 2, ceil_mode=True).permute(0, 2, 3, 1)
+        return patches.mean(dim=(1, 2)), patches, middle, patches.mean(dim=3)
 
 
 def load_network(backbone: Backbone) -> Network:

@@ -3,18 +3,14 @@
 import hashlib
 import io
 import logging
-import os
-import pickle
-import subprocess
-import sys
-import tempfile
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from follower_ros.errors import FollowerError, Unavailable
+from follower_ros.apart import call_apart
+from follower_ros.errors import Unavailable
 from follower_ros.vision.backbones import Backbone, Features
 from follower_ros.vision.runtimes import hardware, model_cache
 from follower_ros.vision.runtimes.intel import openvino
@@ -82,20 +78,6 @@ def _compile_apart(backbone: Backbone, candidates: list[str], threads: int) -> b
         "Compiling %s for this processor, this once. It takes about half a minute.",
         backbone.weights.name,
     )
-    with tempfile.NamedTemporaryFile() as reply:
-        child = subprocess.run(
-            [sys.executable, "-m", f"{__package__}.compiling", reply.name],
-            input=pickle.dumps((backbone, candidates, threads)),
-            env={**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)},
-            capture_output=True,
-        )
-        if child.returncode:
-            words = child.stderr.decode(errors="replace").strip().rpartition("\n")[2]
-            raise Unavailable(
-                f"OpenVINO could not compile {backbone.weights.name}"
-                f" ({words or f'status {child.returncode}'}); try runtime torch."
-            )
-        result: bytes | FollowerError = pickle.load(reply)
-    if isinstance(result, FollowerError):
-        raise result
-    return result
+    purpose = f"compile {backbone.weights.name} for OpenVINO, which runtime torch does not need"
+    function = f"{__package__}.compiling:best_model"
+    return bytes(call_apart(purpose, function, backbone, candidates, threads))
