@@ -1,6 +1,7 @@
 """Image messages to pixels, by the library that the parameter `decoder` names."""
 
 from collections.abc import Callable
+from typing import TypeAlias
 
 import numpy as np
 from sensor_msgs.msg import CompressedImage
@@ -10,7 +11,7 @@ from follower_ros.errors import Unavailable
 from follower_ros.vision import decoding
 from follower_ros.vision.encounter import Image
 
-ImageMessage = RawImage | CompressedImage
+ImageMessage: TypeAlias = RawImage | CompressedImage
 Decoder = Callable[[ImageMessage], Image]
 
 

@@ -27,6 +27,7 @@ class Monitor:
         self._camera, self._detector = camera, detector
         self._pipeline, self._delivery = pipeline, delivery
         self._before = np.array([time.monotonic(), 0, 0, 0, 0])
+        self._restless = False
 
     def why_no_frames(self) -> str:
         """For a capture that got none."""
@@ -55,6 +56,7 @@ class Monitor:
         now = np.array([time.monotonic(), *totals])
         (seconds, *counts), self._before = now - self._before, now
         frame_rate, embed_rate, drop_rate, lap_rate = (float(count / seconds) for count in counts)
+        self._restless = lap_rate > _RESTLESS_LAPS
         latencies = list(pipeline.latencies.copy()) or [0.0]
         values = {
             "state": state,
@@ -78,10 +80,6 @@ class Monitor:
             return Health(level, message, values)
         if state != "active":
             return Health(WARN, f"The node is {state}.", values)
-        if lap_rate > _RESTLESS_LAPS:
-            return Health(
-                WARN, "The stamps keep going back. Do two cameras share the topic?", values
-            )
         if drop_rate > frame_rate / 2:
             return Health(WARN, "Most frames are dropped; lower max_rate.", values)
         if camera.silence > 1 or not camera.received:
@@ -99,6 +97,8 @@ class Monitor:
                 f"The last {detector.unpaired} detections matched no frame. The detector must copy"
                 " the frame's stamp (or raise detector_slop) and lag less than detector_queue."
             )
+        if self._restless:
+            return f"Stamps on {camera.topic} keep going back. Do two cameras share the topic?"
         if time.monotonic() - pipeline.problem_at < _RECENT_SECONDS:
             return (
                 f"Skipped a frame of {camera.topic} ({pipeline.skipped} so far). {pipeline.problem}"

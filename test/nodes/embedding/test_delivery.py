@@ -3,6 +3,7 @@
 from contextlib import closing
 
 import pytest
+from rclpy.serialization import serialize_message
 
 from follower_ros import msg, srv
 from follower_ros.nodes.calls import DEEP
@@ -43,23 +44,23 @@ def test_finals_outlive_kill_9_and_refusals_and_arrive_in_order(graph):
 
     with closing(Outbox(graph.store, "/follower/embedding", 10)) as outbox:
         outbox.put(b"\0\1\0\0 not an encounter", outbox.place)
+        foreign = msg.Encounter(id="foreign", fingerprint="an earlier embedder")
+        outbox.put(serialize_message(foreign), outbox.place)
 
     recognition = Scripted(graph)
     recognition.codes = [msg.Result.STORE_ERROR, msg.Result.OK, msg.Result.INVALID_INPUT]
+    recognition.codes += [msg.Result.WRONG_EMBEDDER, msg.Result.OK, msg.Result.WRONG_EMBEDDER]
     node = graph.start("embedding", **SMALL_MODEL)
-    wait_for(lambda: len(recognition.offered) == 4)
-    assert recognition.offered == [first, first, second, third]
+    wait_for(lambda: len(recognition.offered) == 6)
+    assert recognition.offered == [first, first, second, third, third, foreign]
     node.wait_for_output(f"Discarded encounter {second.id}: No.")
     health = Health(graph)
-    wait_for(lambda: (health["outbox"], health["encounters_lost"]) == ("0", "2"))
+    wait_for(lambda: (health["outbox"], health["encounters_lost"]) == ("0", "3"))
     picture = bytes(third.views[0].picture)[1000:1040]
     assert not any(picture in path.read_bytes() for path in graph.store.iterdir())
 
     with Camera(graph) as camera:
-        wait_for(
-            lambda: camera.publisher.publish(camera.make(moving("ball")[0], 0)) or camera.handled
-        )
         camera.show(*moving("ball"))
-    wait_for(lambda: len(recognition.offered) == 6)
+        assert camera.flush(60.0).code == msg.Result.OK
     assert recognition.offered[-1].start == first.start
     assert recognition.offered[-1].id != first.id, "the same frames again are a new sighting"

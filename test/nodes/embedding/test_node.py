@@ -116,6 +116,15 @@ def test_a_burst_is_dropped_from_rather_than_queued(camera, health):
     wait_for(lambda: int(health["frames_dropped"]) > 0)
 
 
+def test_two_cameras_on_one_topic_are_pointed_out(camera, health):
+    def interleave():
+        camera.show(scene())
+        camera.send(raw(scene(), camera.stamp - 500 * SECOND))
+        return "two cameras share the topic" in health.message
+
+    wait_for(interleave)
+
+
 def test_start_and_stop_make_one_encounter_of_whatever_is_shown(graph, camera, heard):
     started = capture(graph, "start")
     assert capture(graph, " Start").encounter_id == started.encounter_id
