@@ -77,8 +77,8 @@ class Classifier:
 
     def classify(self, block: Floats) -> tuple[str, float]:
         """The nearest leaf for a class block that is no object's. Empty if it is malformed."""
-        known = next(iter(self.objects.values()), None)
-        if not (known and block.shape == np.shape(known.vector) and np.isfinite(block).all()):
+        known = next((summary.vector for summary in self.objects.values()), None)
+        if known is None or block.shape != known.shape or not np.isfinite(block).all():
             return "", float("nan")
         return self.nearest(self.project(block))
 

@@ -11,7 +11,7 @@ from follower_ros.classes.groups import Labels, pairwise
 from follower_ros.classes.head import Head
 from follower_ros.errors import InvalidInput, Unavailable
 
-_BATCH = 256
+BATCH = 256
 _LEARNING_RATE = 3e-3
 _WEIGHT_DECAY = 0.1
 _MEAN_DECAY = 0.9
@@ -21,7 +21,6 @@ _MEAN_DECAY = 0.9
 class Training:
     dimensions: int = 128
     steps: int = 4000
-    """As many batches as in the paper's 200 epochs over 5,000 samples."""
     device: str = "auto"
     seed: int = 0
 
@@ -52,7 +51,7 @@ def train_head(blocks: Floats, classes: Sequence[str], fingerprint: str, how: Tr
     means = torch.from_numpy(_means(blocks - blocks.mean(axis=0), labels) / scale).to(device)
     means = means @ weights.detach()
     for _ in range(how.steps):
-        batch = torch.randint(len(inputs), (_BATCH,), generator=chance).to(device)
+        batch = torch.randint(len(inputs), (BATCH,), generator=chance).to(device)
         projected, truth = inputs[batch] @ weights, targets[batch]
         # Eq. 32, less each sample's own length, which the softmax ignores.
         distances = means.square().sum(dim=1) - 2 * projected @ means.T

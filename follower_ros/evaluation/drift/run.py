@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from follower_ros.classes.settings import ClassSettings
-from follower_ros.classes.training import Training, accuracy, train_head
+from follower_ros.classes.training import BATCH, Training, accuracy, train_head
 from follower_ros.evaluation import outputs
 from follower_ros.evaluation.class_blocks import BlockCache
 from follower_ros.evaluation.drift import results
@@ -16,6 +16,8 @@ from follower_ros.evaluation.drift.experiment import MEASURES, Course, courses
 from follower_ros.evaluation.drift.tiles import SuperClass, embed_strips, find_strips
 from follower_ros.evaluation.parallel import run_all
 from follower_ros.vision.settings import EmbedderSettings
+
+_EPOCHS = 200  # As in the paper.
 
 
 def evaluate_drift(
@@ -33,7 +35,8 @@ def evaluate_drift(
     frozen = embed_strips(strips, cache, seed)
     old = np.concatenate([one.old for one in frozen])
     names = [one.name for one in frozen for _ in one.old]
-    head = train_head(old, names, cache.fingerprint, Training(device=embedder.device, seed=seed))
+    how = Training(steps=-(-_EPOCHS * len(old) // BATCH), device=embedder.device, seed=seed)
+    head = train_head(old, names, cache.fingerprint, how)
     data = {
         results.FROZEN: frozen,
         results.DEEPNCM: [one.projected(head.project) for one in frozen],
