@@ -5,15 +5,30 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
 from follower_ros.vision.backbones import Features
+from follower_ros.vision.colour import histograms
 from follower_ros.vision.encounter import CLASS, WHOLE, Blocks, Box, Image
+from follower_ros.vision.foreground import Floats, find_foreground
 
-NAME = "foreground-0"
-"""Part of the fingerprint. It changes whenever anything in this file changes a feature."""
+NAME = "foreground-1"
+"""Part of the fingerprint. It changes whenever a feature does, here or in what this imports."""
 
-FOREGROUND = "foreground"
+SHAPE = "shape"
+"""The foreground in the backbone's last layer, which knows kinds of thing."""
+TEXTURE = "texture"
+"""The foreground in an earlier layer, which knows surfaces and heeds the room less."""
+COLOUR = "colour"
+TINT = "tint"
+"""The foreground's colours with the light's cast and strength partly taken out."""
+CUES = (SHAPE, TEXTURE, COLOUR, TINT)
+"""The blocks that tell objects apart. A view has these alone, each a unit vector."""
+PROMINENCE = "prominence"
+"""One number: how much the foreground stands out from the frame's border."""
+LEAST_PROMINENCE = 0.34
+"""Walls, floors and table tops stay below this, and objects above it."""
+
+_WIDEST_CUE = 512
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,44 +49,55 @@ class Look:
 
 def prepare(image: Image, size: int) -> Image:
     """The whole image, squeezed into the backbone's square."""
+    # Averaging over areas is quick only by whole factors, so a large image is halved in steps.
+    while min(image.shape[:2]) >= 4 * size:
+        image = cv2.resize(image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    if min(image.shape[:2]) >= 2 * size:
+        image = cv2.resize(image, (2 * size, 2 * size), interpolation=cv2.INTER_LINEAR)
     shrinks = min(image.shape[:2]) > size
     method = cv2.INTER_AREA if shrinks else cv2.INTER_LINEAR
     return np.asarray(cv2.resize(image, (size, size), interpolation=method), np.uint8)
 
 
 def look(image: Image, features: Features) -> Look:
+    """`image` is as `prepare` gave it."""
     patches = _unit(features.patches)
-    weights = _foreground(patches)
-    foreground = _unit(np.tensordot(weights, patches, 2))
-    rows, columns = np.nonzero(weights >= 0.3 * weights.max())
-    grid = len(weights)
-    left, top, right, bottom = (
-        float(edge / grid)
-        for edge in (columns.min(), rows.min(), columns.max() + 1, rows.max() + 1)
-    )
-    blocks = {WHOLE: features.whole, CLASS: _unit(features.whole), FOREGROUND: foreground}
-    return Look(blocks, (left, top, right, bottom))
+    foreground = find_foreground(patches, features.attention)
+    colour, tint = histograms(image, foreground)
+    blocks = {
+        WHOLE: features.whole,
+        CLASS: _unit(features.whole),
+        SHAPE: _pooled(patches, foreground.weights),
+        TEXTURE: _pooled(features.middle, foreground.weights / _lengths(features.middle)),
+        COLOUR: colour,
+        TINT: tint,
+        PROMINENCE: np.array([foreground.prominence], np.float32),
+    }
+    return Look(blocks, foreground.extent)
 
 
-def descriptor(look: Look) -> NDArray[np.float32]:
+def descriptor(look: Look) -> Floats:
     """A unit vector that is close for two looks when keeping both would add little."""
-    return np.asarray(look.blocks[FOREGROUND], np.float32)
+    return np.asarray(look.blocks[SHAPE], np.float32)
 
 
 def pool(looks: Sequence[Look]) -> tuple[Blocks, list[Blocks]]:
     """The blocks of an encounter, and of each of the looks as a view of it."""
     means = {name: np.mean([o.blocks[name] for o in looks], axis=0) for name in looks[0].blocks}
-    return means, [{FOREGROUND: o.blocks[FOREGROUND]} for o in looks]
+    return means, [{name: o.blocks[name] for name in CUES} for o in looks]
 
 
-def _foreground(patches: NDArray[np.float32]) -> NDArray[np.float32]:
-    """Weights that favour patches that are central and unlike every border patch."""
-    inside = np.zeros(patches.shape[:2], bool)
-    inside[1:-1, 1:-1] = True
-    novelty = np.clip(1 - (patches @ patches[~inside].T).max(axis=-1), 1e-4, None)
-    bell = np.exp(-2 * np.linspace(-1, 1, len(patches)) ** 2)
-    return np.asarray(novelty * np.outer(bell, bell), np.float32)
+def _pooled(patches: Floats, weights: Floats) -> Floats:
+    """The weighted mean as a unit vector. A wide one is folded, which nearly keeps its angles."""
+    mean = weights.ravel() @ patches.reshape(weights.size, -1)
+    while len(mean) > _WIDEST_CUE:
+        mean = mean[0::2] - mean[1::2]
+    return _unit(mean)
 
 
-def _unit(vectors: NDArray[np.float32]) -> NDArray[np.float32]:
-    return np.asarray(vectors / (np.linalg.norm(vectors, axis=-1, keepdims=True) + 1e-12))
+def _lengths(vectors: Floats) -> Floats:
+    return np.asarray(np.sqrt(np.einsum("...i,...i", vectors, vectors)) + 1e-12, np.float32)
+
+
+def _unit(vectors: Floats) -> Floats:
+    return vectors / _lengths(vectors)[..., None]

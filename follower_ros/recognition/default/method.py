@@ -12,7 +12,7 @@ from follower_ros.recognition.records import IDENTITY, Candidate, Row
 from follower_ros.recognition.settings import RecognitionSettings
 from follower_ros.recognition.table import VectorTable
 from follower_ros.vision.encounter import Encounter
-from follower_ros.vision.recipe import FOREGROUND
+from follower_ros.vision.recipe import SHAPE
 
 _PRIOR_THRESHOLD = 0.15
 _SLOPE = 30.0
@@ -75,5 +75,5 @@ class DefaultMethod:
 
 
 def _vector(encounter: Encounter) -> NDArray[np.float32]:
-    vector = encounter.blocks[FOREGROUND].astype(np.float32)
+    vector = encounter.blocks[SHAPE].astype(np.float32)
     return np.asarray(vector / (np.linalg.norm(vector) + 1e-12))

@@ -1,0 +1,33 @@
+"""A second look at a small object, which spans too few patches to be told from its like."""
+
+from follower_ros.vision.encounter import Image
+from follower_ros.vision.recipe import CUES, LEAST_PROMINENCE, PROMINENCE, Look
+
+_LARGEST_SIDE = 0.5
+_LARGEST_AREA = 0.17
+_MARGIN = 1.3
+"""The crop must have a border of background, since the foreground is found by it."""
+_SMALLEST_CROP = 0.3
+
+
+def closer_crop(image: Image, wide: Look) -> Image | None:
+    """The part of the image to embed again, or None when `wide` saw enough."""
+    left, top, right, bottom = wide.extent
+    side = max(right - left, bottom - top)
+    if side > _LARGEST_SIDE or (right - left) * (bottom - top) > _LARGEST_AREA:
+        return None
+    if wide.blocks[PROMINENCE][0] < LEAST_PROMINENCE:
+        return None
+    share = max(_MARGIN * side, _SMALLEST_CROP)
+    height, width = image.shape[:2]
+    return image[_around(top + bottom, share, height), _around(left + right, share, width)]
+
+
+def sharpened(wide: Look, close: Look) -> Look:
+    """The whole frame's look, with the cues of the close one."""
+    return Look({**wide.blocks, **{name: close.blocks[name] for name in CUES}}, wide.extent)
+
+
+def _around(twice_centre: float, share: float, length: int) -> slice:
+    start = int(min(max((twice_centre - share) / 2, 0), 1 - share) * length)
+    return slice(start, start + max(round(share * length), 1))
