@@ -77,7 +77,7 @@ class Guard:
         origin = request.headers.get("origin")
         if origin is not None and origin.lower() not in (f"http://{host}", f"https://{host}"):
             return _refuse(403, "Requests from other sites are refused.")
-        if request.scope["path"].startswith("/api") and not self._token.admits(request):
+        if request.scope["path"].startswith("/api/") and not self._token.admits(request):
             return _refuse(401, "This console needs its token.")
         return None
 

@@ -1,17 +1,16 @@
 """The page in Chromium, against the four real nodes as separate processes."""
 
 import re
-import shutil
+from urllib.parse import urlsplit
 
 import pytest
 
 from follower_ros.evaluation.footage import Thing
 from support.camera import SMALL_MODEL
 from support.graph import PATIENCE, Graph, wait_for
-from support.stage import QUIET, Stage
+from support.stage import QUIET, Stage, console_url
 
-playwright = pytest.importorskip("playwright.sync_api")
-expect = playwright.expect
+expect = pytest.importorskip("playwright.sync_api").expect
 
 MUG, BALL, BOTTLE = Thing("mug", 0), Thing("ball", 0), Thing("bottle", 0)
 DESKTOP = {"viewport": {"width": 1280, "height": 800}}
@@ -28,20 +27,12 @@ class Console(Stage):
         self.recognition = graph.start("recognition", **QUIET)
         self.operator = graph.start("operator")
         super().__init__(graph)
-        self.operator.wait_for_output("Console: ")
-        self.url, port = re.search(r"(http://\S+:(\d+)/)", self.operator.output).groups()
-        self.port = int(port)
+        self.url = console_url(self.operator)
 
     def restart_operator(self, **parameters):
-        self.operator = self.graph.start("operator", console_port=self.port, **parameters)
-        self.operator.wait_for_output(self.url)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    program = shutil.which("chromium") or pytest.skip("no chromium on PATH")
-    with playwright.sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=program)
+        port = urlsplit(self.url).port
+        self.operator = self.graph.start("operator", console_port=port, **parameters)
+        assert console_url(self.operator) == self.url
 
 
 @pytest.fixture(scope="module")
@@ -151,6 +142,17 @@ def test_one_key_answers_a_question_and_one_click_takes_it_back(stage, visit):
     button(page.locator("#notice"), "Undo").click()
     expect(page.locator("#notice")).to_contain_text("Undone")
     assert stage.robot.status().answers == 0
+
+
+def test_choosing_two_options_merges_them(stage, visit):
+    stage.teach(MUG, "mug")
+    stage.teach(MUG, "cup")
+    stage.question(MUG)
+    page = visit("questions")
+    expect(button(page, "None of these")).to_be_enabled()
+    page.keyboard.type("m12y")
+    expect(page.locator("#question")).to_contain_text("No questions")
+    assert stage.robot.status().objects == 1
 
 
 def test_of_two_operators_on_one_question_the_first_wins(stage, visit):
@@ -277,6 +279,8 @@ def test_an_open_page_and_question_outlive_both_nodes_and_a_token_is_asked_for(s
 
     assert stage.recognition.stop() == 0
     expect(health).to_have_text("silent")
+    button(page, "Undo last change").click()
+    expect(page.locator("#notice.bad")).to_contain_text("Is its node running?")
     stage.graph.start("recognition", **QUIET)
     expect(health).to_have_text("ok")
     page.get_by_role("link", name="Questions").click()

@@ -20,6 +20,7 @@ from follower_ros.console.watch import Watch
 from follower_ros.errors import InvalidInput, NotFound, Unavailable
 
 TOKEN = "sixteen letters or more"
+STATIC = Path(console.__file__).parent / "static"
 UNDO = {"operation_id": ""}
 
 
@@ -145,7 +146,7 @@ def test_no_json_makes_the_server_fail(site, action, data):
 
 
 def test_with_a_token_the_page_is_served_and_nothing_of_the_robot(locked):
-    assert locked.send("/").status == 200
+    assert {locked.send(f"/{file.name}").status for file in STATIC.iterdir()} == {200}
     for path in ("/api/state", "/api/frame", "/api/pictures/a/0", "/%61pi/state"):
         assert locked.send(path).status == 401
     assert locked.send("/api/undo", UNDO, Cookie=f"follower_{locked.port}=é").status == 401
@@ -167,7 +168,7 @@ def test_the_page_may_load_nothing_from_elsewhere_and_cannot_be_framed(site):
 
 
 def test_no_script_turns_text_into_markup():
-    scripts = list((Path(console.__file__).parent / "static").glob("*.js"))
+    scripts = list(STATIC.glob("*.js"))
     markup = re.compile(r"innerHTML|outerHTML|insertAdjacentHTML|document\.write")
     assert scripts
     assert [script.name for script in scripts if markup.search(script.read_text("utf-8"))] == []

@@ -40,9 +40,9 @@ def lose_the_first_call(graph, kind, name):
 
 def test_a_missing_node_is_named_with_its_namespace_and_domain(graph):
     cause = rf"/other/get_status\b.*domain {graph.context.get_domain_id()}\?"
-    with Client("other/", 0.1, context=graph.context) as robot:
-        with pytest.raises(Unavailable, match=cause):
-            robot.status()
+    robot = Client("other/", 0.1, context=graph.context)
+    with robot, pytest.raises(Unavailable, match=cause):
+        robot.status()
 
 
 def test_a_lost_read_is_made_again(graph, robot):

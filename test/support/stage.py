@@ -1,5 +1,6 @@
 """What an operator's tests need of a running robot: things to show it, and questions to answer."""
 
+import re
 import threading
 import time
 from contextlib import contextmanager
@@ -16,6 +17,11 @@ from support.graph import PATIENCE, wait_for
 
 QUIET = {"asking": "never", "max_questions_per_hour": 0, "teach_seconds": 1.5}
 """Parameters of recognition under which only `Stage.question` raises one."""
+
+
+def console_url(process):
+    process.wait_for_output("Console: ")
+    return re.search(r"Console: (\S+)", process.output)[1]
 
 
 class Stage:

@@ -18,6 +18,7 @@ from follower_ros.errors import NotFound
 _GAP = 2
 _NARROWEST, _WIDEST = 8, 64
 _LINES_OF_TEXT = 8
+_QUADRANTS = " ▘▝▀▖▌▞▛▗▚▐▜▄▙▟█"
 _RAMP = " .:-=+*#%@"
 
 
@@ -37,12 +38,12 @@ def side_by_side(robot: Robot, captioned: Sequence[tuple[str, str]], rows: int =
 
 
 def draw(picture: PIL.Image.Image, side: int, terminal: Console) -> Text:
-    """A picture in a square of `side` columns. A character is two pixels high."""
+    """A picture in a square of `side` columns. A character is twice as high as it is wide."""
     width, height = PIL.ImageOps.contain(picture, (side, side)).size
     lines = max(1, height // 2)
     coloured = terminal.color_system and not terminal.no_color and not terminal.options.ascii_only
     if coloured:
-        drawn = _half_blocks(picture.convert("RGB").resize((width, 2 * lines)))
+        drawn = _quadrants(picture.convert("RGB").resize((2 * width, 2 * lines)))
     else:
         drawn = _shades(PIL.ImageOps.autocontrast(picture.convert("L").resize((width, lines))))
     return Text("\n", no_wrap=True, overflow="crop").join(drawn)
@@ -62,16 +63,27 @@ def _pixel_rows(picture: PIL.Image.Image) -> list[bytes]:
     return [data[start : start + step] for start in range(0, len(data), step)]
 
 
-def _half_blocks(picture: PIL.Image.Image) -> list[Text]:
-    colours = [
-        [Color.from_rgb(*row[start : start + 3]) for start in range(0, len(row), 3)]
-        for row in _pixel_rows(picture)
+def _quadrants(picture: PIL.Image.Image) -> list[Text]:
+    rows = [
+        [row[start : start + 3] for start in range(0, len(row), 3)] for row in _pixel_rows(picture)
     ]
-    lines = []
-    for upper, lower in zip(colours[::2], colours[1::2], strict=True):
-        styles = (Style.from_color(*pair) for pair in zip(upper, lower, strict=True))
-        lines.append(Text.assemble(*(("▀", style) for style in styles)))
-    return lines
+    return [
+        Text.assemble(*map(_cell, upper[::2], upper[1::2], lower[::2], lower[1::2]))
+        for upper, lower in zip(rows[::2], rows[1::2], strict=True)
+    ]
+
+
+def _cell(*pixels: bytes) -> tuple[str, Style]:
+    """A character has two colours: one for its brighter pixels, and one for the others."""
+    middle = sum(map(sum, pixels)) / len(pixels)
+    bright = [pixel for pixel in pixels if sum(pixel) > middle]
+    dark = [pixel for pixel in pixels if pixel not in bright]
+    shape = sum(1 << place for place, pixel in enumerate(pixels) if pixel in bright)
+    return _QUADRANTS[shape], Style.from_color(_mean(bright or dark), _mean(dark))
+
+
+def _mean(pixels: Sequence[bytes]) -> Color:
+    return Color.from_rgb(*(sum(channel) / len(pixels) for channel in zip(*pixels, strict=True)))
 
 
 def _shades(picture: PIL.Image.Image) -> list[Text]:

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 _CANT_TELL = {"c": ("cant_tell", "can't tell")}
 _SPLIT_KEYS = {"y": ("accept", "accept"), "n": ("refuse", "keep as one"), **_CANT_TELL}
 _OBJECT_KEYS = {"n": ("none", "no"), "x": ("not_an_object", "not an object"), **_CANT_TELL}
-_SPLIT_PICTURES = 5
+_SPLIT_PICTURES = 4
 _POLL_SECONDS = 1.0
 
 
@@ -34,15 +34,10 @@ def questions(
     if only_list or robot.as_json or not (sys.stdin.isatty() and sys.stdout.isatty()):
         _list(robot)
         return
-    skipped: set[str] = set()
     try:
-        while question := _next(robot, skipped, wait):
-            if not _ask(robot, question, skipped):
-                return
+        _converse(robot, wait)
     except (KeyboardInterrupt, EOFError, typer.Abort):
         robot.say("")
-        return
-    robot.say("No other open questions." if skipped else "No open questions.")
 
 
 @robot_command
@@ -81,19 +76,31 @@ def _list(robot: Robot) -> None:
     robot.report({"questions": found}, *listing, count(len(found), "open question"))
 
 
+def _converse(robot: Robot, wait: bool) -> None:
+    skipped: set[str] = set()
+    while True:
+        try:
+            question = _next(robot, skipped, wait)
+            if not question:
+                robot.say("No other open questions." if skipped else "No open questions.")
+            if not question or not _ask(robot, question, skipped):
+                return
+        except Unavailable as error:
+            if not wait:
+                raise
+            robot.say(literal(str(error), "yellow"))
+
+
 def _next(robot: Robot, skipped: Collection[str], wait: bool) -> "Question | None":
     def oldest() -> "Question | None":
         return next((q for q in robot.client.list_questions() if q.id not in skipped), None)
 
     if (question := oldest()) or not wait:
         return question
-    with robot.terminal.status("Waiting for a question; Ctrl-C leaves") as waiting:
+    with robot.terminal.status("Waiting for a question; Ctrl-C leaves"):
         while not question:
             time.sleep(_POLL_SECONDS)
-            try:
-                question = oldest()
-            except Unavailable:
-                waiting.update("Waiting for the operator node; Ctrl-C leaves")
+            question = oldest()
     return question
 
 
@@ -142,7 +149,7 @@ def _draw_objects(robot: Robot, question: "Question") -> None:
 def _draw_split(robot: Robot, question: "Question") -> None:
     for option in question.options:
         pictures = [(shown, "") for shown in option.encounter_ids[:_SPLIT_PICTURES]]
-        robot.say(option.name, side_by_side(robot, pictures, len(question.options)))
+        robot.say(option.name, side_by_side(robot, pictures, rows=2))
 
 
 def _several(numbered: dict[str, str]) -> list[str]:

@@ -17,6 +17,7 @@ async function teach(event) {
   event.preventDefault();
   const form = event.target;
   const button = form.querySelector("button");
+  document.activeElement.blur(); // a phone's keyboard would hide the view, and keys should answer again
   button.disabled = true;
   const stop = showProgress(teachSeconds);
   const { object, kind } = form.elements;

@@ -14,6 +14,7 @@ from follower_ros import msg
 from follower_ros.console.server import Server
 from follower_ros.console.settings import ConsoleSettings
 from follower_ros.console.watch import Watch
+from follower_ros.errors import Unavailable
 from follower_ros.nodes import replies
 from follower_ros.nodes.calls import DEEP, LATCHED
 from follower_ros.nodes.client import Client
@@ -47,12 +48,14 @@ class Console:
         self._server.close()
 
     def act(self, action: str, arguments: Mapping[str, Any]) -> object:
+        self._require("get_status" if action == "status" else action)
         reply = getattr(self._client, action)(**arguments)
         if isinstance(reply, replies.Outcome):
             self._watch.changed("classes" if action.endswith("_class") else "objects")
         return dataclasses.asdict(reply)
 
     def picture(self, encounter_id: str, view: int) -> bytes:
+        self._require("get_picture")
         return self._client.get_picture(encounter_id, view)
 
     def show_questions(self, questions: Sequence[msg.Question]) -> None:
@@ -69,6 +72,11 @@ class Console:
         elif not self._watch.watched and self._frames is not None:
             self._node.destroy_subscription(self._frames)
             self._frames = None
+
+    def _require(self, service: str) -> None:
+        """A browser has six connections, and waiting for a stopped node would take them all."""
+        if not self._node.count_services(self._prefix + service):
+            raise Unavailable(f"Nothing serves {self._prefix}{service}. Is its node running?")
 
     def _on_frame(self, image: CompressedImage) -> None:
         self._watch.add_frame(image.header.frame_id, bytes(image.data))

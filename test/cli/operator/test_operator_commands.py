@@ -97,7 +97,7 @@ def in_terminal(stage, *arguments, status=0):
 def test_a_folder_of_photos_teaches_a_name_that_another_photo_is_given(follower, tmp_path):
     folder = tmp_path / "my mug"
     folder.mkdir()
-    for seed, name in enumerate(["IMG_1.JPG", "IMG_2.HEIC", "../other.png"]):
+    for seed, name in enumerate(["IMG_1.JPG", "IMG_2.webp", "../other.png"]):
         PIL.Image.fromarray(view(MUG, 3 * seed)).save(folder / name)
     assert "Learnt" in follower("teach", "Čaša", folder, "--class", "crockery")
     assert 'It is "Čaša"' in follower("recognize", tmp_path / "other.png")
@@ -188,7 +188,7 @@ def test_questions_are_drawn_in_a_terminal_and_answered_by_keys(stage):
     wait_for(lambda: len(stage.robot.list_questions()) == 3)
     with in_terminal(stage, "questions") as terminal:
         drawn = terminal.read_to("[q] quit")
-        assert taken.text in drawn and drawn.count("▀") > 200 and "\x1b[38;" in drawn
+        assert taken.text in drawn and drawn.count("\x1b[38;") > 200
         stage.robot.answer(taken.id, "cant_tell")
         terminal.press("n")
         assert "already" in terminal.read_to("[q] quit")
@@ -202,6 +202,20 @@ def test_questions_are_drawn_in_a_terminal_and_answered_by_keys(stage):
     encounters = stage.robot.get_object(asked.options[0].id).encounters
     assert asked.encounter_id in [encounter.id for encounter in encounters]
     assert {"these", "those"} < {info.name for info in stage.robot.get_classes().classes}
+
+
+def test_choosing_two_options_in_a_terminal_merges_them(stage):
+    stage.teach(MUG, "mug")
+    stage.teach(MUG, "cup")
+    stage.question(MUG)
+    with in_terminal(stage, "questions") as terminal:
+        for numbers, reply in (("7", "Type numbers"), ("1, 2", "No open questions.")):
+            terminal.read_to("[q] quit")
+            terminal.press("m")
+            terminal.read_to("Their numbers")
+            terminal.type(f"{numbers}\n")
+            terminal.read_to(reply)
+    assert stage.robot.status().objects == 1
 
 
 def test_classes_are_assigned_renamed_split_and_put_back(stage, follower):

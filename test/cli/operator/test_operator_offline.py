@@ -7,6 +7,7 @@ import unicodedata
 
 import numpy as np
 import PIL.Image
+import pillow_heif
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -49,7 +50,7 @@ def test_a_phones_folder_gives_its_photos_upright_and_small(tmp_path):
     sideways = PIL.Image.Exif()
     sideways[ORIENTATION] = 6
     PIL.Image.new("RGB", (2000, 1500)).save(tmp_path / "IMG_2.JPG", exif=sideways)
-    PIL.Image.new("RGB", (64, 48)).save(tmp_path / "IMG_10.HEIC")
+    pillow_heif.from_pillow(PIL.Image.new("RGB", (64, 48))).save(tmp_path / "IMG_10.HEIC")
     for stray in ("._IMG_2.JPG", "IMG_2.MOV", "IMG_2.AAE", "Thumbs.db"):
         (tmp_path / stray).write_bytes(b"not a photo")
     sent = jpegs_of([tmp_path, tmp_path / "IMG_2.JPG"])
@@ -69,7 +70,7 @@ def test_a_folder_that_cannot_be_taught_whole_is_refused(tmp_path, files, cause)
 
 @pytest.mark.parametrize(
     ("colours", "dark", "bright"),
-    [("truecolor", "38;2;0;0;0;48;2;0;0;0m▀", "48;2;255;255;255m▀"), (None, "    ", "@@@@")],
+    [("truecolor", "48;2;0;0;0m ", "48;2;255;255;255m "), (None, "    ", "@@@@")],
 )
 def test_a_picture_keeps_its_shape_with_colours_or_without(colours, dark, bright):
     picture = np.zeros((16, 16, 3), np.uint8)
@@ -79,3 +80,11 @@ def test_a_picture_keeps_its_shape_with_colours_or_without(colours, dark, bright
     lines = terminal.file.getvalue().splitlines()
     assert len(lines) == 8
     assert dark in lines[0] and bright not in lines[0] and bright in lines[-1]
+
+
+def test_a_character_is_inked_where_the_picture_is_bright():
+    picture = np.zeros((4, 4, 3), np.uint8)
+    picture[0, 0] = picture[1, 2] = picture[1, 3] = 255
+    terminal = Console(file=io.StringIO(), color_system="truecolor", no_color=False)
+    large = PIL.Image.fromarray(picture).resize((400, 400), PIL.Image.Resampling.NEAREST)
+    assert draw(large, 4, terminal).plain.splitlines()[0][::3] == "▀▄"
