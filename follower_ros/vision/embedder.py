@@ -6,12 +6,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from follower_ros.vision import recipe
-from follower_ros.vision.backbones import Backbone, Features, find_backbone
+from follower_ros.vision.backbones import Features, find_backbone
+from follower_ros.vision.closer_look import closer_crop, sharpened
 from follower_ros.vision.encounter import Image
 from follower_ros.vision.runtimes.choice import choose, open_runtime
 from follower_ros.vision.settings import EmbedderSettings
 
 MAX_BATCH = 16
+
+Run = Callable[[NDArray[np.uint8]], Features]
 
 
 class Embedder:
@@ -21,33 +24,40 @@ class Embedder:
         choice = choose(settings)
         backbone = find_backbone(settings)
         self._runtime = open_runtime(backbone, choice, settings)
+        self._closer_look = settings.closer_look
         self.size = backbone.size
         self.precision = self._runtime.precision
-        self.fingerprint = _fingerprint(backbone)
+        self.fingerprint = fingerprint(settings)
         self.description = f"{backbone.weights.name} at {self.size} px, {self._runtime.description}"
 
     def embed(self, images: Sequence[Image]) -> list[recipe.Look]:
         """One look for each image, of any size. Several images at once are faster on a GPU."""
-        return embed_with(self._runtime.run, self.size, images)
+        return embed_with(self._runtime.run, self.size, self._closer_look, images)
+
+
+def fingerprint(settings: EmbedderSettings) -> str:
+    """All that decides the features, and nothing of how they are computed. It loads no model."""
+    backbone = find_backbone(settings)
+    parts = [backbone.weights.name, backbone.weights.digest, f"{backbone.size}px", recipe.NAME]
+    return "|".join(parts if settings.closer_look else [*parts, "wide"])
 
 
 def embed_with(
-    run: Callable[[NDArray[np.uint8]], Features], size: int, images: Sequence[Image]
+    run: Run, size: int, closer_look: bool, images: Sequence[Image]
 ) -> list[recipe.Look]:
     """The recipe around any way of running the backbone."""
+    looks = _looks(run, size, images)
+    crops = enumerate(map(closer_crop, images, looks)) if closer_look else ()
+    small = {index: crop for index, crop in crops if crop is not None}
+    for index, close in zip(small, _looks(run, size, list(small.values())), strict=True):
+        looks[index] = sharpened(looks[index], close)
+    return looks
+
+
+def _looks(run: Run, size: int, images: Sequence[Image]) -> list[recipe.Look]:
     looks = []
     for first in range(0, len(images), MAX_BATCH):
         prepared = [recipe.prepare(image, size) for image in images[first : first + MAX_BATCH]]
         for image, *features in zip(prepared, *run(np.stack(prepared)), strict=True):
             looks.append(recipe.look(image, Features(*features)))
     return looks
-
-
-def fingerprint(settings: EmbedderSettings) -> str:
-    """What an `Embedder` of these settings would give as its own, without loading the model."""
-    return _fingerprint(find_backbone(settings))
-
-
-def _fingerprint(backbone: Backbone) -> str:
-    weights = backbone.weights
-    return f"{weights.name}|{weights.digest}|{backbone.size}px|{recipe.NAME}"

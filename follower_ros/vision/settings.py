@@ -18,6 +18,11 @@ class EmbedderSettings(Settings):
         " 0 is the backbone's default. A store keeps the size that it was made with.",
         limits=(0, 1024),
     )
+    closer_look: bool = setting(
+        True,
+        "Embed a small object a second time, enlarged. Off saves that pass, and tells small"
+        " look-alikes apart less well. A store keeps the choice that it was made with.",
+    )
     device: str = setting(
         "auto", "Where the backbone runs; auto takes a GPU if any.", choices=("auto", "cpu", "cuda")
     )

@@ -14,7 +14,7 @@ UNNAMED = "local"
 
 _HUB_FILE = "model.safetensors"
 _FILE_SUFFIXES = (".safetensors", ".pth", ".pt", ".bin")
-_TORCHVISION_NAME = re.compile(r"resnet(18|34|50|101|152)")
+_TORCHVISION_NAME = re.compile(r"resnet(18|34|50|101|152)", re.IGNORECASE)
 _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 _DIGEST_LENGTH = 12
 
@@ -48,7 +48,7 @@ def local_weights(backbone: str) -> Weights | None:
     backbone = backbone.strip()
     if _TORCHVISION_NAME.fullmatch(backbone):
         path = _torchvision_path(backbone)
-        return _identified(path, backbone) if path.is_file() else None
+        return _identified(path, backbone.lower()) if path.is_file() else None
     if _is_hub_name(backbone):
         from huggingface_hub import try_to_load_from_cache
 
@@ -93,7 +93,7 @@ def _from_hub(name: str) -> Path:
 
 
 def _torchvision_path(name: str) -> Path:
-    return cache_folder("weights") / f"{name}.pth"
+    return cache_folder("weights") / f"{name.lower()}.pth"
 
 
 def _from_torchvision(name: str) -> Path:
