@@ -42,11 +42,10 @@ def play(
         bool,
         typer.Option("--wait-for-answers", help="Go in lock step, and stop at each question."),
     ] = False,
-    namespace: Annotated[str, typer.Option(help="The robot's ROS namespace.")] = "/follower",
 ) -> None:
     """Publish a recording or a webcam on the image topic, once something subscribes.
 
-    To publish on another topic, add: --ros-args -r image:=/camera/image_raw
+    ROS arguments follow --ros-args, such as: --ros-args -r image:=/camera/image_raw -r __ns:=/arm
     """
     if context.args and context.args[0] != "--ros-args":
         raise InvalidInput(f"Unknown argument {context.args[0]}. Play one INPUT; see --help.")
@@ -60,7 +59,7 @@ def play(
     with suppress(KeyboardInterrupt):
         recording = open_playable(path, topic)
         rate = math.inf if recording.live else rate or (math.inf if lock_step else 1.0)
-        with spinning("player", namespace, context.args) as spinner:
+        with spinning("player", context.args) as spinner:
             player = Player(spinner, Pace(rate, clock, lock_step, wait_for_answers), say)
             player.wait_for_nodes()
             say(f"Playing {recording} on {player.topic}.")

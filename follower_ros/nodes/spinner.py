@@ -9,11 +9,10 @@ from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import rclpy
-from rclpy.exceptions import InvalidNamespaceException
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 
-from follower_ros.errors import InvalidInput, Unavailable, error_for
+from follower_ros.errors import Unavailable, error_for
 from follower_ros.nodes import runner
 from follower_ros.nodes.calls import DEEP
 
@@ -66,7 +65,7 @@ def check_result(reply: Any) -> None:
 
 
 @contextmanager
-def spinning(name: str, namespace: str, ros_args: Sequence[str] = ()) -> Iterator[Spinner]:
+def spinning(name: str, ros_args: Sequence[str] = ()) -> Iterator[Spinner]:
     interrupted = threading.Event()
     with ExitStack() as cleanup:
         # An exception thrown into rclpy while it converts a message can abort the process.
@@ -75,9 +74,6 @@ def spinning(name: str, namespace: str, ros_args: Sequence[str] = ()) -> Iterato
             cleanup.callback(signal.signal, number, before)
         runner.initialise([name, *ros_args])
         cleanup.callback(rclpy.try_shutdown)
-        try:
-            node = Node(name, namespace=namespace)
-        except InvalidNamespaceException as error:
-            raise InvalidInput(f"{namespace!r} is not a valid ROS namespace.") from error
+        node = Node(name, namespace=runner.NAMESPACE)
         cleanup.callback(node.destroy_node)
         yield Spinner(node, interrupted)

@@ -20,7 +20,6 @@ from follower_ros.nodes.demo import story
 from follower_ros.nodes.demo.narrator import Narrator, Say
 from follower_ros.nodes.demo.robot import scratch_robot
 from follower_ros.nodes.player import Pace, Player
-from follower_ros.nodes.runner import NAMESPACE
 from follower_ros.nodes.simulated_operator.answering import Answerer
 from follower_ros.nodes.simulated_operator.feed import REPLY_SECONDS, QuestionFeed
 from follower_ros.nodes.simulated_operator.truths import Truths
@@ -38,7 +37,7 @@ def run_demo(
     say: Say,
 ) -> None:
     """Without a recording it shows synthetic footage. Unless headless it runs until Ctrl-C."""
-    with scratch_robot(not headless, params) as robot, spinning("demo", NAMESPACE) as spinner:
+    with scratch_robot(not headless, params) as robot, spinning("demo") as spinner:
         every(spinner.node, 0.5, robot.check)
         simulated = headless and (recording is None or bool(spans))
         demo = _Demo(spinner, headless, simulated, say)

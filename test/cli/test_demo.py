@@ -1,0 +1,63 @@
+"""The demo, with real nodes and weights."""
+
+import re
+import urllib.request
+
+import psutil
+import pytest
+
+from follower_ros.evaluation.footage import cast
+from support.graph import Graph, executable
+from support.replay import labelled_bag
+
+
+@pytest.fixture
+def graph(tmp_path):
+    with Graph(tmp_path) as graph:
+        (tmp_path / "scratch").mkdir()
+        graph.environment |= {
+            "TMPDIR": str(tmp_path / "scratch"),
+            "DISPLAY": "",
+            "WAYLAND_DISPLAY": "",
+        }
+        yield graph
+        assert not list((tmp_path / "scratch").glob("follower-*"))
+
+
+def parameters(graph, values):
+    (graph.folder / "demo.yaml").write_text(f"/**/embedding: {{ros__parameters: {{{values}}}}}")
+    return "--params", graph.folder / "demo.yaml"
+
+
+def test_the_headless_demo_teaches_asks_splits_and_scores(graph):
+    result = graph.follower("demo", "--headless", *parameters(graph, "max_rate: 1.5, threads: 1"))
+    assert (result.returncode, result.stderr) == (0, "")
+    told = result.stdout
+    assert "synthetic" in told
+    assert re.search(r'taught +"red dotted mug"', told)
+    assert re.search(r'known +"orange wavy ball" +\(shown: orange wavy ball\)', told)
+    assert re.search(r"asks +Is this .*\n +learns +It is", told)
+    assert re.search(r'split +Class "things" is split into', told)
+    assert re.search(r"Classes: .*mug", told) and re.search(r"Classes: .*ball", told)
+    assert float(re.search(r"ARI (\S+) on 8 labelled objects", told)[1]) > 0.7
+
+
+def test_on_a_users_bag_it_serves_the_console_until_ctrl_c_and_leaves_nothing(graph):
+    bag, labels = labelled_bag(graph.folder, cast(2))
+    demo = graph.spawn(executable("follower"), "demo", bag, "--labels", labels)
+    demo.wait_for_output("Ctrl-C ends it")
+    assert "synthetic" not in demo.output
+    assert re.search(r"new +object \w+ +\(shown: red dotted mug\)", demo.output)
+    address = re.search(r"http://127\.0\.0\.1:\d+/", demo.output)[0]
+    with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(address) as page:
+        assert b"<html" in page.read()
+    children = psutil.Process(demo.popen.pid).children(recursive=True)
+    assert demo.stop() == 0
+    assert children and not any(child.is_running() for child in children)
+    assert "Traceback" not in demo.output
+
+
+def test_a_bad_parameter_ends_it_with_one_line(graph):
+    result = graph.follower("demo", *parameters(graph, "max_rate: -1"))
+    assert result.returncode == 2
+    assert re.fullmatch(r"follower: Parameter max_rate must be .*\n", result.stderr)
