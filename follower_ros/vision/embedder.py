@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
+from threadpoolctl import ThreadpoolController
 
 from follower_ros.vision import recipe
 from follower_ros.vision.backbones import Features, find_backbone
@@ -15,6 +16,8 @@ from follower_ros.vision.settings import EmbedderSettings
 MAX_BATCH = 16
 
 Run = Callable[[NDArray[np.uint8]], Features]
+
+_THREAD_POOLS = ThreadpoolController()
 
 
 class Embedder:
@@ -58,6 +61,9 @@ def _looks(run: Run, size: int, images: Sequence[Image]) -> list[recipe.Look]:
     looks = []
     for first in range(0, len(images), MAX_BATCH):
         prepared = [recipe.prepare(image, size) for image in images[first : first + MAX_BATCH]]
-        for image, *features in zip(prepared, *run(np.stack(prepared)), strict=True):
-            looks.append(recipe.look(image, Features(*features)))
+        batch = run(np.stack(prepared))
+        # A second BLAS thread would spin after each small product, and double a frame's cost.
+        with _THREAD_POOLS.limit(limits=1, user_api="blas"):
+            for image, *features in zip(prepared, *batch, strict=True):
+                looks.append(recipe.look(image, Features(*features)))
     return looks
