@@ -66,12 +66,12 @@ def check_result(reply: Any) -> None:
 
 @contextmanager
 def spinning(name: str, ros_args: Sequence[str] = ()) -> Iterator[Spinner]:
+    """The process's one node. Signals stay caught afterwards, so that none spoils a clean-up."""
     interrupted = threading.Event()
+    # An exception thrown into rclpy while it converts a message can abort the process.
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda *_: interrupted.set())
     with ExitStack() as cleanup:
-        # An exception thrown into rclpy while it converts a message can abort the process.
-        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-            before = signal.signal(number, lambda *_: interrupted.set())
-            cleanup.callback(signal.signal, number, before)
         runner.initialise([name, *ros_args])
         cleanup.callback(rclpy.try_shutdown)
         node = Node(name, namespace=runner.NAMESPACE)

@@ -45,8 +45,8 @@ def generate_test_description():
 
 
 class TestReplay(unittest.TestCase):
-    def test_the_labels_answer_every_question_on_the_bags_time(self, graph, proc_output):
-        proc_output.assertWaitFor("Played 30 frames.", timeout=PATIENCE)
+    def test_the_labels_answer_every_question_on_the_bags_time(self, graph, proc_info):
+        proc_info.assertWaitForShutdown("follower", timeout=PATIENCE)
         with Client("replay", PATIENCE, context=graph.context) as robot:
             assert [one.times_seen for one in robot.list_objects().objects] == [2, 2, 2]
             assert robot.status().answers >= 5 and robot.list_questions() == []
