@@ -114,7 +114,9 @@ def _mixture(samples: Samples) -> _Sign | None:
     if grouping is None:
         return None
     reason = f"Its objects form separate groups (silhouette {grouping.silhouette:.2f})."
-    return _Sign(grouping.silhouette / _SILHOUETTE_BAR, reason, grouping.labels)
+    # Three or four objects are often alike by chance, or are one object under several ids.
+    bar = max(_SILHOUETTE_BAR, 1 / int(np.bincount(grouping.labels).min()))
+    return _Sign(grouping.silhouette / bar, reason, grouping.labels)
 
 
 def _spread(samples: Samples) -> _Sign | None:

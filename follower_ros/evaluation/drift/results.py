@@ -21,6 +21,7 @@ _TITLES = {
     "default": "Score of the default trigger",
 }
 _EXAMPLES = 4
+_LEGEND_LETTERS = 18
 
 
 def trigger_name(measure: str, space: str) -> str:
@@ -96,7 +97,7 @@ def _space_section(space: str, courses: Sequence[Course]) -> Markup:
     def draw_courses(measure: str, axes: Axes) -> None:
         for course in (course for course in courses if course.name in examples):
             style = {"color": charts.COLOURS[examples.index(course.name)], "lw": 1.5}
-            line = {"ls": "--"} if course.drift else {"label": course.name}
+            line = {"ls": "--"} if course.drift else {"label": course.name[:_LEGEND_LETTERS]}
             axes.plot(course.samples, course.curves[measure], **style, **line)  # type: ignore[arg-type]
 
     def draw_rocs(axes: Axes) -> None:
@@ -133,8 +134,8 @@ def _space_section(space: str, courses: Sequence[Course]) -> Markup:
 
 
 def _class_table(courses: Sequence[Course]) -> Markup:
-    def cells(course: Course) -> tuple[float, int | str]:
-        return course.score("default"), course.fired_at or "never"
+    def cells(course: Course) -> tuple[float, str]:
+        return course.score("default"), str(course.fired_at or "never")
 
     pairs = zip(courses[::2], courses[1::2], strict=True)
     return page.table(
