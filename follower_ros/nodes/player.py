@@ -22,6 +22,7 @@ from follower_ros.vision.encounter import SECOND, Frame
 
 _PATIENCE = 60.0
 """Seconds that a node may take over one frame or encounter."""
+_BETWEEN_LAPS = SECOND // 10
 _QUIET_WAIT = 2.0
 _LONG_SILENCE = 10.0
 _CLOCK_PERIOD = 0.05
@@ -84,10 +85,12 @@ class Player:
 
     def next_stamp(self) -> int:
         """The present, unless fast playing has taken the stamps past it."""
-        return max(time.time_ns(), self._stamp + SECOND // 30)
+        return max(time.time_ns(), self._stamp + _BETWEEN_LAPS)
 
     def play(self, frames: Iterable[Frame]) -> None:
-        for frame in frames:
+        for index, frame in enumerate(frames):
+            if not index:
+                self._stamp = frame.stamp - _BETWEEN_LAPS
             message = _message(frame)
             self._catch_up()
             self._wait_until_due(frame.stamp)
@@ -141,7 +144,7 @@ class Player:
         if (silence := due - time.monotonic()) > _LONG_SILENCE:
             self._say(f"Waiting {silence:.0f} s for the next frame, as its stamp says.")
         while (left := due - time.monotonic()) > _CLOCK_PERIOD:
-            self._tell_time(max(stamp - round(left * self.pace.rate * SECOND), self._stamp))
+            self._tell_time(max(stamp - round(left * self.pace.rate * SECOND), self._stamp, 0))
             self._spinner.sleep(_CLOCK_PERIOD)
         self._spinner.sleep(left)
         self._stamp, self._due = stamp, due

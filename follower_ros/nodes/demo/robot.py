@@ -12,9 +12,14 @@ from pathlib import Path
 from follower_ros.errors import Unavailable
 from follower_ros.nodes.domain import private_domain
 
-_FOLLOWER = "import sys; from follower_ros.cli.main import main; sys.exit(main())"
+_FOLLOWER = """
+import signal, sys
+signal.signal(signal.SIGINT, signal.SIG_DFL)  # no traceback from Ctrl-C during the imports
+from follower_ros.cli.main import main
+sys.exit(main())
+"""
 _SECONDS_TO_STOP = 15
-_AFTER_CTRL_C = (0, 130, -signal.SIGINT)
+_AFTER_CTRL_C = (0, -signal.SIGINT)
 _REFUSED = 2
 
 

@@ -39,7 +39,7 @@ class Truths:
         return self._categories.get(self.shown.get(encounter_id, NOTHING)) or None
 
     def _on_encounter(self, encounter: msg.Encounter) -> None:
-        if not encounter.final or not encounter.views:
+        if not (self._labelled and encounter.final and encounter.views):
             return
         stamp = from_time(encounter.views[0].stamp)
         for spans, extent in reversed(self._labelled):
