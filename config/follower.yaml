@@ -10,6 +10,9 @@
     # Side in pixels of the square that the backbone sees, for DINOv2 a multiple of 14; 0 is the
     # backbone's default. A store keeps the size that it was made with.
     input_size: 0
+    # Embed a small object a second time, enlarged. Off saves that pass, and tells small look-alikes
+    # apart less well. A store keeps the choice that it was made with.
+    closer_look: true
     # Where the backbone runs; auto takes a GPU if any. One of: auto, cpu, cuda.
     device: "auto"
     # What runs the backbone; auto is OpenVINO on a CPU if installed, otherwise PyTorch. One of:
@@ -27,7 +30,7 @@
     # Share of the picture that must differ from the last embedded frame; 0 skips nothing.
     min_change: 0.02
     # A frame less like the open encounter than this (cosine) begins another one.
-    cut_similarity: 0.6
+    cut_similarity: 0.72
     # What is in view for less than this is recognised but not remembered.
     min_seconds: 0.5
     # The longest encounter.

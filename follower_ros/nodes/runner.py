@@ -1,5 +1,6 @@
 """Starting, spinning and stopping the nodes of one process."""
 
+import os
 import signal
 import sys
 import threading
@@ -12,6 +13,7 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.impl.implementation_singleton import rclpy_implementation
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
+from threadpoolctl import threadpool_limits
 
 from follower_ros.errors import FollowerError, InvalidInput
 
@@ -32,6 +34,9 @@ def run(
     `args` are ROS arguments, by default the process's own. `options` go to every factory.
     """
     stop = stop or threading.Event()
+    # After each small product, further BLAS threads would spin for far longer than it took.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # for SciPy's copy, if that loads later
+    threadpool_limits(1, "blas")
     # Building a node may take a download, so until then a signal must interrupt.
     _on_signals(signal.default_int_handler)
     try:
