@@ -29,8 +29,8 @@ class _Layer(NamedTuple):
     """For each pixel, the nearest point of a surface."""
 
     depth: Floats
-    index: NDArray[np.int64]
-    """Into the surface's points; -1 where there is none."""
+    point: NDArray[np.int64]
+    """Its index among the surface's points; -1 where there is none."""
 
 
 class _Body(NamedTuple):
@@ -132,8 +132,10 @@ def _handle(thing: Thing, side: int) -> tuple[Floats, Floats]:
     bend, thickness = 0.31, 0.06
     around = np.linspace(-np.pi, np.pi, _count(2 * np.pi * thickness, side), dtype=np.float32)
     along = np.linspace(-0.03, np.pi + 0.03, _count(np.pi * (bend + thickness), side))
-    tube = (bend + thickness * np.cos(around), thickness * np.sin(around))
-    points, normals = (each[:, (0, 2, 1)] for each in _revolved(*tube, along.astype(np.float32)))
+    tube = np.array((bend + thickness * np.cos(around), thickness * np.sin(around)), np.float32)
+    points, normals = (
+        each[:, (0, 2, 1)] for each in _revolved(tube[0], tube[1], along.astype(np.float32))
+    )
     return points + np.array((_proportions(thing)[0] - 0.03, 0, 0), np.float32), normals
 
 
@@ -174,8 +176,8 @@ def _nearest(points: Floats, side: int) -> _Layer:
     keys = ((points[:, 2] + 2) * 2**20).astype(np.int64) << 32 | np.arange(1, len(points) + 1)
     buffer = np.zeros(side * side, np.int64)
     np.maximum.at(buffer, row * side + column, keys)
-    buffer = buffer.reshape(side, side)
-    return _Layer((buffer >> 32).astype(np.float32), (buffer & 0xFFFFFFFF) - 1)
+    depth, point = np.divmod(buffer.reshape(side, side), 1 << 32)
+    return _Layer(depth.astype(np.float32), point - 1)
 
 
 def _lighting(normals: Floats) -> tuple[Floats, Floats]:

@@ -63,24 +63,24 @@ class Narrator:
             return
         before = self._latest.get(heard.encounter_id)
         self._latest[heard.encounter_id] = heard
-        by_operator = heard.decided_by == heard.OPERATOR
+        by_operator = heard.decided_by == msg.Recognition.OPERATOR
         if before is None and by_operator:
             self._taught.add(heard.encounter_id)
             self._tell("taught", _title(heard))
         elif before is None:
             shown = self._truths.shown.get(heard.encounter_id)
             text = f"{_title(heard):<24} (shown: {shown})" if shown else _title(heard)
-            self._tell("unsure" if heard.status == heard.ASKING else heard.status, text)
+            self._tell("unsure" if heard.status == msg.Recognition.ASKING else heard.status, text)
         elif by_operator and before.question_id and not heard.question_id:
-            novelty = "a new one, " if heard.status == heard.NEW else ""
+            novelty = "a new one, " if heard.status == msg.Recognition.NEW else ""
             self._tell("learns", f"It is {novelty}{_title(heard)}.")
 
     def _on_split(self, event: msg.SplitEvent) -> None:
         name = event.variability.class_name
-        if event.kind == event.APPLIED:
+        if event.kind == msg.SplitEvent.APPLIED:
             parts = " and ".join(f'"{c.name}" ({len(c.object_ids)})' for c in event.children)
             self._tell("split", f'Class "{name}" is split into {parts}.')
-        elif event.kind == event.REFUSED:
+        elif event.kind == msg.SplitEvent.REFUSED:
             self._tell("learns", f'Class "{name}" stays as it is.')
 
     def _tell(self, kind: str, text: str) -> None:
@@ -88,7 +88,7 @@ class Narrator:
 
 
 def _title(heard: msg.Recognition) -> str:
-    if heard.status == heard.IGNORED:
+    if heard.status == msg.Recognition.IGNORED:
         return "nothing to remember"
     if heard.name:
         return f'"{heard.name}"'

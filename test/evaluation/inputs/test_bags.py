@@ -96,6 +96,16 @@ def test_a_bag_cut_short_gives_its_beginning_with_a_warning(tmp_path, kind, tail
     assert "cut short" in bag.warnings[0]
 
 
+def test_a_ros1_bag_that_was_never_indexed_is_read(tmp_path):
+    whole = write_bag(tmp_path / "bag", FRAMES, "ros1-lz4").read_bytes()
+    at = whole.index(b"index_pos=") + len(b"index_pos=")
+    index = int.from_bytes(whole[at : at + 8], "little")
+    (tmp_path / "day.bag.active").write_bytes(whole[:at] + bytes(8) + whole[at + 8 : index])
+    bag = open_input(tmp_path / "day.bag.active")
+    assert content(bag.frames()) == content(FRAMES)
+    assert bag.damaged
+
+
 def test_frames_left_in_the_write_ahead_log_are_read(tmp_path):
     file = storage_file(write_bag(tmp_path / "bag", FRAMES[:5], "sqlite3"))
     later = storage_file(write_bag(tmp_path / "later", FRAMES[5:9], "sqlite3"))
