@@ -37,6 +37,7 @@ COMMANDS = {
     "evaluate-drift": "drift:evaluate_drift",
     "memory": "memory:app",
     "bench": "bench:bench",
+    "doctor": "doctor:doctor",
 }
 
 # Where the messages were not built, importing them fails in follower_ros itself.

@@ -1,0 +1,77 @@
+"""`follower bench`."""
+
+import tempfile
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+from follower_ros.cli.checkup import why_no_ros
+from follower_ros.cli.terminal import say, warn
+from follower_ros.errors import InvalidInput
+
+_PARTS = {
+    "embed": "One 640 x 480 frame, from decoded image to features",
+    "growth": "Recognition, as its store grows",
+    "classes": "Classes",
+    "live": "All four nodes behind a camera",
+}
+_BUSY_CORES = 0.25
+
+
+def bench(
+    out: Annotated[Path, Option(metavar="DIR", help="Where summary.json is written.")],
+    only: Annotated[
+        list[str] | None, Option(metavar="PARTS", help=f"Some of {','.join(_PARTS)}.")
+    ] = None,
+    params: Annotated[
+        Path | None, Option(metavar="FILE", help="Measure with the robot's parameter file.")
+    ] = None,
+    quick: Annotated[
+        bool, Option("--quick", help="Small stores and few repeats: a rough look in a minute.")
+    ] = False,
+) -> None:
+    """Measure speed and memory beside the baselines. It needs no data and about seven minutes."""
+    from follower_ros.evaluation import outputs
+    from follower_ros.evaluation.bench import parts, report
+
+    chosen, out = _chosen(only), out.expanduser()
+    extent = parts.QUICK if quick else parts.FULL
+    outputs.prepare(out)
+    summary: dict[str, Any] = {
+        "machine": report.machine(),
+        "extent": extent._asdict(),
+        "skipped": {},
+    }
+    if (busy := summary["machine"]["busy_cores"]) > _BUSY_CORES:
+        warn(f"Other programs keep {busy:.1f} cores busy, which distorts times and ratios.")
+    # Not in the system's temporary folder, which may be in memory and then commits for free.
+    with tempfile.TemporaryDirectory(prefix="stores-", dir=out.resolve()) as scratch:
+        offline = parts.Parts(params, extent, Path(scratch), say)
+        for part in chosen:
+            say(f"{_PARTS[part]}:")
+            if part != "live":
+                summary[part] = getattr(offline, part)()
+            elif reason := why_no_ros():
+                summary["skipped"][part] = reason
+                say(f"  skipped: {reason}")
+            else:
+                from follower_ros.nodes.live_bench import measure_live
+
+                store = offline.store_for_live()
+                summary[part] = measure_live(store, params, extent.live_seconds, say)
+            for line in report.lines(part, summary[part]) if part in summary else ():
+                say(line)
+            if part == "embed":
+                summary = {"embed_speedup": summary[part]["speedups"]["paper"], **summary}
+            outputs.write_json(out / "summary.json", summary)  # So that Ctrl-C loses one part only.
+    say(f"Wrote summary.json to {out}")
+
+
+def _chosen(only: list[str] | None) -> list[str]:
+    names = ",".join(only or _PARTS).lower().replace(",", " ").split()
+    if not names or not _PARTS.keys() >= set(names):
+        raise InvalidInput(
+            f"--only takes some of {', '.join(_PARTS)}, not {','.join(only or ())!r}."
+        )
+    return [part for part in _PARTS if part in names]

@@ -1,0 +1,173 @@
+"""The checks of `follower doctor`. A finding that is not OK says what to do."""
+
+import importlib.util
+import os
+import platform
+import shlex
+import shutil
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from follower_ros.errors import InvalidInput
+from follower_ros.recognition.settings import RecognitionSettings
+from follower_ros.vision.camera_settings import EmbeddingSettings
+from follower_ros.vision.runtimes import hardware
+
+OK, WARNING, PROBLEM = "ok", "warning", "problem"
+
+# The module to find, and what pip calls it.
+_LIBRARIES = {
+    "cv2": "opencv-python-headless",
+    "huggingface_hub": "huggingface_hub",
+    "PIL": "pillow",
+    "rosbags": "rosbags",
+    "safetensors": "safetensors",
+    "scipy": "scipy",
+    "sklearn": "scikit-learn",
+    "starlette": "starlette",
+    "threadpoolctl": "threadpoolctl",
+    "torch": "torch",
+    "torchvision": "torchvision",
+    "uvicorn": "uvicorn",
+}
+_MEGABYTE = 1 << 20
+_LEAST_FREE_MB = 50
+
+
+class Finding(NamedTuple):
+    level: str
+    text: str
+
+
+def interpreter() -> Iterator[Finding]:
+    python = f"Python {platform.python_version()} at {sys.executable}"
+    missing = [name for module, name in _LIBRARIES.items() if not importlib.util.find_spec(module)]
+    if missing:
+        command = f"{sys.executable} -m pip install {' '.join(missing)}"
+        yield Finding(PROBLEM, f"{python} lacks libraries. Run: {command}")
+    else:
+        yield Finding(OK, f"{python} has the libraries.")
+    if reason := why_no_ros():
+        yield Finding(PROBLEM, reason)
+    elif _environment_of_nodes() != sys.prefix:
+        yield Finding(
+            WARNING,
+            "ros2 run and ros2 launch start the nodes with the python3 on PATH, which is another."
+            f" Activate {sys.prefix} first.",
+        )
+    else:
+        yield Finding(OK, "It has ROS 2 and the messages of follower_ros.")
+
+
+def why_no_ros() -> str:
+    advice = {
+        "rclpy": "Source ROS 2's setup.bash, in a Python of the version that ROS was built for, or"
+        " use ./run",
+        "follower_ros.msg": "Build the package with colcon and source its install/setup.bash",
+    }
+    for module, remedy in advice.items():
+        try:
+            importlib.import_module(module)
+        except ImportError:
+            return f"{module} does not load, so only offline commands work. {remedy}."
+    return ""
+
+
+def device(settings: EmbeddingSettings) -> Iterator[Finding]:
+    from follower_ros.vision.runtimes.choice import choose
+
+    choice, cores = choose(settings), len(os.sched_getaffinity(0))
+    if choice.device == "cuda":
+        yield Finding(OK, "The backbone runs on the GPU.")
+        return
+    yield Finding(OK, f"The backbone runs on the CPU: {hardware.processor_name()}, cores: {cores}.")
+    if settings.device == "auto" and hardware.has_nvidia_driver() and hardware.why_no_cuda():
+        yield Finding(
+            WARNING,
+            f"There is an NVIDIA driver, but {hardware.why_no_cuda()}. Install the PyTorch made"
+            " for this machine (on a Jetson, NVIDIA's own), or set device to cpu.",
+        )
+    if choice.runtime == "torch" and settings.runtime == "auto" and platform.machine() == "x86_64":
+        yield Finding(WARNING, "OpenVINO would be twice as fast. Run: pip install openvino")
+    if settings.threads > cores:
+        yield Finding(WARNING, f"Parameter threads is {settings.threads}. Lower it to {cores}.")
+
+
+def weights(settings: EmbeddingSettings) -> Iterator[Finding]:
+    """Downloads nothing. Weights that are here get loaded and run, and so compiled if need be."""
+    import numpy as np
+
+    from follower_ros.vision.embedder import Embedder
+    from follower_ros.vision.weights import local_weights
+
+    found = local_weights(settings.backbone)
+    if not found:
+        yield Finding(
+            WARNING,
+            f"{settings.backbone} is not on this machine yet. Run `follower up` once with a"
+            " network, or set backbone to a weights file.",
+        )
+        return
+    embedder = Embedder(settings)
+    (look,) = embedder.embed([np.full((embedder.size, embedder.size, 3), 128, np.uint8)])
+    if all(np.isfinite(block).all() for block in look.blocks.values()):
+        yield Finding(OK, f"{embedder.description}. It needs no network: {found.path}")
+    else:
+        yield Finding(PROBLEM, f"{embedder.description} gives NaN. Set precision to fp32.")
+
+
+def store(settings: RecognitionSettings, embedder: EmbeddingSettings) -> Iterator[Finding]:
+    folder = Path(settings.store).expanduser().absolute()
+    existing = next(path for path in (folder, *folder.parents) if os.path.lexists(path))
+    if not (os.path.isdir(existing) and os.access(existing, os.W_OK | os.X_OK)):  # noqa: PTH112
+        yield Finding(PROBLEM, f"{existing} is no folder that you can write. Choose another store.")
+        return
+    yield from _contents(folder, embedder)
+    free = shutil.disk_usage(existing).free // _MEGABYTE
+    used = sum(file.stat().st_size for file in folder.glob("*.db")) // _MEGABYTE
+    if free < max(settings.max_store_mb - used, _LEAST_FREE_MB):
+        yield Finding(
+            WARNING if free >= _LEAST_FREE_MB else PROBLEM,
+            f"Its disk has {free} MB free, and the store may grow to {settings.max_store_mb} MB."
+            " Make room, or lower max_store_mb.",
+        )
+
+
+def camera(topic: str, namespace: str, settings: EmbeddingSettings) -> Iterator[Finding]:
+    if why_no_ros():
+        yield Finding(WARNING, "Not checked, since that needs ROS 2.")
+        return
+    from follower_ros.nodes.camera_check import watch_camera
+
+    yield Finding(OK, watch_camera(topic, namespace, settings))
+
+
+def _contents(folder: Path, embedder: EmbeddingSettings) -> Iterator[Finding]:
+    from follower_ros.recognition.validation import check_embedder
+    from follower_ros.storage import inspection, memory_store
+    from follower_ros.vision.embedder import fingerprint
+    from follower_ros.vision.weights import local_weights
+
+    if not (folder / memory_store.FILE_NAME).exists():
+        yield Finding(OK, f"{folder} holds nothing yet. The first start makes a store there.")
+        return
+    if problems := inspection.check(folder):
+        advice = "`follower memory check` lists all. Put a backup in its place, or move it away."
+        yield Finding(PROBLEM, f"{problems[0]} {advice}")
+        return
+    facts = inspection.describe(folder)
+    counts = f"objects: {facts['objects']}, encounters: {facts['encounters']}"
+    yield Finding(OK, f"{folder} is sound; {counts}.")
+    with suppress(InvalidInput):  # The check of the weights has said so.
+        if local_weights(embedder.backbone):
+            check_embedder(facts["fingerprint"], fingerprint(embedder), "This configuration")
+
+
+def _environment_of_nodes() -> str:
+    python = shutil.which("python3")
+    code = "import sys; print(sys.prefix)"
+    return subprocess.getoutput(shlex.join([python, "-c", code])) if python else ""

@@ -1,0 +1,62 @@
+"""`follower doctor`."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from follower_ros.cli import checkup
+from follower_ros.cli.operator.text import plain
+from follower_ros.errors import FollowerError
+from follower_ros.recognition.settings import RecognitionSettings
+from follower_ros.settings import read_parameter_file
+from follower_ros.vision.camera_settings import EmbeddingSettings
+
+
+def doctor(
+    params: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The robot's parameter file.")
+    ] = None,
+    store: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="The store, if not that of the parameters.")
+    ] = None,
+    topic: Annotated[
+        str, typer.Option(help="The camera's topic; by default the one that the robot watches.")
+    ] = "",
+    namespace: Annotated[str, typer.Option(help="The robot's ROS namespace.")] = "/follower",
+) -> None:
+    """Check interpreter, device, weights, store and camera. Exits with 1 if it finds a problem.
+
+    It downloads nothing, leaves the store as it is, and works beside a running robot.
+    """
+    embedding, recognition = EmbeddingSettings(), RecognitionSettings()
+    if params:
+        embedding = read_parameter_file(params, "embedding", embedding)
+        recognition = read_parameter_file(params, "recognition", recognition)
+    if store:
+        recognition = replace(recognition, store=str(store))
+    checks = {
+        "interpreter": checkup.interpreter(),
+        "device": checkup.device(embedding),
+        "weights": checkup.weights(embedding),
+        "store": checkup.store(recognition, embedding),
+        "camera": checkup.camera(topic.strip(), namespace.strip(), embedding),
+    }
+    levels = set()
+    for subject, check in checks.items():
+        for level, text in _to_its_end(check):
+            levels.add(level)
+            print(f"{level:<9}{subject:<13}{plain(text)}", flush=True)
+    raise typer.Exit(1 if checkup.PROBLEM in levels else 0)
+
+
+def _to_its_end(check: Iterator[checkup.Finding]) -> Iterator[checkup.Finding]:
+    """A check that fails has found a problem, and must not keep the others from running."""
+    try:
+        yield from check
+    except FollowerError as error:
+        yield checkup.Finding(checkup.PROBLEM, str(error))
+    except ImportError as error:
+        yield checkup.Finding(checkup.PROBLEM, f"A library does not load ({error}). Install it.")

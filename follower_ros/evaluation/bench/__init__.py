@@ -1,0 +1,1 @@
+"""The parts of `follower bench` that need no ROS."""

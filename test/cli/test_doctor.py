@@ -1,0 +1,93 @@
+import shutil
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from sensor_msgs.msg import Image
+
+from follower_ros.cli import checkup
+from follower_ros.evaluation.bench.stock import Stock, fill
+from follower_ros.vision.embedder import fingerprint
+from follower_ros.vision.runtimes import hardware
+from follower_ros.vision.settings import EmbedderSettings
+from support import looks
+from support.camera import BEST_EFFORT, raw
+from support.command import follower
+from support.graph import Graph
+
+
+@pytest.fixture
+def doctor(tmp_path, monkeypatch):
+    """Its lines about one subject. It runs without ROS, and so waits for no camera."""
+    monkeypatch.setitem(sys.modules, "rclpy", None)
+
+    def about(subject, **values):
+        params = tmp_path / "robot.yaml"
+        values = {"store": str(tmp_path / "store"), "input_size": 70, **values}
+        params.write_text(f"/**: {{ros__parameters: {values}}}")
+        result = follower("doctor", "--params", params)
+        assert (result.status, result.errors) == (1, "")
+        rows = [line.split(maxsplit=2) for line in result.output.splitlines()]
+        assert rows[-1][:2] == ["warning", "camera"]
+        return "\n".join(f"{level}: {text}" for level, name, text in rows if name == subject)
+
+    return about
+
+
+def test_a_missing_library_and_missing_ros_each_get_their_remedy(doctor, monkeypatch):
+    monkeypatch.setitem(checkup._LIBRARIES, "absent_module", "absent-package")
+    library, ros = doctor("interpreter").splitlines()
+    assert library.endswith(f"{sys.executable} -m pip install absent-package")
+    assert ros.startswith("problem: rclpy does not load")
+
+
+def test_a_missing_gpu_is_a_problem_only_when_asked_for(doctor, monkeypatch):
+    monkeypatch.setattr(hardware, "has_nvidia_driver", lambda: False)
+    assert doctor("device", threads=1).startswith("ok: The backbone runs on the CPU")
+    assert doctor("device", device="cuda").startswith("problem: Parameter device is cuda, but")
+
+
+def test_weights_are_tried_but_never_downloaded(doctor, tmp_path, monkeypatch):
+    assert doctor("weights").startswith("ok: facebook/dinov2-small at 70 px")
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    assert doctor("weights", backbone="resnet152").startswith("warning: resnet152 is not on this")
+    assert not (tmp_path / "cache").exists()
+    assert doctor("weights", backbone="mine.pth").startswith("problem: There is no weights file")
+
+
+def test_a_store_is_checked_for_place_embedder_and_damage(doctor, tmp_path):
+    store = tmp_path / "store"
+    assert "holds nothing yet" in doctor("store")
+    assert not store.exists()
+    assert "no folder that you can write" in doctor("store", store=f"{tmp_path}/robot.yaml/store")
+
+    made_with = fingerprint(EmbedderSettings(input_size=70))
+    fill(store, Stock([replace(looks.encounter("mug"), fingerprint=made_with)]), 20)
+    assert doctor("store", max_store_mb=1) == f"ok: {store} is sound; objects: 2, encounters: 20."
+    assert "follower memory reembed" in doctor("store", input_size=154)
+
+    (store / "recognition.db").write_bytes(b"rubbish" * 1000)
+    assert doctor("store").startswith(f"problem: {store}/recognition.db is damaged")
+    assert (store / "recognition.db").read_bytes() == b"rubbish" * 1000
+
+
+def test_a_disk_too_small_for_the_store_is_pointed_out(doctor, tmp_path):
+    limit = 2 * shutil.disk_usage(tmp_path).free >> 20
+    assert "lower max_store_mb" in doctor("store", max_store_mb=min(limit, 10_000_000))
+
+
+def test_the_camera_is_found_through_the_embedding_node_or_else_suggested(tmp_path):
+    with Graph(tmp_path) as graph:
+        publisher = graph.node.create_publisher(Image, "/lens/image_raw", BEST_EFFORT)
+        frame = raw(np.zeros((48, 64, 3), np.uint8))
+        graph.node.create_timer(0.1, lambda: publisher.publish(frame))
+        lost = graph.follower("doctor", "--store", graph.store, "--topic", "/typo")
+        assert lost.returncode == 1
+        assert "/typo has 0 publishers: others publish /lens/image_raw" in lost.stdout
+
+        node = graph.start("embedding", "-r", "image:=/lens/image_raw", input_size=70)
+        node.wait_for_output("Watching")
+        found = graph.follower("doctor", "--store", graph.store)
+        assert found.returncode == 0, found.stdout
+        assert "/lens/image_raw gives 64 x 48 frames" in found.stdout

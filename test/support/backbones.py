@@ -1,0 +1,35 @@
+"""Weights and pictures for the tests of backbones and runtimes."""
+
+import numpy as np
+from safetensors.numpy import load_file, save_file
+
+from follower_ros.evaluation import footage
+from follower_ros.vision import recipe
+from follower_ros.vision.backbones import find_backbone
+from follower_ros.vision.settings import EmbedderSettings
+from follower_ros.vision.weights import find_weights
+
+DINOV2, RESNET = "facebook/dinov2-small", "timm/resnet18.a1_in1k"
+
+
+def backbone(name=DINOV2, size=0):
+    return find_backbone(EmbedderSettings(backbone=name, input_size=size))
+
+
+def pictures(size, count=3):
+    views = (footage.view(thing, seed) for seed, thing in enumerate(footage.cast(count)))
+    return np.stack([recipe.prepare(view, size) for view in views])
+
+
+def shallow_dinov2(path, change=None):
+    """A weights file with the first two layers of the real one, which compiles in seconds."""
+    state = load_file(find_weights(DINOV2).path)
+    kept = {
+        name: value
+        for name, value in state.items()
+        if not name.startswith("encoder.layer.") or int(name.split(".")[2]) < 2
+    }
+    if change:
+        change(kept)
+    save_file(kept, path)
+    return str(path)
