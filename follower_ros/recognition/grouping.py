@@ -125,14 +125,19 @@ def merge_if_free(memory: Memory, first: str, second: str) -> None:
 
 
 def _move_if_free(memory: Memory, step: Move) -> None:
-    placement = memory.placements[step.encounter_id]
+    source = memory.object_of(step.encounter_ids[0])
     target = memory.resolve(step.object_id) if step.object_id else None
-    if placement.decided_by != SYSTEM or len(linked(memory, placement.id)) > 1:
-        return
-    if target and memory.size(placement.object_id) == 1:
-        merge_if_free(memory, placement.object_id, target)
-    elif target not in memory.apart_from([placement.id]):
-        move(memory, [placement.id], target)
+    free = [i for i in step.encounter_ids if is_free(memory, i) and memory.object_of(i) == source]
+    if target and len(free) == memory.size(source):
+        merge_if_free(memory, source, target)
+    elif free and target not in memory.apart_from(free):
+        move(memory, free, target)
+
+
+def is_free(memory: Memory, encounter_id: str) -> bool:
+    """Whether the system alone put the encounter where it is."""
+    by_system = memory.placements[encounter_id].decided_by == SYSTEM
+    return by_system and len(linked(memory, encounter_id)) == 1
 
 
 def _taught(memory: Memory, encounter_ids: Iterable[str]) -> bool:

@@ -44,9 +44,10 @@ class Merge(NamedTuple):
 
 
 class Move(NamedTuple):
-    encounter_id: str
+    encounter_ids: tuple[str, ...]
+    """All of one object."""
     object_id: str | None
-    """None makes it a new object."""
+    """None makes them a new object."""
 
 
 class Method(Protocol):

@@ -74,6 +74,11 @@ def pictured(question: Question) -> set[str]:
     return {question.encounter_id, *(c.encounter_id for c in question.candidates)}
 
 
+def could_not_tell(memory: Memory, encounter_id: str) -> bool:
+    """Whether a recent question that showed the encounter got "can't tell"."""
+    return derived_id(CANT_TELL, encounter_id) in memory.receipts
+
+
 def wording(memory: Memory, question: Question) -> str:
     labels = " or ".join(
         memory.label(memory.object_of(c.encounter_id)) for c in question.candidates
@@ -102,6 +107,8 @@ def apply_answer(
 ) -> None:
     subject = question.encounter_id
     if verdict == CANT_TELL:
+        for encounter_id in sorted(pictured(question)):
+            memory.acknowledge(derived_id(CANT_TELL, encounter_id))
         return
     if verdict == NOT_AN_OBJECT:
         _set_aside(memory, question)
@@ -148,7 +155,8 @@ def _stands_for_object(memory: Memory, question: Question) -> bool:
     """
     record = memory.objects[memory.object_of(question.encounter_id)]
     began_it = memory.members(record.id)[0] == question.encounter_id
-    return question.kind == MERGE or (began_it and not record.name)
+    in_doubt = record.id in memory.objects_of([c.encounter_id for c in question.candidates])
+    return question.kind == MERGE or (began_it and not record.name and not in_doubt)
 
 
 def _join(memory: Memory, question: Question, chosen: Sequence[Candidate]) -> None:

@@ -1,79 +1,145 @@
-"""Nearest objects by their foreground, with a threshold that answers move."""
+"""The default method: search, compare under the learnt metric, decide, then review."""
 
 from collections.abc import Collection, Sequence
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import expit
 
+from follower_ros.recognition.default.asking import OPTIONS, best_question
+from follower_ros.recognition.default.cues import check_cues, cue_sizes, cue_vector, plain_cosines
+from follower_ros.recognition.default.index import Index
+from follower_ros.recognition.default.metric import Metric
+from follower_ros.recognition.default.neighbourhood import (
+    SHORTLIST,
+    Neighbourhood,
+    neighbourhood_of,
+)
+from follower_ros.recognition.default.odds import Odds
+from follower_ros.recognition.default.reference import Reference
+from follower_ros.recognition.default.repairs import SURE_OF_A_NAME, has_consequences, plan_repairs
+from follower_ros.recognition.default.review import Review
 from follower_ros.recognition.memory import Memory
 from follower_ros.recognition.method import Ask, Judgement, Merge, Move
-from follower_ros.recognition.records import IDENTITY, Candidate, Row
+from follower_ros.recognition.records import Candidate, Row
 from follower_ros.recognition.settings import RecognitionSettings
-from follower_ros.recognition.table import VectorTable
-from follower_ros.vision.encounter import Encounter
-from follower_ros.vision.recipe import SHAPE
+from follower_ros.vision.encounter import Blocks, Encounter
+from follower_ros.vision.recipe import LEAST_PROMINENCE, PROMINENCE
 
-_PRIOR_THRESHOLD = 0.15
-_SLOPE = 30.0
-_SURE = 0.9
+_UNSEEN = 0.85
+"""Of encounters that do not show their likeliest object, the share that show a new one."""
+_EMPTY_SLOPE = 30.0
+
+
+class _Search(NamedTuple):
+    blocks: Blocks
+    number: int
+    found: Neighbourhood
 
 
 class DefaultMethod:
     def __init__(self, memory: Memory, settings: RecognitionSettings) -> None:
         self.settings = settings
         self._memory = memory
-        self._table = VectorTable()
+        self._index = Index()
+        self._reference = Reference(memory)
+        self._odds = Odds(memory)
+        self._metric: Metric | None = None
+        self._search: _Search | None = None
+        self._review: Review | None = None
         for encounter in memory.encounters.values():
-            self.edited(None, encounter)
+            self._index.add(encounter)
 
     def edited(self, before: Row | None, after: Row | None) -> None:
+        self._reference.edited(before, after)
+        self._odds.edited(before, after)
+        self._review = None
         if isinstance(before, Encounter):
-            self._table.remove(before.id)
+            self._index.remove(before.id)
+            self._search = None
         if isinstance(after, Encounter):
-            self._table.add(after.id, _vector(after))
+            self._index.add(after)
 
     def judge(self, encounter: Encounter, excluded: Collection[str]) -> Judgement:
-        found: dict[str, Candidate] = {}
-        if self._table.ids:
-            distances = 1 - self._table.matrix @ _vector(encounter)
-            threshold = self._threshold()
-            for position in np.argsort(distances):
-                other, distance = self._table.ids[position], max(float(distances[position]), 0.0)
-                object_id = self._memory.object_of(other)
-                if object_id not in excluded and object_id not in found:
-                    probability = float(expit(_SLOPE * (threshold - distance)))
-                    found[object_id] = Candidate(object_id, other, distance, probability)
-                    if len(found) == 3:
-                        break
-        candidates = tuple(found.values())
-        best = candidates[0].probability if candidates else 0.0
-        return Judgement(candidates, best > 0.5, max(best, 1 - best))
+        check_cues(encounter)
+        candidates, log_odds = self._candidates(encounter, excluded)
+        named = bool(candidates) and has_consequences(self._memory, candidates[0].object_id)
+        known = log_odds > (SURE_OF_A_NAME if named else np.log(_UNSEEN))
+        faintness = LEAST_PROMINENCE - float(encounter.blocks[PROMINENCE][0])
+        # A detector's box may be all object, and what was taught is never nothing.
+        if faintness > 0 and not encounter.track and not (known and named):
+            return Judgement(candidates, False, float(expit(_EMPTY_SLOPE * faintness)), empty=True)
+        if not candidates:
+            return Judgement((), known=False, confidence=1.0)
+        probability = candidates[0].probability
+        confidence = probability if known else _UNSEEN * (1 - probability)
+        return Judgement(candidates, bool(known), confidence)
 
     def question(self, encounter_id: str, judgement: Judgement) -> Ask | None:
-        if judgement.confidence < _SURE:
-            return Ask(IDENTITY, encounter_id, judgement.candidates)
-        return None
+        return best_question(self._reviewed(encounter_id), self._memory, self.settings)
 
     def repairs(self, encounter_id: str) -> Sequence[Merge | Move]:
-        return ()
+        return plan_repairs(self._reviewed(encounter_id), self._memory)
 
     def expendable(self, encounter_ids: Sequence[str]) -> str | None:
-        vectors = np.stack([self._table[i] for i in encounter_ids])
-        return encounter_ids[int(np.triu(vectors @ vectors.T, 1).max(axis=1).argmax())]
+        """The older of the two most alike, sparing where it can those that the metric rests on."""
+        blocks = [self._memory.encounters[i].blocks for i in encounter_ids]
+        cosines = plain_cosines(np.stack([cue_vector(b) for b in blocks]), cue_sizes(blocks[0]))
+        np.fill_diagonal(cosines, -1)
+        fitted = {i for members in self._reference.sample().objects for i in members}
+        redundancy = cosines.max(axis=1) - [2 * (i in fitted) for i in encounter_ids]
+        return encounter_ids[int(redundancy.argmax())]
 
     def distance(self, first: str, second: str) -> float:
-        return max(float(1 - self._table[first] @ self._table[second]), 0.0)
+        both = [self._memory.encounters[first], self._memory.encounters[second]]
+        return float(self._fitted(both[0]).distances(both)[0, 1])
 
-    def _threshold(self) -> float:
-        pairs = self._memory.pairs.values()
-        distances = np.array([pair.distance for pair in pairs])
-        signs = np.array([1.0 if pair.same else -1.0 for pair in pairs])
-        tried = np.linspace(0.02, 0.6, 59)
-        misfit = np.logaddexp(0, -_SLOPE * signs * (tried[:, None] - distances)).sum(axis=1)
-        return float(tried[np.argmin(misfit + 200 * (tried - _PRIOR_THRESHOLD) ** 2)])
+    def _candidates(
+        self, encounter: Encounter, excluded: Collection[str]
+    ) -> tuple[tuple[Candidate, ...], float]:
+        """The likeliest objects, and the log odds of the first."""
+        around = self._around(encounter, excluded)
+        object_ids, groups = around.objects(self._memory)
+        if not object_ids:
+            return (), -np.inf
+        distances = around.to_groups(groups)[0]
+        log_odds = self._odds.curve.log_odds(distances) - self._odds.novelty()
+        candidates = tuple(
+            Candidate(
+                object_ids[at],
+                around.closest(groups[at]),
+                float(distances[at]),
+                float(expit(float(log_odds[at]))),
+            )
+            for at in np.argsort(distances, kind="stable")[:OPTIONS]
+        )
+        return candidates, float(log_odds.max())
 
+    def _around(self, encounter: Encounter, excluded: Collection[str] = ()) -> Neighbourhood:
+        """One search serves a transaction: the decision, the repairs and the question."""
+        memory, last = self._memory, self._search
+        fresh = last and last.blocks is encounter.blocks and last.number == memory.tally.number
+        if last and fresh and not excluded:
+            return last.found
+        hidden = [i for object_id in excluded for i in memory.members(object_id)]
+        nearest = self._index.nearest(encounter, SHORTLIST, hidden)
+        if encounter.id in memory.placements:
+            nearest.insert(0, encounter.id)
+        found = neighbourhood_of(
+            encounter, list(dict.fromkeys(nearest)), memory, self._fitted(encounter)
+        )
+        if not excluded:
+            self._search = _Search(encounter.blocks, memory.tally.number, found)
+        return found
 
-def _vector(encounter: Encounter) -> NDArray[np.float32]:
-    vector = encounter.blocks[SHAPE].astype(np.float32)
-    return np.asarray(vector / (np.linalg.norm(vector) + 1e-12))
+    def _reviewed(self, encounter_id: str) -> Review:
+        if self._review is None or self._review.around.ids[0] != encounter_id:
+            around = self._around(self._memory.encounters[encounter_id])
+            self._review = Review(around, self._memory, self._odds.curve)
+        return self._review
+
+    def _fitted(self, encounter: Encounter) -> Metric:
+        sample, sizes = self._reference.sample(), cue_sizes(encounter.blocks)
+        if self._metric is None or (self._metric.sample, self._metric.sizes) != (sample, sizes):
+            self._metric = Metric(self._memory, sample, sizes)
+        return self._metric
