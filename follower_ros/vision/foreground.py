@@ -18,7 +18,7 @@ class Foreground(NamedTuple):
     """Rows x columns, summing to 1: how much each patch says about the object."""
     cover: Floats
     """Rows x columns, from 0 to 1: how surely each patch is part of it."""
-    prominence: float
+    novelty: float
     """How unlike the border the object is. A wall or a floor scores little."""
 
     @property

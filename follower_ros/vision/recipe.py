@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from follower_ros.vision.backbones import Features
+from follower_ros.vision.backbones import PATCH, Features
 from follower_ros.vision.colour import histograms
 from follower_ros.vision.encounter import CLASS, WHOLE, Blocks, Box, Image
-from follower_ros.vision.foreground import Floats, find_foreground
+from follower_ros.vision.foreground import Floats, Foreground, find_foreground
 
-NAME = "foreground-1"
+NAME = "foreground-2"
 """Part of the fingerprint. It changes whenever a feature does, here or in what this imports."""
 
 SHAPE = "shape"
@@ -25,10 +25,12 @@ CUES = (SHAPE, TEXTURE, COLOUR, TINT)
 """The blocks that tell objects apart. A view has these alone, each a unit vector."""
 PROMINENCE = "prominence"
 """One number: how much the foreground stands out from the frame's border."""
-LEAST_PROMINENCE = 0.34
+LEAST_PROMINENCE = 1.0
 """Walls, floors and table tops stay below this, and objects above it."""
 
 _WIDEST_CUE = 512
+_BLANK = 3.0
+"""Grey levels. In a frame with less spread, the backbone sees only its own position codes."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +73,7 @@ def look(image: Image, features: Features) -> Look:
         TEXTURE: _pooled(features.middle, foreground.weights / _lengths(features.middle)),
         COLOUR: colour,
         TINT: tint,
-        PROMINENCE: np.array([foreground.prominence], np.float32),
+        PROMINENCE: np.array([_prominence(image, foreground)], np.float32),
     }
     return Look(blocks, foreground.extent)
 
@@ -85,6 +87,15 @@ def pool(looks: Sequence[Look]) -> tuple[Blocks, list[Blocks]]:
     """The blocks of an encounter, and of each of the looks as a view of it."""
     means = {name: np.mean([o.blocks[name] for o in looks], axis=0) for name in looks[0].blocks}
     return means, [{name: o.blocks[name] for name in CUES} for o in looks]
+
+
+def _prominence(image: Image, foreground: Foreground) -> float:
+    """The foreground's novelty, over the most that a bare surface has under this backbone."""
+    grid = len(foreground.weights)
+    # On a coarser grid the border holds more of the object. A ResNet's cells are all less alike.
+    bare = min(0.031 * grid, 0.34) if len(image) == grid * PATCH else 0.5
+    spread = float(cv2.meanStdDev(image)[1].max())
+    return foreground.novelty / bare * min(spread / _BLANK, 1)
 
 
 def _pooled(patches: Floats, weights: Floats) -> Floats:

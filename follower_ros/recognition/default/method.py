@@ -28,7 +28,7 @@ from follower_ros.vision.recipe import LEAST_PROMINENCE, PROMINENCE
 
 _UNSEEN = 0.85
 """Of encounters that do not show their likeliest object, the share that show a new one."""
-_EMPTY_SLOPE = 30.0
+_EMPTY_SLOPE = 10.0
 
 
 class _Search(NamedTuple):
