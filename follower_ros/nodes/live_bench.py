@@ -31,10 +31,9 @@ from follower_ros.nodes.spinner import Spinner, spinning
 from follower_ros.settings import read_parameter_file
 from follower_ros.vision.encounter import SECOND, Frame
 
-_NODES = ("embedding", "recognition", "restructuring", "operator")
 _LAYOUTS = {
-    "one_process": [("cli.main", "up")],
-    "four_processes": [(f"nodes.{node}",) for node in _NODES],
+    "one_process": [["cli.main", "up"]],
+    "four_processes": [[f"nodes.{node}"] for node in default_settings()],
 }
 _FORCED = {
     "autostart": True,
@@ -54,7 +53,7 @@ def measure_live(
     """For `follower up`, and for the nodes apart as the launch file starts them."""
     scenes = Scenes()
     arguments = ["--ros-args", "--params-file", str(_parameter_file(params, store))]
-    figures = {}
+    figures: dict[str, Any] = {}
     with private_domain() as domain:
         os.environ.update(domain, ROS_LOG_DIR=str(store / "log"))
         with spinning("bench") as spinner:
@@ -109,7 +108,7 @@ class _Camera:
         self.lags: dict[int, float] = {}
         self.first_words: dict[str, tuple[int, int]] = {}
         """For each encounter: the stamp in its first recognition, and when that arrived."""
-        self.health: dict[str, str] = {}
+        self.dropped = 0
         self._spinner, self._player = spinner, Player(spinner, Pace(math.inf), print)
         spinner.node.create_subscription(Header, "frames_handled", self._on_handled, DEEP)
         spinner.node.create_subscription(msg.Recognition, "recognitions", self._on_word, DEEP)
@@ -142,8 +141,8 @@ class _Camera:
         self.first_words.setdefault(recognition.encounter_id, word)
 
     def _on_health(self, report: DiagnosticArray) -> None:
-        for status in report.status:
-            self.health.update({pair.key: pair.value for pair in status.values})
+        values = {pair.key: pair.value for status in report.status for pair in status.values}
+        self.dropped = int(values.get("frames_dropped", self.dropped))
 
 
 def _measure(camera: _Camera, scenes: Scenes, robot: _Robot, seconds: float) -> dict[str, Any]:
@@ -156,7 +155,7 @@ def _measure(camera: _Camera, scenes: Scenes, robot: _Robot, seconds: float) -> 
     camera.play(scenes.still(), min(seconds, _SECONDS_TO_SETTLE))
     still = cores(scenes.still(), seconds / 4)
     camera.sent.clear()
-    scene = scenes.moving()
+    scene, dropped = scenes.moving(), camera.dropped
     moving = cores(scene, seconds)
     sent = dict(camera.sent)
     camera.play(scene, min(seconds, 2))  # For word of the last frames.
@@ -170,7 +169,7 @@ def _measure(camera: _Camera, scenes: Scenes, robot: _Robot, seconds: float) -> 
         "memory_mb": robot.memory_mb(),
         "frame_rate": (len(sent) - 1) * SECOND / (max(sent) - min(sent)),
         "frames_unhandled": lags.count(math.inf),
-        "frames_dropped": int(camera.health.get("frames_dropped", 0)),
+        "frames_dropped": camera.dropped - dropped,
         "lag_first_quarter": spread(lags[:quarter]),
         "lag_last_quarter": spread(lags[-quarter:]),
         "appearances": len(appearances),

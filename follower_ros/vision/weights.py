@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+import logging
 import os
 import re
 from dataclasses import dataclass
@@ -87,8 +88,13 @@ def _is_hub_name(text: str) -> bool:
 
 
 def _from_hub(name: str) -> Path:
-    from huggingface_hub import hf_hub_download
+    from huggingface_hub import constants, get_hf_file_metadata, hf_hub_download, hf_hub_url
 
+    # With no network the download retries aloud for half a minute, and then hides the cause.
+    file = get_hf_file_metadata(hf_hub_url(name, _HUB_FILE), timeout=constants.HF_HUB_ETAG_TIMEOUT)
+    # Its progress bar shows only on a terminal, and so not under ros2 launch.
+    megabytes = (file.size or 0) / 1e6
+    logging.getLogger(__name__).warning("Downloading %s (%.0f MB), this once.", name, megabytes)
     return Path(hf_hub_download(name, _HUB_FILE))
 
 

@@ -2,7 +2,7 @@
 
 import os
 import platform
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import psutil
@@ -34,7 +34,12 @@ def machine() -> dict[str, Any]:
 
 
 def lines(part: str, figures: Any) -> Iterator[str]:
-    writers = {"embed": _embed, "growth": _growth, "classes": _classes, "live": _live}
+    writers: dict[str, Callable[[Any], Iterator[tuple[str, ...]]]] = {
+        "embed": _embed,
+        "growth": _growth,
+        "classes": _classes,
+        "live": _live,
+    }
     for what, value, *target in writers[part](figures):
         yield f"  {what:<40}{value:<44}{''.join(f'target: {t}' for t in target if t)}".rstrip()
 

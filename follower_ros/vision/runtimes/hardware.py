@@ -42,7 +42,13 @@ def why_no_cuda() -> str:
 
     if torch.version.cuda is None:
         return "the installed PyTorch was built without CUDA"
-    return "" if torch.cuda.is_available() else "PyTorch sees no GPU that it can use"
+    if not torch.cuda.is_available():
+        return "PyTorch sees no GPU that it can use"
+    try:
+        torch.ones(1, device="cuda").item()  # A build may have no kernels for an older GPU.
+    except RuntimeError as error:
+        return f"PyTorch cannot compute on the GPU ({str(error).splitlines()[0]})"
+    return ""
 
 
 @functools.cache
