@@ -9,6 +9,7 @@ import subprocess
 import sys
 import termios
 from contextlib import contextmanager
+from functools import partial
 
 import PIL.Image
 import pytest
@@ -17,6 +18,7 @@ from follower_ros import msg
 from follower_ros.cli.main import main
 from follower_ros.evaluation.footage import Thing, view
 from follower_ros.identity import short
+from follower_ros.nodes import client
 from support.camera import SMALL_MODEL
 from support.graph import PATIENCE, Graph, executable, wait_for
 from support.stage import QUIET, Stage
@@ -41,8 +43,8 @@ def stage(nodes):
 
 @pytest.fixture
 def follower(stage, monkeypatch, capsys):
-    """Runs a command in this process, which spares each an interpreter's start."""
-    monkeypatch.setenv("ROS_DOMAIN_ID", stage.graph.environment["ROS_DOMAIN_ID"])
+    """Runs a command in this process, which spares each an interpreter's start and discovery."""
+    monkeypatch.setattr(client, "Client", partial(client.Client, context=stage.graph.context))
     monkeypatch.setattr(sys, "stdin", io.StringIO())
 
     def follower(*arguments, status=0, options=OPTIONS):
