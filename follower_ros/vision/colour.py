@@ -25,7 +25,7 @@ def histograms(image: Image, foreground: Foreground) -> tuple[Floats, Floats]:
     inside = _per_pixel(foreground.weights)
     outside = _per_pixel(np.clip(1 - 3 * foreground.cover, 0, 1) + 1e-3)
     return (
-        _histogram(channels / 256, _COLOUR_BINS, inside, outside),
+        _histogram(channels / np.float32(256), _COLOUR_BINS, inside, outside),
         _histogram(_tints(channels, inside), _TINT_BINS, inside, outside),
     )
 

@@ -12,6 +12,7 @@ from follower_ros.errors import InvalidInput
 from follower_ros.vision import recipe
 from follower_ros.vision.embedder import MAX_BATCH, Embedder
 from follower_ros.vision.encounter import WHOLE, Blocks, Box, Encounter, Frame, Image, View
+from follower_ros.vision.passing import Passing
 
 KEPT_VIEWS = 4
 KEPT_LOOKS = 32
@@ -41,6 +42,7 @@ class Gatherer:
         self._frame_id, self._frame_size = "", (0, 0)
         self._kept: list[_Kept] = []
         self._whole_sum: NDArray[np.float64] = np.zeros(())
+        self._passing = Passing()
         self._revisions = itertools.count()
 
     def add(self, frame: Frame, look: recipe.Look, region: Box | None = None) -> None:
@@ -53,8 +55,9 @@ class Gatherer:
         self.frames += 1
         self.end = max(self.end, frame.stamp)
         self._whole_sum = self._whole_sum + look.blocks[WHOLE].astype(np.float64)
-        picture = _jpeg(crop(frame.image, region))
-        self._kept.append(_Kept(frame.stamp, look.box(region), picture, look))
+        image = crop(frame.image, region)
+        self._passing.add(image, look.extent)
+        self._kept.append(_Kept(frame.stamp, look.box(region), _jpeg(image), look))
         if len(self._kept) > KEPT_LOOKS:
             del self._kept[_most_redundant(self._similarities())]
 
@@ -62,14 +65,18 @@ class Gatherer:
         """The encounter so far, of at least one frame. Each call gives the next revision."""
         blocks, view_blocks = recipe.pool([kept.look for kept in self._kept])
         chosen = [(self._kept[i], view_blocks[i]) for i in _diverse(self._similarities(), final)]
+        overall = {
+            # The paper's mean is over every frame, not only those that are kept.
+            WHOLE: self._whole_sum / self.frames,
+            recipe.PROMINENCE: blocks[recipe.PROMINENCE] / self._passing.discount,
+        }
         return Encounter(
             id=self.id,
             source=self._source,
             fingerprint=self._fingerprint,
             start=self.start,
             end=self.end,
-            # The paper's mean is over every frame, not only those that are kept.
-            blocks=_halved({**blocks, WHOLE: self._whole_sum / self.frames}),
+            blocks=_halved({**blocks, **overall}),
             views=tuple(View(k.stamp, k.box, k.picture, _halved(own)) for k, own in chosen),
             frames=self.frames,
             revision=next(self._revisions),

@@ -11,7 +11,7 @@ from follower_ros.vision.colour import histograms
 from follower_ros.vision.encounter import CLASS, WHOLE, Blocks, Box, Image
 from follower_ros.vision.foreground import Floats, Foreground, find_foreground
 
-NAME = "foreground-2"
+NAME = "foreground-3"
 """Part of the fingerprint. It changes whenever a feature does, here or in what this imports."""
 
 SHAPE = "shape"
@@ -24,7 +24,7 @@ TINT = "tint"
 CUES = (SHAPE, TEXTURE, COLOUR, TINT)
 """The blocks that tell objects apart. A view has these alone, each a unit vector."""
 PROMINENCE = "prominence"
-"""One number: how much the foreground stands out from the frame's border."""
+"""One number: how much the foreground stands out from its surroundings."""
 LEAST_PROMINENCE = 1.0
 """Walls, floors and table tops stay below this, and objects above it."""
 
