@@ -30,7 +30,7 @@
     # Share of the picture that must differ from the last embedded frame; 0 skips nothing.
     min_change: 0.02
     # A frame less like the open encounter than this (cosine) begins another one.
-    cut_similarity: 0.72
+    cut_similarity: 0.7
     # What is in view for less than this is recognised but not remembered.
     min_seconds: 0.5
     # The longest encounter.

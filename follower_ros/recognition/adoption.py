@@ -32,8 +32,7 @@ def adopt(memory: Memory, other: Memory) -> dict[str, str]:
         if home != former and former not in memory.objects and former not in memory.aliases:
             memory.put(Alias(former, home))
     for pair in other.pairs.values():
-        together = memory.object_of(pair.first) == memory.object_of(pair.second)
-        if pair.id not in memory.pairs and together == pair.same:
+        if pair.id not in memory.pairs and memory.agrees_with(pair):
             grouping.add_pair(
                 memory, pair.first, pair.second, pair.same, pair.distance, pair.origin
             )

@@ -14,10 +14,8 @@ def problems(memory: Memory) -> Iterator[str]:
     yield from _of_encounters(memory)
     yield from _of_objects(memory)
     for pair in memory.pairs.values():
-        if not (pair.first in memory.placements and pair.second in memory.placements):
-            yield f"Answer {short(pair.id)} refers to a missing encounter."
-        elif (memory.object_of(pair.first) == memory.object_of(pair.second)) != pair.same:
-            yield f"The objects contradict answer {short(pair.id)}."
+        if not memory.agrees_with(pair):
+            yield f"Answer {short(pair.id)} lacks an encounter, or the objects contradict it."
     for question in memory.questions.values():
         if any(i not in memory.placements for i in pictured(question)):
             yield f"Question {short(question.id)} shows a missing encounter."

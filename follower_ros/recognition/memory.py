@@ -105,6 +105,11 @@ class Memory:
         pairs = (self.pairs[i] for i in self._pairs_of.get(encounter_id, ()))
         return sorted(pairs, key=lambda pair: pair.number)
 
+    def agrees_with(self, pair: Pair) -> bool:
+        """Whether both encounters are stored, and grouped as the answer says."""
+        first, second = self.placements.get(pair.first), self.placements.get(pair.second)
+        return bool(first and second and (first.object_id == second.object_id) == pair.same)
+
     def named(self, name: str) -> ObjectRecord | None:
         return self.objects.get(self._named.get(name_key(name), ""))
 

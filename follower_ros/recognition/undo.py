@@ -50,6 +50,11 @@ def undo(memory: Memory, operation_id: str) -> Operation:
     for before, after in operation.edits:
         if isinstance(before or after, Pair):
             _restore_pair(memory, before, after)
+    # A later answer may have relied on the grouping, and be too old to be undone itself.
+    for placement in (row for row in _rows(operation) if isinstance(row, Placement)):
+        for pair in memory.pairs_of(placement.id):
+            if not memory.agrees_with(pair):
+                memory.remove(pair)
     for row in [row for edit in memory.edits for row in edit] + _rows(operation):
         object_id = row.object_id if isinstance(row, Placement) else row.id if row else ""
         if object_id in memory.objects and not memory.size(object_id):
@@ -138,7 +143,5 @@ def _restore_placement(memory: Memory, before: Undoable | None, after: Placement
 def _restore_pair(memory: Memory, before: Undoable | None, after: Undoable | None) -> None:
     if after is not None and memory.current(after) is not None:
         memory.remove(after)
-    if isinstance(before, Pair) and {before.first, before.second} <= memory.placements.keys():
-        together = memory.object_of(before.first) == memory.object_of(before.second)
-        if together == before.same:
-            memory.put(before)
+    if isinstance(before, Pair) and memory.agrees_with(before):
+        memory.put(before)
