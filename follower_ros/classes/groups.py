@@ -40,7 +40,7 @@ def pairwise(first: Floats, second: Floats) -> Floats:
     """Squared distances, from each row of `first` to each of `second`."""
     origin = second.mean(axis=0)  # Far from it, single precision would lose the small distances.
     first, second = first - origin, second - origin
-    lengths = np.square(first).sum(axis=1)[:, None] + np.square(second).sum(axis=1)
+    lengths = np.einsum("ij,ij->i", first, first)[:, None] + np.einsum("ij,ij->i", second, second)
     return np.maximum(lengths - 2 * first @ second.T, 0)
 
 
@@ -120,7 +120,9 @@ def are_twins(first: Floats, second: Floats) -> bool:
 
 def evenly(vectors: Floats, most: int) -> Floats:
     """No more than `most` rows, evenly spaced."""
-    return vectors[np.linspace(0, len(vectors) - 1, min(most, len(vectors))).round().astype(int)]
+    if len(vectors) <= most:
+        return vectors
+    return vectors[np.linspace(0, len(vectors) - 1, most).round().astype(int)]
 
 
 def _clustered(vectors: Floats) -> tuple[Floats, Floats, Floats]:

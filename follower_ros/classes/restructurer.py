@@ -111,6 +111,8 @@ class Restructurer:
         with self._change() as outcome:
             if class_id in self.tree.leaves():
                 self._check(class_id)
+            elif waiting := self.splits.open_for(class_id):
+                self.splits.close(waiting, "The class has been given other parts.")
         del changed[class_id]
         return outcome
 

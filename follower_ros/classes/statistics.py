@@ -16,7 +16,7 @@ class Statistics:
     def __init__(self) -> None:
         self.samples: dict[str, Floats] = {}
         self.mean: Floats = np.zeros(())
-        self._covariance: Floats | None = None
+        self.covariance: Floats | None = None
         self._removals = 0
 
     def __len__(self) -> int:
@@ -25,13 +25,13 @@ class Statistics:
     def put(self, object_id: str, vector: Floats) -> None:
         self.remove(object_id)
         count = len(self)
-        if self._covariance is not None:
-            self._covariance = equations.updated_covariance(
-                self._covariance, self.mean, count, vector
+        if self.covariance is not None:
+            self.covariance = equations.updated_covariance(
+                self.covariance, self.mean, count, vector
             )
         self.mean = equations.updated_mean(self.mean, count, vector.astype(np.float64))
         self.samples[object_id] = vector
-        if self._covariance is None and len(self) > len(vector) + 1:
+        if self.covariance is None and len(self) > len(vector) + 1:
             self._recompute()
 
     def remove(self, object_id: str) -> None:
@@ -47,11 +47,11 @@ class Statistics:
             return
         self.mean = ((count + 1) * self.mean - vector) / count
         if count <= len(vector):
-            self._covariance = None
-        elif self._covariance is not None:
+            self.covariance = None
+        elif self.covariance is not None:
             offset = vector - self.mean
-            self._covariance -= np.outer(offset / (count + 1), offset)
-            self._covariance *= count / (count - 1)
+            self.covariance -= np.outer(offset / (count + 1), offset)
+            self.covariance *= count / (count - 1)
 
     def mean_without(self, object_id: str) -> Floats:
         """The mean of the others, so that no object holds itself in a class. A sole one does."""
@@ -59,19 +59,15 @@ class Statistics:
             return self.mean
         return (len(self) * self.mean - self.samples[object_id]) / (len(self) - 1)
 
-    def covariance(self) -> Floats:
-        """Of at least two samples."""
-        return equations.covariance(self._rows()) if self._covariance is None else self._covariance
-
     def variability(self) -> tuple[float, float, float]:
         """The paper's V by Eq. 12 and by Eq. 29, and the trace that both divide away."""
         if len(self) < 2:
             return 0.0, 0.0, 0.0
-        if self._covariance is None:
+        if self.covariance is None:
             rows = self._rows()
             diagonal, matrix = rows.var(axis=0, ddof=1), equations.inner_products(rows)
         else:
-            diagonal, matrix = self._covariance.diagonal(), self._covariance
+            diagonal, matrix = self.covariance.diagonal(), self.covariance
         return (
             equations.diagonal_entropy(diagonal),
             equations.eigenvalue_entropy(matrix),
@@ -82,9 +78,9 @@ class Statistics:
         return np.array(list(self.samples.values()), np.float64)
 
     def _recompute(self) -> None:
-        self._removals, self._covariance, self.mean = 0, None, np.zeros(())
+        self._removals, self.covariance, self.mean = 0, None, np.zeros(())
         if self.samples:
             rows = self._rows()
             self.mean = equations.class_mean(rows)
             if len(rows) > rows.shape[1]:
-                self._covariance = equations.covariance(rows)
+                self.covariance = equations.covariance(rows)

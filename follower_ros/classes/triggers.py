@@ -23,6 +23,7 @@ _GROWTH_ERRORS = 3.5
 _SHIFT_ERRORS = 10.0
 _FEWEST_NEW = 6
 _FEWEST_OLD = 12
+_MOST_COMPARED = 512
 _ENTROPY_BAR = 0.5
 _ENTROPY_COUNTS = 24, 128
 
@@ -122,13 +123,20 @@ def _mixture(samples: Samples) -> _Sign | None:
 def _spread(samples: Samples) -> _Sign | None:
     vectors, scatter = samples
     growing = (round(_FEWEST_NEW * 1.5**step) for step in itertools.count())
-    counts = list(itertools.takewhile(lambda new: new <= len(vectors) - _FEWEST_OLD, growing))
+    most = min(len(vectors) - _FEWEST_OLD, _MOST_COMPARED)
+    counts = list(itertools.takewhile(lambda new: new <= most, growing))
     if not counts:
         return None
     products = inner_products(groups.evenly(vectors, _ENTROPY_COUNTS[1]))
     flatness = float(np.linalg.norm(products) / (products.trace() or 1.0))
     added, new = max(
-        (added_spread(vectors[:-new], vectors[-new:], scatter, flatness), new) for new in counts
+        (
+            added_spread(
+                groups.evenly(vectors[:-new], _MOST_COMPARED), vectors[-new:], scatter, flatness
+            ),
+            new,
+        )
+        for new in counts
     )
     reason = f"Its newest {new} objects spread at least {added:.0%} wider about the earlier mean."
     return _Sign(added / _SPREAD_BAR, reason, _old_or_new(vectors, new))

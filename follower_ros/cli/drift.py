@@ -35,7 +35,9 @@ def evaluate_drift(
     from follower_ros.evaluation.drift import run
     from follower_ros.settings import read_parameter_file
 
-    embedder = embedder_settings(params, backbone=backbone, input_size=input_size or None)
+    # A closer look leaves the class block as it is.
+    flags = {"backbone": backbone, "input_size": input_size or None, "closer_look": False}
+    embedder = embedder_settings(params, **flags)
     settings = ClassSettings()
     if params:
         settings = read_parameter_file(params, "restructuring", settings)

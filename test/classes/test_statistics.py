@@ -37,7 +37,9 @@ def test_any_history_of_objects_coming_changing_and_going_matches_the_batch(step
         if len(kept) > 1:
             rows = np.array(list(kept.values()))
             assert np.allclose(statistics.mean, rows.mean(axis=0))
-            assert np.allclose(statistics.covariance(), np.cov(rows.T))
+            assert statistics.variability()[2] == pytest.approx(np.cov(rows.T).trace())
+        if len(kept) > 5:
+            assert np.allclose(statistics.covariance, np.cov(rows.T))
 
 
 @pytest.mark.parametrize("count", [5, 17, 60])

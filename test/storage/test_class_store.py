@@ -150,3 +150,11 @@ def test_an_import_joins_classes_by_name_and_sorts_the_stores_own_objects(robot,
     expected = {"cup": ["mug 0"], "mug": ["mug 1", "mug 2"], "ball": [*names(BALLS), "ball 9"]}
     assert other.classes() == expected
     assert check_classes(folder) == []
+
+
+def test_a_proposal_is_withdrawn_when_the_starting_tree_gives_its_class_parts(store, tmp_path):
+    robot = Robot(store)
+    robot.see(*MUGS, *BALLS)
+    (tmp_path / "tree.yaml").write_text("things: [cup]")
+    robot.restart(store, tree=str(tmp_path / "tree.yaml"))
+    assert robot.question().class_id == robot.core.tree.find("other things").id

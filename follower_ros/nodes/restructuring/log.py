@@ -14,7 +14,7 @@ from follower_ros.nodes.calls import LATCHED, Caller, every
 from follower_ros.nodes.restructuring.messages import from_change
 
 _PAGE = 100
-_TIMEOUT_SECONDS = 5.0
+_TIMEOUT_SECONDS = 3.0
 _RETRY_SECONDS = 0.5
 _POLL_SECONDS = 10.0  # A notice can be lost while DDS finds a restarted node.
 

@@ -120,7 +120,7 @@ class RestructuringNode(Node):
 
     async def _catch_up(self) -> None:
         """What was taught a moment ago counts. Without recognition, what is known has to do."""
-        with suppress(Unavailable):
+        with suppress(Unavailable, StoreError):
             await self._log.catch_up()
 
     async def _get_classes(
