@@ -22,6 +22,10 @@ class Index:
     def remove(self, encounter_id: str) -> None:
         self._table.remove(encounter_id)
 
+    def likeness(self, encounter: Encounter, ids: list[str]) -> Floats:
+        """About its plain cosine with each of these stored encounters."""
+        return self._table.matrix[[self._table.positions[i] for i in ids]] @ _sketch(encounter)
+
     def nearest(self, encounter: Encounter, count: int, hidden: list[str]) -> list[str]:
         """About the `count` most like it, the closest first, leaving out the `hidden`."""
         table = self._table
@@ -31,7 +35,8 @@ class Index:
         remoteness = table.matrix @ -_sketch(encounter)
         remoteness[[table.positions[i] for i in hidden]] = np.inf
         found = np.argpartition(remoteness, count - 1)[:count]
-        return [i for _, i in sorted((remoteness[at], table.ids[at]) for at in found)]
+        ids = [table.ids[at] for at in found.tolist()]
+        return [i for _, i in sorted(zip(remoteness[found].tolist(), ids, strict=True))]
 
 
 def _sketch(encounter: Encounter) -> Floats:

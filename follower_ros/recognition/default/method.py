@@ -26,8 +26,8 @@ from follower_ros.recognition.settings import RecognitionSettings
 from follower_ros.vision.encounter import Blocks, Encounter
 from follower_ros.vision.recipe import LEAST_PROMINENCE, PROMINENCE
 
-_UNSEEN = 0.85
-"""Of encounters that do not show their likeliest object, the share that show a new one."""
+_NOVELTY_WEIGHT = 0.5
+_UNSEEN = 2.5
 _EMPTY_SLOPE = 10.0
 
 
@@ -43,7 +43,7 @@ class DefaultMethod:
         self._memory = memory
         self._index = Index()
         self._reference = Reference(memory)
-        self._odds = Odds(memory)
+        self._odds = Odds(memory, self._index)
         self._metric: Metric | None = None
         self._search: _Search | None = None
         self._review: Review | None = None
@@ -62,24 +62,37 @@ class DefaultMethod:
 
     def judge(self, encounter: Encounter, excluded: Collection[str]) -> Judgement:
         check_cues(encounter)
-        candidates, log_odds = self._candidates(encounter, excluded)
-        named = bool(candidates) and has_consequences(self._memory, candidates[0].object_id)
-        known = log_odds > (SURE_OF_A_NAME if named else np.log(_UNSEEN))
-        faintness = LEAST_PROMINENCE - float(encounter.blocks[PROMINENCE][0])
-        # A detector's box may be all object, and what was taught is never nothing.
-        if faintness > 0 and not encounter.track and not (known and named):
-            return Judgement(candidates, False, float(expit(_EMPTY_SLOPE * faintness)), empty=True)
-        if not candidates:
-            return Judgement((), known=False, confidence=1.0)
-        probability = candidates[0].probability
-        confidence = probability if known else _UNSEEN * (1 - probability)
-        return Judgement(candidates, bool(known), confidence)
+        around = self._around(encounter, excluded)
+        object_ids, groups = around.objects(self._memory)
+        if not object_ids:
+            return _if_empty(encounter) or Judgement((), known=False, confidence=1.0)
+        distances = around.to_groups(groups)[0]
+        log_odds, novelty = self._odds.curve(encounter).log_odds(distances), self._odds.novelty()
+        chances = expit(log_odds.astype(np.float64) - _NOVELTY_WEIGHT * novelty)
+        candidates = tuple(
+            Candidate(
+                object_ids[at], around.closest(groups[at]), float(distances[at]), float(chances[at])
+            )
+            for at in np.argsort(distances, kind="stable")[:OPTIONS]
+        )
+        best, sure = candidates[0], bool(log_odds.max() > SURE_OF_A_NAME)
+        if not sure and (empty := _if_empty(encounter)):
+            return empty
+        # If it is not its likeliest object, it is mostly new, but may be another known one.
+        unseen = (1 - best.probability) * float(expit(_UNSEEN + novelty))
+        known = (
+            sure if has_consequences(self._memory, best.object_id) else best.probability > unseen
+        )
+        return Judgement(candidates, known, best.probability if known else unseen)
 
     def question(self, encounter_id: str, judgement: Judgement) -> Ask | None:
         return best_question(self._reviewed(encounter_id), self._memory, self.settings)
 
     def repairs(self, encounter_id: str) -> Sequence[Merge | Move]:
-        return plan_repairs(self._reviewed(encounter_id), self._memory)
+        repairs = plan_repairs(self._reviewed(encounter_id), self._memory)
+        if self.settings.remember == "taught":
+            return [step for step in repairs if isinstance(step, Merge) or step.object_id]
+        return repairs
 
     def expendable(self, encounter_ids: Sequence[str]) -> str | None:
         """The older of the two most alike, sparing where it can those that the metric rests on."""
@@ -93,27 +106,6 @@ class DefaultMethod:
     def distance(self, first: str, second: str) -> float:
         both = [self._memory.encounters[first], self._memory.encounters[second]]
         return float(self._fitted(both[0]).distances(both)[0, 1])
-
-    def _candidates(
-        self, encounter: Encounter, excluded: Collection[str]
-    ) -> tuple[tuple[Candidate, ...], float]:
-        """The likeliest objects, and the log odds of the first."""
-        around = self._around(encounter, excluded)
-        object_ids, groups = around.objects(self._memory)
-        if not object_ids:
-            return (), -np.inf
-        distances = around.to_groups(groups)[0]
-        log_odds = self._odds.curve.log_odds(distances) - self._odds.novelty()
-        candidates = tuple(
-            Candidate(
-                object_ids[at],
-                around.closest(groups[at]),
-                float(distances[at]),
-                float(expit(float(log_odds[at]))),
-            )
-            for at in np.argsort(distances, kind="stable")[:OPTIONS]
-        )
-        return candidates, float(log_odds.max())
 
     def _around(self, encounter: Encounter, excluded: Collection[str] = ()) -> Neighbourhood:
         """One search serves a transaction: the decision, the repairs and the question."""
@@ -134,8 +126,10 @@ class DefaultMethod:
 
     def _reviewed(self, encounter_id: str) -> Review:
         if self._review is None or self._review.around.ids[0] != encounter_id:
-            around = self._around(self._memory.encounters[encounter_id])
-            self._review = Review(around, self._memory, self._odds.curve)
+            encounter = self._memory.encounters[encounter_id]
+            self._review = Review(
+                self._around(encounter), self._memory, self._odds.curve(encounter)
+            )
         return self._review
 
     def _fitted(self, encounter: Encounter) -> Metric:
@@ -143,3 +137,11 @@ class DefaultMethod:
         if self._metric is None or (self._metric.sample, self._metric.sizes) != (sample, sizes):
             self._metric = Metric(self._memory, sample, sizes)
         return self._metric
+
+
+def _if_empty(encounter: Encounter) -> Judgement | None:
+    """The judgement of an encounter in which nothing stands out. A detector's box never is one."""
+    faintness = LEAST_PROMINENCE - float(encounter.blocks[PROMINENCE][0])
+    if faintness <= 0 or encounter.track:
+        return None
+    return Judgement((), False, float(expit(_EMPTY_SLOPE * faintness)), empty=True)

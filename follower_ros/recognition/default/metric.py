@@ -20,9 +20,11 @@ _VIEW_ROWS = 128
 _VIEWS = 700.0
 _ENCOUNTERS = 100.0
 _ANSWERS = 50.0
-_OBJECTS = 130.0
+_OBJECTS = 200.0
+_MANY = 30
 """How strongly each kind of variation is discounted, against 1 for a direction never seen."""
 _FEW = 20
+_RESEMBLES = (0.2, 0.7)
 _FEW_OBJECTS = 1.0
 _CUE_POWER = 1.5
 _CUE_FEW = 10
@@ -74,14 +76,18 @@ class Metric:
             self._scale = self._scale * _cue_trust(within, between, repeats, self.sizes)
         self._centre = centre * self._scale
 
-        def scaled(rows: Floats, strength: float, count: int) -> Floats:
+        def scaled(rows: Floats, strength: float, count: int, few: int = _FEW) -> Floats:
             rows = rows.reshape(-1, len(centre)) * self._scale
             energy = max(float(np.vdot(rows, rows)), 1e-3 * count, 1e-9)
-            return rows * np.float32(np.sqrt(strength * count / (count + _FEW) / energy))
+            return rows * np.float32(np.sqrt(strength * count / (count + few) / energy))
 
         # An object's rows sum to a multiple of its mean, so one row carries both kinds.
-        shares = np.sqrt(counts, dtype=np.float32)[:, None]
-        of_objects = (scaled(between, _OBJECTS, len(means) - 1) / shares).repeat(counts, axis=0)
+        shares = (_commonness((means - centre) * self._scale) / np.sqrt(counts, dtype=np.float32))[
+            :, None
+        ]
+        of_objects = (scaled(between, _OBJECTS, len(means) - 1, _MANY) * shares).repeat(
+            counts, axis=0
+        )
         rows = np.vstack(
             [
                 of_objects + scaled(within, _ENCOUNTERS, repeats),
@@ -92,6 +98,13 @@ class Metric:
         gram = rows @ rows.T + np.eye(len(rows), dtype=np.float32)
         factor = cholesky(gram, lower=True, check_finite=False)
         self._discount = solve_triangular(factor, rows, lower=True, check_finite=False)
+
+
+def _commonness(means: Floats) -> Floats:
+    """From 0 to 1, how far another object resembles each. What sets a lone one apart must stay."""
+    cosines = cosines_of(means @ means.T)
+    np.fill_diagonal(cosines, 0)
+    return np.asarray(np.interp(cosines.max(axis=1), _RESEMBLES, (0, 1)), np.float32)
 
 
 def _view_differences(memory: Memory, ids: list[str]) -> Floats:

@@ -1,5 +1,6 @@
 """The few objects around one encounter, with the distances among their encounters."""
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -10,10 +11,11 @@ from follower_ros.recognition.default.metric import Metric
 from follower_ros.recognition.memory import Memory
 from follower_ros.vision.encounter import Encounter
 
-SHORTLIST = 96
+SHORTLIST = 80
 """Encounters that the first pass of a search hands on."""
 
-_ENCOUNTERS = 56
+_OBJECTS = 12
+_ENCOUNTERS = 48
 _CLOSEST = 4
 _TYPICAL = 5
 _ONE_SIDE = 0.12
@@ -63,11 +65,12 @@ def neighbourhood_of(
     for encounter_id in nearest:
         closest.setdefault(memory.object_of(encounter_id), []).append(encounter_id)
     ids = [subject.id]
-    for object_id, own in closest.items():
-        others = [i for i in memory.members(object_id) if i not in own[:_CLOSEST]]
+    for object_id, own in itertools.islice(closest.items(), _OBJECTS):
+        del own[_CLOSEST:]
+        others = [i for i in memory.members(object_id) if i not in own]
         if len(others) > _TYPICAL:
             others = [others[at * len(others) // _TYPICAL] for at in range(_TYPICAL)]
-        ids += (i for i in (*own[:_CLOSEST], *others) if i != subject.id)
+        ids += (i for i in (*own, *others) if i != subject.id)
         if len(ids) >= _ENCOUNTERS:
             break
     distances = metric.distances([subject, *(memory.encounters[i] for i in ids[1:])])

@@ -7,13 +7,15 @@ from follower_ros.recognition.grouping import is_free
 from follower_ros.recognition.memory import Memory
 from follower_ros.recognition.method import Merge, Move
 
-SURE_OF_A_NAME = 1.4
+SURE_OF_A_NAME = 1.3
 """The log odds at which an encounter is given a name or ignored: a wrong one is worse than none."""
 
-_JOIN = 1.5
-_LEAVE = -1.0
+_JOIN = 0.7
+_LEAVE = -1.5
 _BETTER = 0.5
 """Log odds. They lie apart, so that no repair is undone by the next."""
+_CAUTION = 1.0
+"""Until answers have set the curve it leans to parting: a wrong join spreads, a duplicate not."""
 _MOST_REPAIRS = 3
 
 
@@ -26,8 +28,9 @@ def plan_repairs(review: Review, memory: Memory) -> list[Merge | Move]:
     """The surest first, and none that touches an object which an earlier one changes."""
     guarded = np.array([has_consequences(memory, i) for i in review.object_ids])
     names = guarded | (guarded[review.home] & review.whole)[:, None]
-    elsewhere = np.where(review.own, -np.inf, review.log_odds - SURE_OF_A_NAME * names)
-    best, staying = elsewhere.max(axis=1), review.log_odds[review.own]
+    log_odds = review.log_odds - _CAUTION * review.doubt
+    elsewhere = np.where(review.own, -np.inf, log_odds - SURE_OF_A_NAME * names)
+    best, staying = elsewhere.max(axis=1), log_odds[review.own]
     joining = np.minimum(best - _JOIN, best - staying - _BETTER)
     urgency = np.where(review.whole, joining, np.maximum(joining, _LEAVE - staying))
 

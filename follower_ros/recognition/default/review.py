@@ -17,6 +17,7 @@ _GAP_FLOOR = 0.15
 _WIDEST_GAP = 1.0
 _HOME_DISTANCE = 0.03
 _HOME_WEIGHT = 0.3
+_POWER_STEPS = 8
 
 
 class Review:
@@ -27,12 +28,13 @@ class Review:
     """
 
     def __init__(self, around: Neighbourhood, memory: Memory, curve: Curve) -> None:
-        self.around = around
+        self.around, self.doubt = around, curve.doubt
         self.object_ids, self.groups = around.objects(memory)
         shared = np.flatnonzero(self.groups.sum(axis=1) @ self.groups > 1)
         singles = np.eye(len(around.ids), dtype=np.float32)[shared]
-        halves = [half for group in self.groups for half in _halves(around.distances, group)]
-        self.parts: Floats = np.vstack([self.groups, singles, *halves])
+        self.parts: Floats = np.vstack(
+            [self.groups, singles, _halves(around.distances, self.groups)]
+        )
         self.own: NDArray[np.bool_] = self.parts @ self.groups.T > 0
         self.home = self.own.argmax(axis=1)
         self.whole = np.arange(len(self.parts)) < len(self.groups)
@@ -77,36 +79,42 @@ class Review:
         ids = self.around.ids
         position = {encounter_id: at for at, encounter_id in enumerate(ids)}
         column = {object_id: at for at, object_id in enumerate(self.object_ids)}
-        apart = np.zeros((len(ids), len(column)), np.float32)
-        tied = np.zeros((len(ids), len(ids) + 1), np.float32)  # The last is "none of these".
-        for at, encounter_id in enumerate(ids):
-            apart[at, [column[i] for i in memory.apart_from([encounter_id]) if i in column]] = 1
-            for pair in memory.pairs_of(encounter_id):
-                tied[at, position.get(pair.other(encounter_id), -1)] += pair.same
-            tied[at, -1] += memory.placements[encounter_id].taught
-        ruled_out = self.parts @ apart > 0
-
-        whole = ruled_out[: len(column)]
-        for at, object_id in enumerate(self.object_ids):
-            unseen = (i for i in memory.members(object_id) if i not in position)
-            whole[at, [column[i] for i in memory.apart_from(unseen) if i in column]] = True
+        # The last row or column of each stands for all that is outside the neighbourhood.
+        apart = np.zeros((len(ids) + 1, len(column) + 1), np.float32)
+        tied = np.zeros((len(ids) + 1, len(ids) + 1), np.float32)
         named = np.array([bool(memory.objects[i].name) for i in self.object_ids])
-        whole |= whole.T | np.outer(named, named)
+        objects_apart = np.pad(np.outer(named, named), (0, 1))
+        for object_id, home in column.items():
+            for member in memory.members(object_id):
+                at, others = position.get(member, -1), [*memory.encounters[member].visible_with]
+                if memory.placements[member].taught:
+                    tied[at, -1] = 1
+                for pair in memory.pairs_of(member):
+                    if pair.same:
+                        tied[at, position.get(pair.other(member), -1)] = 1
+                    else:
+                        others.append(pair.other(member))
+                for other in memory.objects_of(others) if others else ():
+                    there = column.get(other, -1)
+                    apart[at, there] = objects_apart[home, there] = objects_apart[there, home] = 1
 
-        outside = np.hstack([1 - self.parts, np.ones((len(self.parts), 1), np.float32)])
-        held = ((self.parts @ tied * outside).sum(axis=1) > 0) & ~self.whole
-        self.log_odds[(ruled_out & ~self.own) | held[:, None]] = -CERTAIN
-        self.log_odds[self.own & held[:, None]] = CERTAIN
+        ruled_out = self.parts @ apart[:-1, :-1] > 0
+        ruled_out[self.whole] = objects_apart[:-1, :-1]
+        outside = 1 - np.pad(self.parts, ((0, 0), (0, 1)))
+        held = (((self.parts @ tied[:-1] * outside).sum(axis=1) > 0) & ~self.whole)[:, None]
+        self.log_odds[ruled_out & ~self.own | held] = -CERTAIN
+        self.log_odds[self.own & held] = CERTAIN
 
 
-def _halves(distances: Floats, group: Floats) -> list[Floats]:
-    """The group cut across its widest direction, if that leaves two encounters on each side."""
-    members = np.flatnonzero(group)
-    if len(members) < 4:
-        return []
-    among = distances[np.ix_(members, members)]
-    centred = among - among.mean(axis=0) - among.mean(axis=1, keepdims=True) + among.mean()
-    side = np.linalg.eigh(centred)[1][:, 0] > 0
-    half = np.zeros_like(group)
-    half[members[side == side[0]]] = 1
-    return [half, group - half] if 2 <= half.sum() <= len(members) - 2 else []
+def _halves(distances: Floats, groups: Floats) -> Floats:
+    """Each group cut across its widest direction, where that leaves two encounters on each side."""
+    together = groups.T @ groups
+    centring = np.eye(len(together), dtype=np.float32) - together / together.sum(axis=1)
+    scatter = -centring @ (distances * together) @ centring
+    direction = scatter.diagonal()
+    for _ in range(_POWER_STEPS):  # The power method, for all groups at once.
+        direction = scatter @ direction
+        direction /= together @ np.abs(direction) + 1e-12
+    one, other = groups * (direction > 0), groups * (direction <= 0)
+    cut = np.minimum(one.sum(axis=1), other.sum(axis=1)) >= 2
+    return np.vstack([one[cut], other[cut]])
