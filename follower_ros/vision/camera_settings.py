@@ -31,7 +31,7 @@ class StreamSettings(Settings):
         live=True,
     )
     cut_similarity: float = setting(
-        0.6,
+        0.7,
         "A frame less like the open encounter than this (cosine) begins another one.",
         limits=(-1.0, 1.0),
         live=True,

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 import numpy as np
 from numpy.typing import NDArray
 
+from follower_ros.vision import recipe
 from follower_ros.vision.camera_settings import StreamSettings
 from follower_ros.vision.encounter import SECOND, Encounter
 from follower_ros.vision.gather import Gatherer
@@ -15,6 +16,12 @@ Descriptor = NDArray[np.float32]
 _NOTHING_NEW = 0.95
 _RECENT_LOOKS = 6
 _REMEMBERED_LOOKS = 128
+
+
+def appearance(look: recipe.Look) -> Descriptor:
+    """A unit vector. Shape alone would not cut between two mugs, nor colour between red things."""
+    cues = np.concatenate([look.blocks[recipe.SHAPE], look.blocks[recipe.COLOUR]])
+    return np.asarray(cues / np.sqrt(2), np.float32)
 
 
 class Sighting:

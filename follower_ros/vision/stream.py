@@ -8,7 +8,7 @@ from typing import NamedTuple
 from follower_ros.identity import derived_id
 from follower_ros.vision import recipe
 from follower_ros.vision.camera_settings import StreamSettings
-from follower_ros.vision.cutting import Cutter, Sighting
+from follower_ros.vision.cutting import Cutter, Sighting, appearance
 from follower_ros.vision.embedder import MAX_BATCH, Embedder
 from follower_ros.vision.encounter import SECOND, Box, Encounter, Frame, Image
 from follower_ros.vision.gather import Gatherer, crop
@@ -188,7 +188,7 @@ class Stream:
         return allowed[: min(max(int(settings.max_rate * _BATCH_SECONDS), 1), MAX_BATCH)]
 
     def _gatherer_for(self, track: str, frame: Frame, look: recipe.Look) -> Gatherer | None:
-        time, descriptor = self._now.time, recipe.descriptor(look)
+        time, descriptor = self._now.time, appearance(look)
         if self._capture:
             self._capture.note(time, descriptor)
             return self._capture.gatherer

@@ -1,4 +1,4 @@
-"""The stream's rules, on flat colours. The last test uses the real backbone and real video."""
+"""The stream's rules, on flat colours. The last tests use the real backbone and real pictures."""
 
 import itertools
 
@@ -17,7 +17,7 @@ from follower_ros.vision.embedder import Embedder
 from follower_ros.vision.encounter import SECOND, Box
 from follower_ros.vision.stream import Place, Stream
 from follower_ros.vision.tracks import Detection
-from support import looks
+from support import back_to_back, looks
 
 PERIOD = SECOND // 30
 RED, GREEN, BLUE = range(3)
@@ -281,3 +281,8 @@ def test_two_real_clips_played_back_to_back_are_cut_between_them(shared_data):
             encounters += stream.push(next(numbers) * PERIOD, frame.decode)
     cup, box = (encounter for encounter in encounters + stream.close() if encounter.final)
     assert cup.end <= 120 * PERIOD < box.start <= 122 * PERIOD
+
+
+def test_real_sequences_played_back_to_back_become_an_encounter_each(shared_data):
+    found = back_to_back.figures(shared_data / "coil100-rooms", 12)
+    assert found["mixed"] + found["cut_up"] + found["missed"] <= 1

@@ -3,6 +3,7 @@
 import time
 from pathlib import Path
 
+from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.node import Node
 from rclpy.serialization import deserialize_message, serialize_message
 
@@ -28,6 +29,7 @@ class Delivery:
         """Why the oldest encounter is still here."""
         self._node = node
         self._commit = Caller(node, CommitEncounter, "commit_encounter")
+        self._start = node.create_guard_condition(self._send_all, ReentrantCallbackGroup())
         self._sending = False
         self._retry_at = 0.0
         self._failures = 0
@@ -38,11 +40,11 @@ class Delivery:
 
     def send(self) -> None:
         """Start sending, unless there is nothing to send or it has just failed. Call it often."""
-        if self._sending or not self._node.executor or time.monotonic() < self._retry_at:
+        if self._sending or time.monotonic() < self._retry_at:
             return
         if self.outbox and self._commit.client.service_is_ready():
             self._sending = True
-            self._node.executor.create_task(self._send_all)
+            self._start.trigger()
             return
         if self.outbox:
             path = self._node.resolve_service_name("commit_encounter")

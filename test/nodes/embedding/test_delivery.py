@@ -64,3 +64,8 @@ def test_finals_outlive_kill_9_and_refusals_and_arrive_in_order(graph):
         assert camera.flush(60.0).code == msg.Result.OK
     assert recognition.offered[-1].start == first.start
     assert recognition.offered[-1].id != first.id, "the same frames again are a new sighting"
+
+    with Camera(graph) as camera:
+        camera.show(*moving("board"))
+    assert node.stop() == 0
+    assert all(line.startswith("[") for line in node.output.splitlines()), "nothing but its log"

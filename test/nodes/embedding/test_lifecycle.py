@@ -45,7 +45,8 @@ def test_a_managed_node_goes_round_its_states_and_loses_no_encounter(graph):
     assert change(graph, label="configure") and change(graph, label="activate")
     with Camera(graph) as camera:
         camera.show(*moving("ball"))
-    assert node.stop() == 0 and "Traceback" not in node.output
+    assert node.stop() == 0
+    assert all(line.startswith("[") for line in node.output.splitlines()), "nothing but its log"
     outbox = Outbox(graph.store, "/follower/embedding", 10)
     assert (len(outbox), outbox.place.lap) == (2, 1)
     outbox.close()
