@@ -3,8 +3,7 @@
 from follower_ros.vision.encounter import Image
 from follower_ros.vision.recipe import CUES, LEAST_PROMINENCE, PROMINENCE, Look
 
-_LARGEST_SIDE = 0.5
-_LARGEST_AREA = 0.17
+_LARGEST_SIDE = 0.4
 _MARGIN = 1.3
 """The crop must have a border of background, since the foreground is found by it."""
 _SMALLEST_CROP = 0.3
@@ -14,9 +13,7 @@ def closer_crop(image: Image, wide: Look) -> Image | None:
     """The part of the image to embed again, or None when `wide` saw enough."""
     left, top, right, bottom = wide.extent
     side = max(right - left, bottom - top)
-    if side > _LARGEST_SIDE or (right - left) * (bottom - top) > _LARGEST_AREA:
-        return None
-    if wide.blocks[PROMINENCE][0] < LEAST_PROMINENCE:
+    if side > _LARGEST_SIDE or wide.blocks[PROMINENCE][0] < LEAST_PROMINENCE:
         return None
     share = max(_MARGIN * side, _SMALLEST_CROP)
     height, width = image.shape[:2]
@@ -25,6 +22,8 @@ def closer_crop(image: Image, wide: Look) -> Image | None:
 
 def sharpened(wide: Look, close: Look) -> Look:
     """The whole frame's look, with the cues of the close one."""
+    if close.blocks[PROMINENCE][0] < wide.blocks[PROMINENCE][0]:
+        return wide  # The crop's border is more of the same thing: this was a part of it.
     return Look({**wide.blocks, **{name: close.blocks[name] for name in CUES}}, wide.extent)
 
 

@@ -116,11 +116,9 @@ class DefaultMethod:
         hidden = [i for object_id in excluded for i in memory.members(object_id)]
         nearest = self._index.nearest(encounter, SHORTLIST, hidden)
         if encounter.id in memory.placements:
-            nearest.insert(0, encounter.id)
-        found = neighbourhood_of(
-            encounter, list(dict.fromkeys(nearest)), memory, self._fitted(encounter)
-        )
-        if not excluded:
+            nearest = [encounter.id, *(i for i in nearest if i != encounter.id)]
+        found = neighbourhood_of(encounter, nearest, memory, self._fitted(encounter))
+        if encounter.final and not excluded:
             self._search = _Search(encounter.blocks, memory.tally.number, found)
         return found
 

@@ -1,6 +1,7 @@
-"""The learnt similarity: a cosine that discounts what does not tell objects apart."""
+"""The learnt distance: a cosine that discounts what does not tell objects apart."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import cholesky, solve_triangular
@@ -16,19 +17,31 @@ from follower_ros.recognition.default.reference import Sample
 from follower_ros.recognition.memory import Memory
 from follower_ros.vision.encounter import Encounter
 
+
+class _Discount(NamedTuple):
+    """How far one kind of variation is discounted, against 1 for a direction never seen."""
+
+    strength: float
+    few: int
+    """With this many examples it has half its strength."""
+
+    def rows(self, differences: Floats, count: int) -> Floats:
+        # Differences that are all but zero are noise, and must not be blown up.
+        energy = max(float(np.vdot(differences, differences)), 1e-3 * count, 1e-9)
+        strength = self.strength * count / (count + self.few)
+        return differences * np.float32(np.sqrt(strength / energy))
+
+
+_AMONG_VIEWS = _Discount(700, 20)
+_WITHIN_OBJECTS = _Discount(100, 20)
+_ACROSS_ANSWERS = _Discount(50, 20)
+_AMONG_OBJECTS = _Discount(200, 30)
 _VIEW_ROWS = 128
-_VIEWS = 700.0
-_ENCOUNTERS = 100.0
-_ANSWERS = 50.0
-_OBJECTS = 200.0
-_MANY = 30
-"""How strongly each kind of variation is discounted, against 1 for a direction never seen."""
-_FEW = 20
 _RESEMBLES = (0.2, 0.7)
-_FEW_OBJECTS = 1.0
-_CUE_POWER = 1.5
-_CUE_FEW = 10
+_TRUST = 1.5
+_FEW_TO_TRUST = 10
 _PLAIN_SHARE = 0.4
+"""Of the cosine with nothing learnt, which steadies the distance while memory is small."""
 
 
 class Metric:
@@ -64,37 +77,24 @@ class Metric:
         counts = np.array([len(members) for members in self.sample.objects])
         ids = [i for members in self.sample.objects for i in members]
         vectors = np.stack([vector(i) for i in ids])
-        means = np.add.reduceat(vectors, counts.cumsum() - counts) / counts[:, None].astype("f4")
-        within = vectors - means.repeat(counts, axis=0)
-        # Without generic objects to go by, the centre is trusted as far as there are objects.
-        centre = means.sum(axis=0) / np.float32(len(means) + _FEW_OBJECTS)
-        between = means - means.mean(axis=0)
-        repeats = len(ids) - len(means)
-        answers = np.array([vector(a) - vector(b) for a, b in self.sample.same], np.float32)
-        views = _view_differences(memory, ids)
-        if repeats and len(means) > 1:
-            self._scale = self._scale * _cue_trust(within, between, repeats, self.sizes)
-        self._centre = centre * self._scale
+        means = np.stack([own.mean(axis=0) for own in np.split(vectors, counts.cumsum()[:-1])])
+        within, between = vectors - means.repeat(counts, axis=0), means - means.mean(axis=0)
+        repeats, others = len(ids) - len(means), len(means) - 1
+        self._scale = self._scale * _trust(within, between, min(repeats, others), self.sizes)
+        scale = self._scale
+        # As if there were one more object, at the origin: a lone object is not its own centre.
+        self._centre = means.sum(axis=0) * scale / np.float32(len(means) + 1)
 
-        def scaled(rows: Floats, strength: float, count: int, few: int = _FEW) -> Floats:
-            rows = rows.reshape(-1, len(centre)) * self._scale
-            energy = max(float(np.vdot(rows, rows)), 1e-3 * count, 1e-9)
-            return rows * np.float32(np.sqrt(strength * count / (count + few) / energy))
-
-        # An object's rows sum to a multiple of its mean, so one row carries both kinds.
-        shares = (_commonness((means - centre) * self._scale) / np.sqrt(counts, dtype=np.float32))[
-            :, None
-        ]
-        of_objects = (scaled(between, _OBJECTS, len(means) - 1, _MANY) * shares).repeat(
-            counts, axis=0
-        )
-        rows = np.vstack(
-            [
-                of_objects + scaled(within, _ENCOUNTERS, repeats),
-                scaled(answers, _ANSWERS, len(answers)),
-                scaled(views, _VIEWS, len(views)),
-            ]
-        )
+        # An object's encounters differ from their mean by a sum of zero, so one row each can carry
+        # both that difference and a share of the object's.
+        shares = _commonness(means * scale - self._centre) / np.sqrt(counts, dtype=np.float32)
+        of_objects = _AMONG_OBJECTS.rows(between * scale, others) * shares[:, None]
+        kinds = [of_objects.repeat(counts, axis=0) + _WITHIN_OBJECTS.rows(within * scale, repeats)]
+        answers = [vector(first) - vector(second) for first, second in self.sample.same]
+        for discount, found in ((_ACROSS_ANSWERS, answers), (_AMONG_VIEWS, _of_views(memory, ids))):
+            if found:
+                kinds.append(discount.rows(np.stack(found) * scale, len(found)))
+        rows = np.vstack(kinds)
         gram = rows @ rows.T + np.eye(len(rows), dtype=np.float32)
         factor = cholesky(gram, lower=True, check_finite=False)
         self._discount = solve_triangular(factor, rows, lower=True, check_finite=False)
@@ -107,18 +107,17 @@ def _commonness(means: Floats) -> Floats:
     return np.asarray(np.interp(cosines.max(axis=1), _RESEMBLES, (0, 1)), np.float32)
 
 
-def _view_differences(memory: Memory, ids: list[str]) -> Floats:
-    """Each encounter's most typical view against its others, the least like it first."""
+def _of_views(memory: Memory, ids: list[str]) -> list[Floats]:
+    """Each encounter's most typical view less its others, the least like it first."""
     views = [memory.encounters[i].views for i in ids]
-    pairs = [(own[0], own[at]) for at in (1, 2, 3) for own in views if at < len(own)][:_VIEW_ROWS]
-    return np.array([cue_vector(a.blocks) - cue_vector(b.blocks) for a, b in pairs], np.float32)
+    pairs = [(own[0], own[at]) for at in (1, 2, 3) for own in views if at < len(own)]
+    return [cue_vector(a.blocks) - cue_vector(b.blocks) for a, b in pairs[:_VIEW_ROWS]]
 
 
-def _cue_trust(within: Floats, between: Floats, repeats: int, sizes: tuple[int, ...]) -> Floats:
+def _trust(within: Floats, between: Floats, evidence: int, sizes: tuple[int, ...]) -> Floats:
     """A factor for each cue: above 1 if it varies less within objects than the other cues do."""
     starts = np.cumsum(sizes) - sizes
     inner, outer = (np.add.reduceat((x * x).mean(axis=0), starts) + 1e-6 for x in (within, between))
     steadiness = np.log(outer / inner)
-    evidence = min(repeats, len(between) - 1)
-    trust = _CUE_POWER * evidence / (evidence + _CUE_FEW) * (steadiness - steadiness.mean())
-    return np.repeat(np.exp(trust / 2), sizes).astype(np.float32)
+    weights = _TRUST * evidence / (evidence + _FEW_TO_TRUST) * (steadiness - steadiness.mean())
+    return np.repeat(np.exp(weights / 2), sizes).astype(np.float32)

@@ -15,7 +15,7 @@ SHORTLIST = 80
 """Encounters that the first pass of a search hands on."""
 
 _OBJECTS = 12
-_ENCOUNTERS = 48
+_ENCOUNTERS = 44
 _CLOSEST = 4
 _TYPICAL = 5
 _ONE_SIDE = 0.12
