@@ -84,10 +84,18 @@ class Settings:
         return dataclasses.replace(self, **values)
 
 
+def expanded(path: Path | str) -> Path:
+    """A path as a person typed it, with the home folder in place of a leading ~."""
+    try:
+        return Path(path).expanduser()
+    except RuntimeError as error:
+        raise InvalidInput(f"{path} starts with a home folder that does not exist.") from error
+
+
 def cache_folder(name: str) -> Path:
     """A folder for what can be computed or downloaded again. It may not exist yet."""
     root = os.environ.get("XDG_CACHE_HOME") or "~/.cache"
-    return Path(root).expanduser() / "follower_ros" / name
+    return expanded(root) / "follower_ros" / name
 
 
 def read_parameter_file(path: Path, node: str, defaults: S) -> S:
@@ -96,7 +104,7 @@ def read_parameter_file(path: Path, node: str, defaults: S) -> S:
         if path.stat().st_size > _MAX_FILE_BYTES:
             raise InvalidInput(f"{path} is over 1 MB, too large for a parameter file.")
         sections = list(_sections(yaml.safe_load(path.read_bytes()), ""))
-    except (OSError, yaml.YAMLError, RecursionError) as error:
+    except (OSError, yaml.YAMLError, ValueError, RecursionError) as error:
         raise InvalidInput(f"Cannot read {path}: {' '.join(str(error).split())}") from error
     if not sections:
         raise InvalidInput(f"{path} has no ros__parameters section; see config/follower.yaml.")

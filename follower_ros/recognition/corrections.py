@@ -1,15 +1,22 @@
 """What the operator can put right. Each correction is one transaction, and safe to repeat."""
 
+import heapq
 from collections.abc import Sequence
 from dataclasses import replace
 
 from follower_ros.errors import Conflict, NeedsConfirmation
 from follower_ros.identity import clean_name, match_id, short
-from follower_ros.recognition import grouping, retention
+from follower_ros.recognition import grouping, outcomes, retention
 from follower_ros.recognition import undo as history
 from follower_ros.recognition.memory import Memory
 from follower_ros.recognition.outcomes import Outcome
+from follower_ros.recognition.questions import pictured
 from follower_ros.recognition.recognizer import Recognizer
+from follower_ros.recognition.records import MERGE
+from follower_ros.text import count
+
+_RETRACTED = 64
+"""Of forgotten encounters, those that a live view may still show with their object's name."""
 
 
 def rename(recognizer: Recognizer, target: str, name: str) -> Outcome:
@@ -57,6 +64,8 @@ def reassign(recognizer: Recognizer, encounter: str, to: str) -> Outcome:
             if left:
                 memory.put(replace(memory.placements[encounter_id], taught=False))
         if target and target != source:
+            if not left:  # the move is then a merge, which would pass on being ignored
+                memory.put(replace(memory.objects[source], ignored=False))
             _take_back(memory, encounter_id, same=False, about=target)
             pair_with_closest(recognizer, encounter_id, memory.members(target), True, "correction")
         object_id = grouping.move(memory, [encounter_id], target)
@@ -82,10 +91,12 @@ def forget(recognizer: Recognizer, target: str | None, confirmed: bool) -> Outco
     records = list(memory.objects.values()) if target is None else [memory.find(target)]
     ids = {record.id for record in records}
     members = {i for object_id in ids for i in memory.members(object_id)}
-    what = f"all {len(ids)} objects" if target is None else memory.label(records[0].id)
-    what += f", with {len(members)} encounter{'s' * (len(members) != 1)}"
+    what = count(len(ids), "object") if target is None else memory.label(records[0].id)
+    what += f", with {count(len(members), 'encounter')}"
     if not confirmed:
         raise NeedsConfirmation(f"This would erase {what}, for good. Confirm it to go ahead.")
+    latest = heapq.nlargest(_RETRACTED, members, key=lambda i: memory.placements[i].number)
+    retractions = [outcomes.retracted(outcomes.of_stored(memory, i)) for i in reversed(latest)]
     with recognizer.change() as outcome:
         aliases = [alias for alias in memory.aliases.values() if memory.resolve(alias.id) in ids]
         if target is None:
@@ -99,6 +110,7 @@ def forget(recognizer: Recognizer, target: str | None, confirmed: bool) -> Outco
         for record in records:
             retention.drop_object(memory, record.id)
         outcome.message = f"Erased {what}."
+    outcome.recognitions += retractions + recognizer.retract_unstored()
     return outcome
 
 
@@ -129,7 +141,8 @@ def _conclude(memory: Memory, outcome: Outcome, object_id: str, message: str) ->
     settled = {after.id for _, after in memory.edits if after is not None}
     for question in list(memory.questions.values()):
         own = memory.objects[memory.object_of(question.encounter_id)]
-        if question.encounter_id in settled or own.ignored:
+        joined = question.kind == MERGE and memory.objects_of(pictured(question)) == {own.id}
+        if question.encounter_id in settled or own.ignored or joined:
             memory.remove(question)
     outcome.object_id = object_id
     outcome.message = message

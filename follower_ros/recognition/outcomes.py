@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from follower_ros.recognition.memory import Memory
 from follower_ros.recognition.method import Judgement
 from follower_ros.recognition.questions import question_about
-from follower_ros.recognition.records import SYSTEM, ObjectRecord, Placement, Question
+from follower_ros.recognition.records import OPERATOR, SYSTEM, ObjectRecord, Placement, Question
 from follower_ros.vision.encounter import Encounter
 
 KNOWN = "known"
@@ -55,6 +55,11 @@ def of_judgement(
     return Recognition(
         encounter, revision, status, record.id, record.name, distance, judgement.confidence
     )
+
+
+def retracted(found: Recognition) -> Recognition:
+    """The next revision of a recognition whose object is forgotten."""
+    return Recognition(found.encounter, found.revision + 1, NEW, "", "", None, 1.0, OPERATOR)
 
 
 def revise(memory: Memory) -> list[Recognition]:

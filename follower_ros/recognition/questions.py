@@ -44,18 +44,14 @@ def open_question(
     memory: Memory, settings: RecognitionSettings, ask: Ask, now: float
 ) -> Question | None:
     """Store the question, unless it has nothing to show or its encounter is already asked about."""
-    by_object: dict[str, Candidate] = {}
-    for candidate in ask.candidates:
-        if candidate.encounter_id != ask.encounter_id:
-            object_id = memory.object_of(candidate.encounter_id)
-            by_object.setdefault(object_id, candidate._replace(object_id=object_id))
-    if not by_object or question_about(memory, ask.encounter_id):
+    shown = options(memory, [c for c in ask.candidates if c.encounter_id != ask.encounter_id])
+    if not shown or question_about(memory, ask.encounter_id):
         return None
     question = Question(
         derived_id("question", ask.encounter_id, memory.next_number()),
         ask.kind,
         ask.encounter_id,
-        tuple(by_object.values())[:_MAX_OPTIONS],
+        shown[:_MAX_OPTIONS],
         asked=now,
         expires=now + settings.question_lifetime,
     )
@@ -63,6 +59,15 @@ def open_question(
     asked_at = (*_last_hour(memory, now), now) if settings.max_questions_per_hour else ()
     memory.put(replace(memory.tally, questions=memory.tally.questions + 1, asked_at=asked_at))
     return question
+
+
+def options(memory: Memory, candidates: Sequence[Candidate]) -> tuple[Candidate, ...]:
+    """The candidates under their present objects, each once: two may since have been merged."""
+    by_object: dict[str, Candidate] = {}
+    for candidate in candidates:
+        object_id = memory.object_of(candidate.encounter_id)
+        by_object.setdefault(object_id, candidate._replace(object_id=object_id))
+    return tuple(by_object.values())
 
 
 def question_about(memory: Memory, encounter_id: str) -> Question | None:
@@ -80,9 +85,7 @@ def could_not_tell(memory: Memory, encounter_id: str) -> bool:
 
 
 def wording(memory: Memory, question: Question) -> str:
-    labels = " or ".join(
-        memory.label(memory.object_of(c.encounter_id)) for c in question.candidates
-    )
+    labels = " or ".join(memory.label(c.object_id) for c in options(memory, question.candidates))
     if question.kind == MERGE:
         return f"Is {memory.label(memory.object_of(question.encounter_id))} the same as {labels}?"
     return f"Is this {labels}?"
@@ -94,12 +97,11 @@ def chosen_candidates(memory: Memory, question: Question, answer: Answer) -> lis
         raise InvalidInput(f"The verdict must be one of {allowed}, not {answer.verdict[:40]!r}.")
     if answer.verdict != SAME:
         return []
-    if not answer.object_ids and len(question.candidates) > 1:
+    shown = options(memory, question.candidates)
+    if not answer.object_ids and len(shown) > 1:
         raise InvalidInput("The question has several options; say which in object_ids.")
-    if not answer.object_ids:
-        return list(question.candidates)
-    picked = {_option(memory, question.candidates, text) for text in answer.object_ids}
-    return [candidate for candidate in question.candidates if candidate in picked]
+    picked = {_object_meant(memory, question, text) for text in answer.object_ids}
+    return [candidate for candidate in shown if candidate.object_id in picked or not picked]
 
 
 def apply_answer(
@@ -126,25 +128,26 @@ def _last_hour(memory: Memory, now: float) -> tuple[float, ...]:
     return tuple(time for time in memory.tally.asked_at if now - _HOUR < time <= now)
 
 
-def _option(memory: Memory, candidates: Sequence[Candidate], text: str) -> Candidate:
+def _object_meant(memory: Memory, question: Question, text: str) -> str:
+    """An option goes by its name, its id, or the id that it had when the question was asked."""
+    now = {c.object_id: memory.object_of(c.encounter_id) for c in question.candidates}
+    now.update({object_id: object_id for object_id in now.values()})
     named = memory.named(text)
-    for candidate in candidates:
-        if named and memory.object_of(candidate.encounter_id) == named.id:
-            return candidate
-    by_id = {memory.object_of(c.encounter_id): c for c in candidates}
-    by_id.update({c.object_id: c for c in candidates})
-    return by_id[match_id(text, by_id, "option")]
+    if named and named.id in now.values():
+        return named.id
+    return now[match_id(text, now, "option")]
 
 
 def _note_pairs(memory: Memory, question: Question, chosen: Sequence[Candidate]) -> None:
     subject = question.encounter_id
-    refused = {c.encounter_id for c in question.candidates if c not in chosen}
+    shown = options(memory, question.candidates)
+    refused = {c.encounter_id for c in shown if c not in chosen}
     if refused.intersection(grouping.linked(memory, subject)):
         # The operator takes back whatever tied the encounter to what it now differs from.
         for pair in memory.pairs_of(subject):
             if pair.same:
                 memory.remove(pair)
-    for c in question.candidates:
+    for c in shown:
         grouping.add_pair(memory, subject, c.encounter_id, c in chosen, c.distance, "question")
 
 

@@ -111,6 +111,17 @@ class Recognizer:
                     self.memory.acknowledge(question.id, _EXPIRED)
         return outcome
 
+    def retract_unstored(self) -> list[Recognition]:
+        """Take back what was said of unstored encounters whose object is gone."""
+        memory = self.memory
+        retractions = [
+            outcomes.retracted(found)
+            for found in self._open.values()
+            if found.object_id and memory.resolve(found.object_id) not in memory.objects
+        ]
+        self._open.update({found.encounter.id: found for found in retractions})
+        return retractions
+
     @contextmanager
     def change(self) -> Iterator[Outcome]:
         """A transaction whose outcome gains the recognitions that it revised."""

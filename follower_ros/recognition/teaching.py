@@ -11,6 +11,7 @@ from follower_ros.recognition.recognizer import Recognizer
 from follower_ros.recognition.records import ObjectRecord
 from follower_ros.recognition.undo import record_operation
 from follower_ros.recognition.validation import check_encounter
+from follower_ros.text import count
 from follower_ros.vision.encounter import Encounter
 
 _RESEMBLANCE = 0.25
@@ -98,7 +99,7 @@ def _resembled(among_named: Judgement) -> tuple[str, ...]:
 
 def _sentence(recognizer: Recognizer, outcome: Outcome, encounter: Encounter, gained: bool) -> str:
     label = recognizer.memory.label(outcome.object_id)
-    views = f"{len(encounter.views)} view{'s' * (len(encounter.views) > 1)}"
+    views = count(len(encounter.views), "view")
     sentence = f"{label} gained {views}." if gained else f"Learnt {label} from {views}."
     if outcome.resembles:
         others = " and ".join(map(recognizer.memory.label, outcome.resembles))

@@ -10,12 +10,13 @@ from follower_ros.classes.records import PROPOSED, Member
 from follower_ros.classes.tree import Tree
 from follower_ros.errors import InvalidInput, StoreError
 from follower_ros.identity import clean_name, name_key, short
+from follower_ros.settings import expanded
 from follower_ros.storage.class_store import FILE_NAME, ClassStore
 
 
 def read_classes(folder: Path) -> Ledger:
     """The classes as they are now, also beside a running node. Empty if it never ran."""
-    if not (folder.expanduser() / FILE_NAME).exists():
+    if not (expanded(folder) / FILE_NAME).exists():
         return Ledger()
     with closing(ClassStore(folder, readonly=True)) as store:
         return Ledger(store)
@@ -23,7 +24,7 @@ def read_classes(folder: Path) -> Ledger:
 
 def check_classes(folder: Path) -> list[str]:
     """What is wrong with classes.db, a sentence each."""
-    if not (folder.expanduser() / FILE_NAME).exists():
+    if not (expanded(folder) / FILE_NAME).exists():
         return []
     try:
         with closing(ClassStore(folder, readonly=True)) as store:

@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from follower_ros.errors import StoreError
+from follower_ros.settings import expanded
 
 _APPLICATION_ID = 0x464F4C57  # "FOLW"
-_BUSY_SECONDS = 5.0
+_BUSY_SECONDS = 5
 
 
 class Database:
@@ -22,7 +23,7 @@ class Database:
     """
 
     def __init__(self, path: Path, versions: Sequence[str], *, readonly: bool = False) -> None:
-        self.path = path.expanduser()
+        self.path = expanded(path)
         self._damage: StoreError | None = None
         self._open = ExitStack()
         try:
@@ -80,9 +81,12 @@ class Database:
         that it has rearranged. To `rewrite` the whole file removes those too.
         """
         with self._reporting("write"):
-            if rewrite:
+            # Beside a reader, each rewrite would only add a copy of the file to the log.
+            cleared = self._clear_log()
+            if cleared and rewrite:
                 self._connection.execute("VACUUM")
-            return not self._connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
+                return self._clear_log()
+            return cleared
 
     def copy_to(self, path: Path) -> None:
         """Write a consistent copy as one file."""
@@ -101,6 +105,14 @@ class Database:
             "place, or move the store's folder away to start anew."
         )
         return self._damage
+
+    def _clear_log(self) -> bool:
+        """It does not wait for readers, since a backup may read for minutes."""
+        self._connection.execute("PRAGMA busy_timeout = 0")
+        try:
+            return not self._connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
+        finally:
+            self._connection.execute(f"PRAGMA busy_timeout = {_BUSY_SECONDS * 1000}")
 
     def _connect(self, versions: Sequence[str]) -> None:
         self.path.parent.mkdir(parents=True, exist_ok=True)

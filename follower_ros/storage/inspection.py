@@ -7,6 +7,7 @@ from typing import Any
 from follower_ros.errors import FollowerError
 from follower_ros.recognition import consistency
 from follower_ros.recognition.memory import Memory
+from follower_ros.settings import expanded
 from follower_ros.storage.class_transfer import check_classes
 from follower_ros.storage.memory_store import MemoryStore
 
@@ -34,7 +35,7 @@ def check(folder: Path) -> list[str]:
     """A sentence for each problem in the store's files. Raises if there is no store to check."""
     with MemoryStore(folder, readonly=True) as store:
         found = memory_problems(store)
-    return found + (check_classes(folder) if folder.is_dir() else [])
+    return found + (check_classes(folder) if expanded(folder).is_dir() else [])
 
 
 def memory_problems(store: MemoryStore) -> list[str]:

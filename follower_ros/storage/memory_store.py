@@ -9,6 +9,7 @@ from pathlib import Path
 
 from follower_ros.errors import NotFound, StoreError
 from follower_ros.recognition.records import Edit, Row
+from follower_ros.settings import expanded
 from follower_ros.storage import memory_schema as schema
 from follower_ros.storage.database import Database
 from follower_ros.vision.encounter import Encounter
@@ -23,7 +24,7 @@ class MemoryStore:
     """`place` is a store's folder or, when `readonly`, also an exported file."""
 
     def __init__(self, place: Path | str, *, readonly: bool = False) -> None:
-        place = Path(place).expanduser()
+        place = expanded(place)
         path = place if readonly and place.is_file() else place / FILE_NAME
         self.database = Database(path, schema.VERSIONS, readonly=readonly)
 

@@ -14,6 +14,7 @@ from follower_ros.recognition.adoption import adopt
 from follower_ros.recognition.memory import Memory
 from follower_ros.recognition.records import Edit, Row
 from follower_ros.recognition.validation import check_embedder
+from follower_ros.settings import expanded
 from follower_ros.storage import class_store, memory_store
 from follower_ros.storage.class_transfer import export_classes, import_classes
 from follower_ros.storage.database import Database
@@ -33,7 +34,7 @@ class Imported(NamedTuple):
 
 def backup(folder: Path, destination: Path) -> None:
     """Copy a store, which may be in use, to a new folder that is then a store of its own."""
-    folder = folder.expanduser()
+    folder = expanded(folder)
     with _appearing(destination) as copy:
         copy.mkdir()
         # Classes first: they follow recognition's log, and must not be ahead of it.
@@ -47,7 +48,7 @@ def backup(folder: Path, destination: Path) -> None:
 
 def export(folder: Path, destination: Path) -> None:
     """Write one file: recognition.db less its passing state, with the classes in one more table."""
-    classes = json.dumps(export_classes(folder.expanduser()))
+    classes = json.dumps(export_classes(folder))
     with MemoryStore(folder, readonly=True) as store, _appearing(destination) as file:
         store.database.copy_to(file)
         with closing(sqlite3.connect(file)) as connection, connection:
@@ -60,7 +61,7 @@ def export(folder: Path, destination: Path) -> None:
 
 def import_file(file: Path, folder: Path) -> Imported:
     """Merge an exported file into a store, which is made if there is none."""
-    with _opened_export(file) as source:
+    with _opened_export(expanded(file)) as source:
         other, classes = Memory(source), _classes_in(source)
         with MemoryStore(folder) as store:
             draft = _Draft(store)
@@ -72,7 +73,7 @@ def import_file(file: Path, folder: Path) -> Imported:
                 homes = adopt(memory, other)
             # Two files cannot commit as one, so both are written before either is committed.
             with store.committing(_with_pictures(draft.edits, source)):
-                import_classes(folder.expanduser(), classes, homes)
+                import_classes(folder, classes, homes)
     return Imported(len(homes), len(memory.objects) - objects, len(memory.encounters) - encounters)
 
 
@@ -124,7 +125,7 @@ def _classes_in(source: MemoryStore) -> Any:
 @contextmanager
 def _appearing(destination: Path) -> Iterator[Path]:
     """A path to write, which becomes `destination` once it is complete."""
-    destination = destination.expanduser()
+    destination = expanded(destination)
     try:
         if destination.exists() and (destination.is_file() or any(destination.iterdir())):
             raise Conflict(f"{destination} exists. Choose another name, or remove it first.")

@@ -1,8 +1,10 @@
 import pytest
 
 from follower_ros.errors import Conflict, InvalidInput, NeedsConfirmation, NotFound
-from follower_ros.recognition import browsing, corrections
+from follower_ros.recognition import browsing, corrections, questions
 from follower_ros.recognition.changes import summary
+from follower_ros.recognition.method import Ask
+from follower_ros.recognition.records import IDENTITY, MERGE, Candidate
 from follower_ros.recognition.teaching import teach
 from support.points import meaning, point, recognizer
 
@@ -22,6 +24,13 @@ def stranger(robot):
 
 def answers(robot):
     return [pair.same for pair in robot.memory.pairs.values()]
+
+
+def ask(robot, kind, subject, *shown):
+    memory = robot.memory
+    candidates = tuple(Candidate(memory.object_of(i), i, 1.0, 0.5) for i in shown)
+    with robot.change():
+        return questions.open_question(memory, robot.settings, Ask(kind, subject, candidates), 0)
 
 
 def test_a_known_name_gains_views_however_it_is_typed(robot):
@@ -68,6 +77,44 @@ def test_moving_an_encounter_counts_as_two_answers(robot):
     [revised] = corrections.reassign(robot, moved[:8], target).recognitions
     assert (revised.object_id, revised.decided_by) == (target, "operator")
     assert answers(robot) == [False, True]
+
+
+def test_options_that_were_merged_meanwhile_are_one_option_and_stay_merged(robot):
+    memory, going = robot.memory, stranger(robot)
+    shown = [memory.last_seen(memory.find(text).id) for text in ("mug", going)]
+    subject = robot.observe(point(10)).recognitions[0].encounter.id
+    question = ask(robot, IDENTITY, subject, *shown)
+    corrections.merge(robot, going, "mug")
+    assert questions.wording(memory, question) == 'Is this "mug"?'
+    robot.answer(questions.Answer(question.id, "same", ("mug",)))
+    assert len(memory.objects) == 1
+    assert all(answers(robot))
+
+
+def test_a_merge_closes_the_question_whether_to_merge(robot):
+    memory, going = robot.memory, stranger(robot)
+    ask(robot, MERGE, memory.shown(memory.find("mug").id), memory.shown(going))
+    corrections.merge(robot, going, "mug")
+    assert not memory.questions
+
+
+def test_moving_an_ignored_encounter_does_not_make_its_new_object_ignored(robot):
+    target = stranger(robot)
+    [mistake] = robot.observe(point(40)).recognitions
+    corrections.ignore(robot, mistake.object_id)
+    [revised] = corrections.reassign(robot, mistake.encounter.id, target).recognitions
+    assert (revised.object_id, revised.status) == (target, "known")
+
+
+def test_forgetting_takes_the_name_off_what_is_still_in_view(robot):
+    seen = [robot.observe(point(0.25, final=final)).recognitions[0] for final in (True, False)]
+    robot.observe(point(20.25, final=False))
+    revised = {r.encounter.id: r for r in corrections.forget(robot, "mug", True).recognitions}
+    assert len(revised) == 4
+    for before in seen:
+        after = revised[before.encounter.id]
+        assert (before.name, after.name, after.object_id) == ("mug", "", "")
+        assert after.revision > before.revision
 
 
 def test_an_ignored_object_is_reported_as_ignored_and_leaves_its_class(robot):

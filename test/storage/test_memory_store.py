@@ -77,6 +77,20 @@ def test_forgetting_leaves_no_picture_feature_or_name_in_the_files(tmp_path):
         assert [record.name for record in Memory(store).objects.values()] == ["mug"]
 
 
+def test_forgetting_beside_a_reader_is_finished_later_and_does_not_fill_the_log(tmp_path):
+    log = tmp_path / "recognition.db-wal"
+    with MemoryStore(tmp_path) as store:
+        robot = recognizer(store)
+        teach(robot, point(0), "Tagebuch")
+        with MemoryStore(tmp_path, readonly=True):
+            corrections.forget(robot, "Tagebuch", confirmed=True)
+            size = log.stat().st_size
+            assert not store.scrub()
+            assert log.stat().st_size == size
+        assert store.scrub()
+        assert b"Tagebuch" not in files(tmp_path)
+
+
 def test_a_store_is_held_by_one_process_but_can_be_read_meanwhile(tmp_path):
     with MemoryStore(tmp_path) as store:
         teach(recognizer(store), point(0), "mug")

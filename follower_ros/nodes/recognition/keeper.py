@@ -1,5 +1,8 @@
 """The recognizer on its store: announces what changes, asks the questions, and keeps house."""
 
+import math
+import time
+
 from rclpy.node import Node
 from std_msgs.msg import UInt64
 
@@ -18,6 +21,7 @@ from follower_ros.storage.memory_store import MemoryStore
 from follower_ros.vision.encounter import SECOND
 
 _MEGABYTE = 1 << 20
+_SCRUB_RETRY_SECONDS = 10.0  # on a full disk, each try stops recognition for a moment
 
 
 class Keeper:
@@ -30,7 +34,7 @@ class Keeper:
         except BaseException:
             self.store.close()
             raise
-        self._needs_scrub = False
+        self._scrub_due = math.inf
         self._announced = -1
         self._recognitions = node.create_publisher(msg.Recognition, "recognitions", DEEP)
         self._changes = node.create_publisher(UInt64, "changes", LATEST)
@@ -55,11 +59,12 @@ class Keeper:
     def scrub(self) -> bool:
         """Clear the files of what was forgotten; if that fails now, it is tried until it works."""
         try:
-            self._needs_scrub = not self.store.scrub()
+            done = self.store.scrub()
         except StoreError as error:
             self._node.get_logger().error(str(error), throttle_duration_sec=60)
-            self._needs_scrub = True
-        return not self._needs_scrub
+            done = False
+        self._scrub_due = math.inf if done else time.monotonic() + _SCRUB_RETRY_SECONDS
+        return done
 
     def _on_settings(self, settings: RecognitionSettings) -> None:
         self.recognizer.settings = settings
@@ -74,7 +79,7 @@ class Keeper:
             self._respect_disk_limit()
         except StoreError as error:
             self._node.get_logger().error(str(error), throttle_duration_sec=60)
-        if self._needs_scrub:
+        if time.monotonic() >= self._scrub_due:
             self.scrub()
 
     def _respect_disk_limit(self) -> None:

@@ -63,11 +63,10 @@ def object_info(memory: Memory, object_id: str) -> msg.ObjectInfo:
 
 def question(memory: Memory, asked: Question) -> msg.Question:
     subject = memory.objects[memory.object_of(asked.encounter_id)]
-    options = []
-    for candidate in asked.candidates:
-        record = memory.objects[memory.object_of(candidate.encounter_id)]
-        shown = [candidate.encounter_id]
-        options.append(msg.Option(id=record.id, name=record.name, encounter_ids=shown))
+    options = [
+        msg.Option(id=object_id, name=memory.objects[object_id].name, encounter_ids=[shown])
+        for object_id, shown, *_ in questions.options(memory, asked.candidates)
+    ]
     return msg.Question(
         id=asked.id,
         kind=asked.kind,
