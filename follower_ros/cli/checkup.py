@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 from follower_ros.errors import InvalidInput
 from follower_ros.recognition.settings import RecognitionSettings
+from follower_ros.settings import expanded
 from follower_ros.vision.camera_settings import EmbeddingSettings
 from follower_ros.vision.runtimes import hardware
 
@@ -121,7 +122,7 @@ def weights(settings: EmbeddingSettings) -> Iterator[Finding]:
 
 
 def store(settings: RecognitionSettings, embedder: EmbeddingSettings) -> Iterator[Finding]:
-    folder = Path(settings.store).expanduser().absolute()
+    folder = expanded(settings.store).absolute()
     existing = next(path for path in (folder, *folder.parents) if os.path.lexists(path))
     if not (os.path.isdir(existing) and os.access(existing, os.W_OK | os.X_OK)):  # noqa: PTH112
         yield Finding(PROBLEM, f"{existing} is no folder that you can write. Choose another store.")

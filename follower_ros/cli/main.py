@@ -7,6 +7,7 @@ import typer
 
 from follower_ros import __version__
 from follower_ros.errors import FollowerError
+from follower_ros.text import plain
 
 COMMANDS = {
     # "name": "module of follower_ros.cli:function or Typer app", in the order of --help
@@ -84,6 +85,5 @@ def _application(wanted: str) -> typer.Typer:
 
 
 def _refuse(message: str) -> int:
-    printable = "".join(letter if letter.isprintable() else " " for letter in message)
-    print(f"follower: {printable.strip()}", file=sys.stderr)
+    print(f"follower: {plain(' '.join(message.split()))}", file=sys.stderr)
     return 2

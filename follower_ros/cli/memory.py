@@ -30,7 +30,7 @@ def info(store: Store = _DEFAULT, as_json: AsJson = False) -> None:
 @app.command()
 def check(store: Store = _DEFAULT, as_json: AsJson = False) -> None:
     """Verify every page, checksum and reference. Exits with 1 if anything is wrong."""
-    problems = inspection.check(store.expanduser())
+    problems = inspection.check(store)
     lines = problems[:_PROBLEMS_SHOWN] or ["The store is sound."]
     if len(problems) > _PROBLEMS_SHOWN:
         lines.append(f"And {len(problems) - _PROBLEMS_SHOWN} more.")

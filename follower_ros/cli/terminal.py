@@ -2,17 +2,12 @@
 
 import sys
 
+from follower_ros.text import plain
+
 
 def say(text: str) -> None:
-    print(_printable(text))
+    print(plain(text))
 
 
 def warn(text: str) -> None:
-    print(_printable(f"warning: {text}"), file=sys.stderr)
-
-
-def _printable(text: str) -> str:
-    # Imported here, since it loads numpy and `follower --help` loads this.
-    from follower_ros.evaluation.inputs.recording import printable
-
-    return printable(text)
+    print(plain(f"warning: {text}"), file=sys.stderr)

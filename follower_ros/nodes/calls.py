@@ -24,12 +24,42 @@ LATCHED = QoSProfile(depth=10, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 LATEST = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
-_POLL_SECONDS = 0.1
+_POLL_SECONDS = 0.05
 
 
 def every(node: Node, seconds: float, callback: Callable[[], object]) -> Timer:
     """A timer that runs in real time, also while simulated time stands still."""
     return node.create_timer(seconds, callback, clock=Clock(clock_type=ClockType.STEADY_TIME))
+
+
+async def until(
+    node: Node, holds: Callable[[], bool], deadline: float, cue: Future | None = None
+) -> bool:
+    """Whether it came to hold by that monotonic time. It is checked at once when `cue` ends."""
+    if holds():
+        return True
+    ended = Future()
+
+    def check(*_: object) -> None:
+        if not ended.done() and (holds() or time.monotonic() >= deadline):
+            ended.set_result(None)
+
+    clock = Clock(clock_type=ClockType.STEADY_TIME)
+    timer = node.create_timer(_POLL_SECONDS, check, ReentrantCallbackGroup(), clock)
+    if cue is not None:
+        cue.add_done_callback(check)
+    try:
+        await ended
+    finally:
+        node.destroy_timer(timer)
+    return holds()
+
+
+def check_result(reply: Any) -> Any:
+    """The reply, or else the error in its result."""
+    if reply.result.code:
+        raise error_for(reply.result.code, reply.result.message)
+    return reply
 
 
 def serve(
@@ -63,43 +93,19 @@ class Caller:
 
     def __init__(self, node: Node, kind: Any, name: str) -> None:
         self._node = node
-        self._group = ReentrantCallbackGroup()
-        self.client = node.create_client(kind, name, qos_profile=DEEP, callback_group=self._group)
+        group = ReentrantCallbackGroup()
+        self.client = node.create_client(kind, name, qos_profile=DEEP, callback_group=group)
 
     async def call(self, request: Any, timeout: float, *, patience: float | None = None) -> Any:
         """The reply, or else its error. A server gets `patience` seconds to appear, if given."""
         start = time.monotonic()
         path = self._node.resolve_service_name(self.client.srv_name)
         appear_by = start + (timeout if patience is None else patience)
-        if not await self._until(self.client.service_is_ready, appear_by):
+        if not await until(self._node, self.client.service_is_ready, appear_by):
             raise Unavailable(f"Nothing serves {path}. Is its node running?")
         future = self.client.call_async(request)
         # A killed server leaves the future open for ever, so there is always a deadline.
-        if not await self._until(future.done, start + timeout, future):
+        if not await until(self._node, future.done, start + timeout, future):
             self.client.remove_pending_request(future)
             raise Unavailable(f"{path} did not reply in {timeout:g} s.")
-        reply = future.result()
-        if reply.result.code:
-            raise error_for(reply.result.code, reply.result.message)
-        return reply
-
-    async def _until(
-        self, holds: Callable[[], bool], deadline: float, cue: Future | None = None
-    ) -> bool:
-        if holds():
-            return True
-        ended = Future()
-
-        def check(*_: object) -> None:
-            if not ended.done() and (holds() or time.monotonic() >= deadline):
-                ended.set_result(None)
-
-        clock = Clock(clock_type=ClockType.STEADY_TIME)
-        timer = self._node.create_timer(_POLL_SECONDS, check, self._group, clock)
-        if cue is not None:
-            cue.add_done_callback(check)
-        try:
-            await ended
-        finally:
-            self._node.destroy_timer(timer)
-        return holds()
+        return check_result(future.result())

@@ -1,18 +1,17 @@
 """Which node has which parameters. It imports no ROS."""
 
-from importlib import import_module
-
+from follower_ros.classes.settings import ClassSettings
+from follower_ros.console.settings import ConsoleSettings
+from follower_ros.recognition.settings import RecognitionSettings
 from follower_ros.settings import Settings
-
-_SETTINGS = {
-    "embedding": "follower_ros.vision.camera_settings:EmbeddingSettings",
-    "recognition": "follower_ros.recognition.settings:RecognitionSettings",
-    "restructuring": "follower_ros.classes.settings:ClassSettings",
-    "operator": "follower_ros.console.settings:ConsoleSettings",
-}
+from follower_ros.vision.camera_settings import EmbeddingSettings
 
 
 def default_settings() -> dict[str, Settings]:
     """The defaults of the four nodes, by node name."""
-    places = {node: place.split(":") for node, place in _SETTINGS.items()}
-    return {node: getattr(import_module(path), name)() for node, (path, name) in places.items()}
+    return {
+        "embedding": EmbeddingSettings(),
+        "recognition": RecognitionSettings(),
+        "restructuring": ClassSettings(),
+        "operator": ConsoleSettings(),
+    }

@@ -19,6 +19,7 @@ from follower_ros import msg, srv
 from follower_ros.errors import InvalidInput
 from follower_ros.identity import new_id
 from follower_ros.nodes.connection import Connection, checked
+from follower_ros.nodes.limits import check_seconds
 from follower_ros.nodes.replies import (
     Captured,
     ClassTree,
@@ -71,8 +72,7 @@ class Client:
         camera: str = "",
     ) -> Taught:
         """Name what the JPEG or PNG `images` show, or else what the camera sees for `seconds`."""
-        if not 0 <= seconds <= 60:
-            raise InvalidInput(f"Teaching watches for up to 60 seconds, not {seconds}.")
+        check_seconds(seconds)
         work = len(images) * _SECONDS_PER_IMAGE or seconds or self.status().teach_seconds
         request = checked(
             srv.Teach.Request,
@@ -149,12 +149,13 @@ class Client:
     def status(self) -> Status:
         return from_message(Status, self._repeated("get_status", srv.GetStatus))
 
-    def capture(self, action: str) -> Captured:
+    def capture(self, action: str, *, camera: str = "") -> Captured:
         """With "start" open an encounter by hand, and with "stop" send it to recognition."""
         if action not in ("start", "stop"):
             raise InvalidInput(f"A capture can start or stop, not {action!r}.")
         request = checked(srv.Capture.Request, action=action)
-        reply = self._connection.call("capture", srv.Capture, request, self.timeout, False)
+        service = f"{camera}/capture" if camera else "capture"
+        reply = self._connection.call(service, srv.Capture, request, self.timeout, False)
         return from_message(Captured, reply)
 
     def list_questions(self) -> list[Question]:

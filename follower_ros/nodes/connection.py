@@ -1,5 +1,6 @@
 """Blocking service calls with a deadline, from any thread. The client is built on this."""
 
+import posixpath
 import threading
 import time
 import uuid
@@ -7,13 +8,13 @@ from typing import Any
 
 import rclpy
 from rclpy.context import Context
-from rclpy.exceptions import InvalidNamespaceException
+from rclpy.exceptions import InvalidNamespaceException, NameValidationException
 from rclpy.executors import ExternalShutdownException, SingleThreadedExecutor
-from rclpy.signals import SignalHandlerOptions
 from rclpy.validate_namespace import validate_namespace
 
-from follower_ros.errors import InvalidInput, Unavailable, error_for
-from follower_ros.nodes.calls import DEEP
+from follower_ros.errors import InvalidInput, Unavailable
+from follower_ros.nodes.calls import DEEP, check_result
+from follower_ros.nodes.runner import initialise
 
 _REPEAT_SECONDS = 2.0
 _POLL_SECONDS = 0.02
@@ -52,9 +53,7 @@ class Connection:
         self._owns_context = context is None
         self._context = context or Context()
         if self._owns_context:
-            rclpy.init(
-                args=[], context=self._context, signal_handler_options=SignalHandlerOptions.NO
-            )
+            initialise([], self._context)
         self._node = rclpy.create_node(
             f"_client_{uuid.uuid4().hex[:8]}",
             context=self._context,
@@ -94,10 +93,7 @@ class Connection:
         finally:
             for future in futures:
                 client.remove_pending_request(future)
-        reply = next(future.result() for future in futures if future.done())
-        if reply.result.code:
-            raise error_for(reply.result.code, reply.result.message)
-        return reply
+        return check_result(next(future.result() for future in futures if future.done()))
 
     def close(self) -> None:
         with self._lock:
@@ -116,7 +112,7 @@ class Connection:
             with self._lock:
                 self._check_open()
                 if name not in self._clients:
-                    self._clients[name] = self._node.create_client(kind, name, qos_profile=DEEP)
+                    self._clients[name] = self._new_client(name, kind)
                 if self._clients[name].service_is_ready():
                     return self._clients[name]
             if time.monotonic() >= deadline:
@@ -126,12 +122,18 @@ class Connection:
                 )
             self._closed.wait(_POLL_SECONDS)
 
+    def _new_client(self, name: str, kind: Any) -> Any:
+        try:
+            return self._node.create_client(kind, name, qos_profile=DEEP)
+        except (NameValidationException, ValueError) as error:
+            raise InvalidInput(f"{name[:100]!r} is not the name of a service.") from error
+
     def _check_open(self) -> None:
         if self._closed.is_set():
             raise Unavailable("The client is closed.")
 
     def _path(self, name: str) -> str:
-        return f"{self._namespace.rstrip('/')}/{name}"
+        return posixpath.join(self._namespace, name)
 
     def _spin(self) -> None:
         try:

@@ -9,6 +9,7 @@ from contextlib import ExitStack
 from typing import Any
 
 import rclpy
+from rclpy.context import Context
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.impl.implementation_singleton import rclpy_implementation
 from rclpy.node import Node
@@ -61,16 +62,16 @@ def run(
     return 0
 
 
-def initialise(args: Sequence[str] | None) -> None:
+def initialise(args: Sequence[str] | None, context: Context | None = None) -> None:
     try:
-        rclpy.init(args=args, signal_handler_options=SignalHandlerOptions.NO)
+        rclpy.init(args=args, context=context, signal_handler_options=SignalHandlerOptions.NO)
     except (
         rclpy_implementation.RCLError,
         rclpy_implementation.RCLInvalidROSArgsError,
         rclpy_implementation.UnknownROSArgsError,
     ) as error:
         reason = " ".join(str(error).split(", at ")[0].split())
-        raise InvalidInput(f"ROS did not accept the arguments: {reason}") from error
+        raise InvalidInput(f"ROS did not accept its arguments or environment: {reason}") from error
 
 
 def _on_signals(handler: Callable[..., object]) -> None:

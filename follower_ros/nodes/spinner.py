@@ -12,9 +12,9 @@ import rclpy
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 
-from follower_ros.errors import Unavailable, error_for
+from follower_ros.errors import Unavailable
 from follower_ros.nodes import runner
-from follower_ros.nodes.calls import DEEP
+from follower_ros.nodes.calls import DEEP, check_result
 
 _POLL_SECONDS = 0.05
 
@@ -53,15 +53,9 @@ class Spinner:
         if self.wait(client.service_is_ready, seconds):
             future = client.call_async(request)
             if self.wait(future.done, seconds):
-                check_result(future.result())
-                return future.result()
+                return check_result(future.result())
         path = self.node.resolve_service_name(client.srv_name)
         raise Unavailable(f"{path} did not reply in {seconds:g} s.")
-
-
-def check_result(reply: Any) -> None:
-    if reply.result.code:
-        raise error_for(reply.result.code, reply.result.message)
 
 
 @contextmanager

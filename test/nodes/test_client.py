@@ -83,6 +83,7 @@ def test_closing_ends_a_call_that_waits_on_another_thread(graph, robot):
         lambda robot: robot.teach("mug", b"not a list of files"),
         lambda robot: robot.teach("mug", seconds=float("nan")),
         lambda robot: robot.capture("watch"),
+        lambda robot: robot.capture("start", camera="no spaces"),
         lambda robot: Client("no spaces"),
         lambda robot: Client(timeout=0),
     ],

@@ -13,11 +13,14 @@ from follower_ros.cli.operator.robot import NewName, Robot, robot_command
 from follower_ros.cli.operator.text import percent, title
 from follower_ros.errors import InvalidInput
 from follower_ros.identity import clean_name
+from follower_ros.nodes.limits import MAX_IMAGES, check_images
+from follower_ros.settings import expanded
 
-MAX_PHOTOS = 64
 _SENT_SIDE = 1024
 _JPEG_QUALITY = 92
-_PHOTOS_HELP = f"Up to {MAX_PHOTOS} photos of one thing, or a folder of them."
+_PHOTOS_HELP = f"Up to {MAX_IMAGES} photos of one thing, or a folder of them."
+
+Camera = Annotated[str, typer.Option(metavar="NODE", help="One of several embedding nodes.")]
 
 
 class Action(str, enum.Enum):
@@ -34,12 +37,12 @@ def teach(
     seconds: Annotated[
         float, typer.Option(help="How long to watch; 0 takes the robot's teach_seconds.")
     ] = 0.0,
-    camera: Annotated[str, typer.Option(help="The embedding node to watch.")] = "",
+    camera: Camera = "",
 ) -> None:
     """Name what the camera sees now, or what photos show. A known name gains views."""
     clean_name(name)
-    if photos and (seconds or camera):
-        raise InvalidInput("Give either photos, or --seconds and --camera.")
+    if photos and seconds:
+        raise InvalidInput("Give either photos or --seconds.")
     images = jpegs_of(photos) if photos else []
     doing = "Learning from the photos" if images else "Watching; turn the object slowly"
     with Console(stderr=True).status(doing):
@@ -63,9 +66,13 @@ def recognize(
 
 
 @robot_command
-def capture(robot: Robot, action: Annotated[Action, typer.Argument(case_sensitive=False)]) -> None:
+def capture(
+    robot: Robot,
+    action: Annotated[Action, typer.Argument(case_sensitive=False)],
+    camera: Camera = "",
+) -> None:
     """Start or stop an encounter by hand. Automatic cutting rests in between."""
-    reply = robot.client.capture(action.value)
+    reply = robot.client.capture(action.value, camera=camera)
     robot.report(reply, reply.message)
 
 
@@ -76,9 +83,8 @@ def jpegs_of(paths: Sequence[Path]) -> list[bytes]:
 
     from follower_ros.vision.photos import read_photo
 
-    files = list(dict.fromkeys(file for path in paths for file in _files(path.expanduser())))
-    if len(files) > MAX_PHOTOS:
-        raise InvalidInput(f"Give up to {MAX_PHOTOS} photos at a time, not {len(files)}.")
+    files = list(dict.fromkeys(file for path in paths for file in _files(expanded(path))))
+    check_images(len(files))
     jpegs = []
     for file in files:
         picture, jpeg = PIL.Image.fromarray(read_photo(file)), io.BytesIO()

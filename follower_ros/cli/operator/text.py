@@ -1,6 +1,5 @@
 """Text for a terminal. Whatever came from the robot or a user goes through `plain`."""
 
-import re
 import time
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
@@ -9,17 +8,13 @@ from rich.table import Table
 from rich.text import Text
 
 from follower_ros.identity import short
+from follower_ros.text import count as count
+from follower_ros.text import plain
 
 if TYPE_CHECKING:
     from follower_ros.nodes.replies import EncounterInfo
 
-# Control characters start escape sequences, and direction overrides reorder the rest of a line.
-_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _EARLIEST_DATE = 1e9
-
-
-def plain(text: str) -> str:
-    return _UNSAFE.sub("\ufffd", text)
 
 
 def literal(text: str, style: str = "") -> Text:
@@ -38,10 +33,6 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> Table:
 
 def title(name: str, object_id: str) -> str:
     return name or f"object {short(object_id)}"
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"
 
 
 def percent(share: float | None) -> str:

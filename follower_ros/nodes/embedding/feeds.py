@@ -9,6 +9,8 @@ from rclpy.node import Node
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import CompressedImage, Image
 
+from follower_ros.text import count
+
 _DEPTH = 10
 _TOPICS_NAMED = 4
 _IMAGE_TYPES = {"sensor_msgs/msg/Image": Image, "sensor_msgs/msg/CompressedImage": CompressedImage}
@@ -83,8 +85,8 @@ class Feed:
     def diagnosis(self) -> str:
         """The topic, its number of publishers, and the likely reason that nothing comes."""
         publishers = self._node.get_publishers_info_by_topic(self.topic)
-        count = f"{len(publishers)} publisher{'s' * (len(publishers) != 1)}"
-        return f"{self.topic} has {count}: {self._cause({p.topic_type for p in publishers})}."
+        cause = self._cause({publisher.topic_type for publisher in publishers})
+        return f"{self.topic} has {count(len(publishers), 'publisher')}: {cause}."
 
     def _cause(self, types: set[str]) -> str:
         if types - self._kinds.keys() and not types & self._kinds.keys():

@@ -5,27 +5,21 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from rclpy.callback_groups import ReentrantCallbackGroup
-from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
-from rclpy.task import Future
 
 from follower_ros.errors import Conflict, InvalidInput, Unavailable
 from follower_ros.identity import new_id
-from follower_ros.nodes.calls import serve
+from follower_ros.nodes.calls import serve, until
 from follower_ros.nodes.convert import to_encounter_message
 from follower_ros.nodes.embedding.delivery import Delivery
 from follower_ros.nodes.embedding.pipeline import Pipeline
 from follower_ros.nodes.embedding.worker import Worker
+from follower_ros.nodes.limits import check_images, check_seconds
 from follower_ros.srv import Capture, EmbedImages
+from follower_ros.text import count
 from follower_ros.vision.decoding import BadFrame
 from follower_ros.vision.encounter import Encounter
 from follower_ros.vision.gather import Gatherer
-
-MAX_SECONDS = 60
-MAX_IMAGES = 64
-
-_POLL_SECONDS = 0.05
 
 
 class Requests:
@@ -68,8 +62,7 @@ class Requests:
         if action is None:
             given = request.action[:60]
             raise InvalidInput(f"The action must be one of {', '.join(actions)}, not {given!r}.")
-        if not 0 <= request.seconds <= MAX_SECONDS:
-            raise InvalidInput(f"seconds must be from 0 to {MAX_SECONDS}, not {request.seconds:g}.")
+        check_seconds(request.seconds)
         self._check_active()
         await action(request.seconds, response)
 
@@ -84,33 +77,29 @@ class Requests:
             raise Conflict("No capture was started.")
         encounter = await self._finish(send=True)
         response.encounter_id = encounter.id
-        response.result.message = f"Captured {_frames(encounter)}."
+        response.result.message = f"Captured {count(encounter.frames, 'unlike frame')}."
 
     async def _watch(self, seconds: float, response: Any) -> None:
         if not seconds:
             raise InvalidInput("Say for how many seconds to watch.")
         encounter_id = await self._open(Capture.Request.WATCH)
-        await self._wait(seconds, lambda: self._encounter_id != encounter_id)
-        if self._encounter_id != encounter_id:
+        deadline = time.monotonic() + seconds
+        if await until(self._node, lambda: self._encounter_id != encounter_id, deadline):
             raise Unavailable("The embedding node was deactivated while it watched.")
         encounter = await self._finish(send=False)
         response.encounter_id, response.encounter = encounter.id, [to_encounter_message(encounter)]
-        response.result.message = f"Watched {_frames(encounter)}."
+        response.result.message = f"Watched {count(encounter.frames, 'unlike frame')}."
 
     async def _flush(self, seconds: float, response: Any) -> None:
         await self._worker.run(self._pipeline.close)
         outbox = self._delivery.outbox
-        if seconds:
-            await self._wait(seconds, lambda: not outbox)
-            if outbox:
-                reason = self._delivery.obstacle or "recognition has not replied yet."
-                raise Unavailable(f"The outbox still holds {len(outbox)}: {reason}")
+        if seconds and not await until(self._node, lambda: not outbox, time.monotonic() + seconds):
+            reason = self._delivery.obstacle or "recognition has not replied yet."
+            raise Unavailable(f"The outbox still holds {len(outbox)}: {reason}")
         response.result.message = "The open encounters were closed."
 
     async def _embed_images(self, request: Any, response: Any) -> None:
-        count = len(request.images)
-        if not 1 <= count <= MAX_IMAGES:
-            raise InvalidInput(f"Give 1 to {MAX_IMAGES} pictures, not {count}.")
+        check_images(len(request.images))
         self._check_active()
         source = self._node.get_fully_qualified_name()
         gatherer = Gatherer(new_id(), source, self._pipeline.fingerprint)
@@ -119,7 +108,7 @@ class Requests:
             try:
                 await self._worker.run(partial(self._pipeline.gather, gatherer, image))
             except BadFrame as error:
-                raise InvalidInput(f"Picture {number} of {count}: {error}") from error
+                raise InvalidInput(f"Picture {number} of {len(request.images)}: {error}") from error
         encounter = await self._worker.run(partial(gatherer.encounter, final=True))
         response.encounter = to_encounter_message(encounter)
 
@@ -141,19 +130,3 @@ class Requests:
         if encounter is None:
             raise Unavailable(f"No fresh frames were captured. {self._why_no_frames()}")
         return encounter
-
-    async def _wait(self, seconds: float, enough: Callable[[], bool]) -> None:
-        deadline, ended = time.monotonic() + seconds, Future()
-
-        def check() -> None:
-            if not ended.done() and (enough() or time.monotonic() >= deadline):
-                ended.set_result(None)
-
-        clock = Clock(clock_type=ClockType.STEADY_TIME)
-        timer = self._node.create_timer(_POLL_SECONDS, check, ReentrantCallbackGroup(), clock)
-        await ended
-        self._node.destroy_timer(timer)
-
-
-def _frames(encounter: Encounter) -> str:
-    return f"{encounter.frames} unlike frame{'s' * (encounter.frames > 1)}"

@@ -16,14 +16,17 @@ from follower_ros.errors import InvalidInput
 from follower_ros.identity import clean_name, derived_id, new_id
 from follower_ros.nodes.calls import Caller, serve
 from follower_ros.nodes.convert import from_encounter_message
+from follower_ros.nodes.limits import check_images, check_seconds
 from follower_ros.nodes.recognition import messages
 from follower_ros.nodes.recognition.keeper import Keeper
 from follower_ros.recognition import outcomes, teaching
+from follower_ros.recognition.validation import check_embedder
+from follower_ros.settings import expanded
 from follower_ros.vision.encounter import Encounter
 
 _DEFAULT_CAMERA = "embedding"
-_MAX_SECONDS = 60
-_MAX_IMAGES = 64
+_PHOTOS = "photos"
+"""The source of an encounter that no camera saw."""
 _MAX_CAMERAS = 128
 _SECONDS_TO_APPEAR = 4.0
 _SECONDS_TO_REPLY = 20.0
@@ -46,20 +49,16 @@ class Lessons:
         # Refuse a bad name before the operator has held the object up in vain.
         for name in [request.name, request.class_name.strip() or request.name]:
             clean_name(name)
-        if not 0 <= request.seconds <= _MAX_SECONDS:
-            raise InvalidInput(
-                f"seconds must be from 0 to {_MAX_SECONDS}, not {request.seconds:g}."
-            )
+        check_seconds(request.seconds)
         encounter_id = derived_id("teach", request.request_id) if request.request_id else new_id()
         outcome = teaching.already_taught(recognizer, encounter_id)
         if outcome is None:
-            camera = request.camera.strip() or _DEFAULT_CAMERA
+            camera = request.camera.strip()
             if request.images:
                 seen = await self._embed(camera, request.images)
             else:
-                seen = await self._watch(
-                    camera, request.seconds or recognizer.settings.teach_seconds
-                )
+                seconds = request.seconds or recognizer.settings.teach_seconds
+                seen = await self._watch(camera, seconds)
             seen = replace(seen, id=encounter_id, final=True)
             outcome = teaching.teach(recognizer, seen, request.name, request.class_name)
         memory = recognizer.memory
@@ -73,7 +72,7 @@ class Lessons:
     ) -> None:
         if bool(request.images) == bool(request.path):
             raise InvalidInput("Give either images or a path.")
-        seen = await self._embed(_DEFAULT_CAMERA, request.images or [_photo(request.path)])
+        seen = await self._embed("", request.images or [_photo(request.path)])
         memory = self._keeper.recognizer.memory
         outcome = self._keeper.recognizer.recognize(seen)
         found = outcome.recognitions[0]
@@ -88,22 +87,36 @@ class Lessons:
             response.result.message = "It shows no object."
 
     async def _watch(self, camera: str, seconds: float) -> Encounter:
+        first, *others = cameras = [camera] if camera else self._cameras()
+        if others:
+            raise InvalidInput(f"Say which camera is to watch: {', '.join(cameras)}.")
         request = srv.Capture.Request(action=srv.Capture.Request.WATCH, seconds=seconds)
-        caller = self._caller(srv.Capture, camera, "capture")
+        caller = self._caller(srv.Capture, first, "capture")
         timeout = seconds + _SECONDS_TO_REPLY
         reply = await caller.call(request, timeout, patience=_SECONDS_TO_APPEAR)
         return from_encounter_message(reply.encounter[0])
 
     async def _embed(self, camera: str, images: Sequence[CompressedImage]) -> Encounter:
-        if len(images) > _MAX_IMAGES:
-            raise InvalidInput(f"Give up to {_MAX_IMAGES} images at once, not {len(images)}.")
-        caller = self._caller(srv.EmbedImages, camera, "embed_images")
+        check_images(len(images))
+        caller = self._caller(srv.EmbedImages, camera or self._cameras()[0], "embed_images")
         timeout = _SECONDS_PER_IMAGE * len(images) + _SECONDS_TO_REPLY
         request = srv.EmbedImages.Request(images=images)
         reply = await caller.call(request, timeout, patience=_SECONDS_TO_APPEAR)
         seen = from_encounter_message(reply.encounter)
-        now = self._node.get_clock().now().nanoseconds
-        return seen if seen.end else replace(seen, start=now, end=now)  # photos have no stamps
+        check_embedder(self._keeper.recognizer.memory.fingerprint, seen.fingerprint, seen.source)
+        now = self._node.get_clock().now().nanoseconds  # for files, which have no stamps
+        return replace(seen, source=_PHOTOS, start=seen.start or now, end=seen.end or now)
+
+    def _cameras(self) -> list[str]:
+        """What a request that names none may mean: `embedding`, or else those that are running."""
+        node = self._node
+        running = {
+            name
+            for name, namespace in node.get_node_names_and_namespaces()
+            if namespace == node.get_namespace()
+            and node.count_services(node.resolve_service_name(f"{name}/embed_images"))
+        }
+        return sorted(running) if running and _DEFAULT_CAMERA not in running else [_DEFAULT_CAMERA]
 
     def _caller(self, kind: type, camera: str, service: str) -> Caller:
         name = f"{camera}/{service}"
@@ -125,8 +138,8 @@ def _photo(path: str) -> CompressedImage:
 
     from follower_ros.vision.photos import read_photo
 
-    file = os.path.expanduser(path)  # noqa: PTH111 (pathlib raises for an unknown user)
-    if not os.path.isfile(file):  # noqa: PTH113 (and for a name that is too long)
+    file = expanded(path)
+    if not os.path.isfile(file):  # noqa: PTH113 (pathlib raises for a name that is too long)
         raise InvalidInput(f"There is no file {path[:200]} on recognition's machine.")
     jpeg = io.BytesIO()
     Image.fromarray(read_photo(file)).save(jpeg, "JPEG", quality=95)

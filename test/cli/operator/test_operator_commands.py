@@ -105,6 +105,7 @@ def test_a_folder_of_photos_teaches_a_name_that_another_photo_is_given(follower,
     assert 'It is "Čaša"' in follower("recognize", tmp_path / "other.png")
     assert follower("status", "--json")["encounters"] == 1
     assert "crockery" in follower("classes")
+    assert follower("find", "Čaša", "--json")["last_seen"]["source"] == "photos"
 
 
 def test_the_camera_teaches_and_find_says_where_it_saw_the_object(stage, follower):
@@ -113,7 +114,7 @@ def test_the_camera_teaches_and_find_says_where_it_saw_the_object(stage, followe
         started = follower("capture", "start", "--json")["encounter_id"]
         provisional = stage.graph.listen(msg.Encounter, "encounters")
         wait_for(lambda: started in [encounter.id for encounter in provisional[:]])
-        captured = follower("capture", "stop", "--json")["encounter_id"]
+        captured = follower("capture", "stop", "--camera", "embedding", "--json")["encounter_id"]
     assert stage.robot.get_picture(captured)
     assert follower("find", "BALL", "--json")["id"] == taught["object"]["id"]
     assert "of 320x240" in follower("find", "ball")

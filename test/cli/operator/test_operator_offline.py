@@ -14,9 +14,10 @@ from hypothesis import strategies as st
 from rich.console import Console
 
 from follower_ros.cli.operator.pictures import draw
-from follower_ros.cli.operator.teaching import MAX_PHOTOS, jpegs_of
-from follower_ros.cli.operator.text import plain
+from follower_ros.cli.operator.teaching import jpegs_of
 from follower_ros.errors import InvalidInput
+from follower_ros.nodes.limits import MAX_IMAGES
+from follower_ros.text import plain
 
 ORIENTATION = 0x0112
 WITHOUT_ROS = """
@@ -59,7 +60,7 @@ def test_a_phones_folder_gives_its_photos_upright_and_small(tmp_path):
 
 @pytest.mark.parametrize(
     ("files", "cause"),
-    [(0, "no photos in"), (1, "0.jpg is not an image"), (MAX_PHOTOS + 1, "up to 64 photos")],
+    [(0, "no photos in"), (1, "0.jpg is not an image"), (MAX_IMAGES + 1, "1 to 64 photos")],
 )
 def test_a_folder_that_cannot_be_taught_whole_is_refused(tmp_path, files, cause):
     for number in range(files):

@@ -6,12 +6,15 @@ import pytest
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from rcl_interfaces.srv import DescribeParameters, SetParameters
 from rclpy.parameter import Parameter
+from sensor_msgs.msg import CompressedImage
 from std_msgs.msg import UInt64
 
 from follower_ros import msg, srv
+from follower_ros.evaluation.footage import Thing, jpeg, view
 from follower_ros.msg import Result
 from follower_ros.nodes.calls import DEEP, LATCHED
 from follower_ros.nodes.convert import to_encounter_message
+from support.camera import SMALL_MODEL
 from support.graph import Graph, wait_for
 from support.points import point
 
@@ -163,6 +166,17 @@ def test_a_question_outlives_a_kill_and_any_dialogue_system_can_answer_it(own_gr
     assert graph.call(srv.Find, "find", object=asking.object_id).object.id == mug
     assert node.stop() == 0
     assert "Traceback" not in node.output
+
+
+def test_photos_need_no_camera_named_but_watching_with_one_of_several_does(own_graph):
+    graph = own_graph
+    graph.start("recognition")
+    for camera in ("hand", "head"):
+        graph.start("embedding", "-r", f"__node:={camera}", **SMALL_MODEL)
+    images = [CompressedImage(format="jpeg", data=jpeg(view(Thing("mug", 0))))]
+    wait_for(lambda: "hand, head" in graph.call(srv.Teach, "teach", name="mug").result.message)
+    assert graph.call(srv.Teach, "teach", name="mug", images=images).result.code == Result.OK
+    assert graph.call(srv.Recognize, "recognize", images=images).recognition.name == "mug"
 
 
 def test_at_the_disk_limit_unnamed_objects_go_and_named_ones_stay(own_graph):

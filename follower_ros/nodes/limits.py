@@ -1,0 +1,16 @@
+"""How much one request may have an embedding node watch or embed. It imports no ROS."""
+
+from follower_ros.errors import InvalidInput
+
+MAX_SECONDS = 60
+MAX_IMAGES = 64
+
+
+def check_seconds(seconds: float) -> None:
+    if not 0 <= seconds <= MAX_SECONDS:
+        raise InvalidInput(f"seconds must be from 0 to {MAX_SECONDS}, not {seconds:g}.")
+
+
+def check_images(number: int) -> None:
+    if not 1 <= number <= MAX_IMAGES:
+        raise InvalidInput(f"Give 1 to {MAX_IMAGES} photos at a time, not {number}.")
