@@ -115,6 +115,9 @@
     # When a trigger fires: ask the operator, split at once (auto) or do nothing (never). One of:
     # ask, auto, never.
     splits: "ask"
+    # Seconds for which a class is left alone after a split of it was not accepted or was undone. It
+    # doubles each time.
+    split_pause: 3600.0
     # No split is proposed while this many wait for an answer.
     max_open_questions: 3
     # Seconds until an unanswered proposal expires.

@@ -45,18 +45,20 @@ def record_operation(ledger: Ledger, description: str, operation_id: str = "") -
     return operation_id
 
 
-def undo(ledger: Ledger, tree: Tree, classifier: Classifier, operation_id: str) -> Operation:
+def undo(
+    ledger: Ledger, tree: Tree, classifier: Classifier, operation_id: str, now: float
+) -> Operation:
     """Take back an operation, or with no id the latest. Undoing it twice does nothing more."""
     operation = _find(ledger, operation_id)
     if operation.undone:
         return operation
     split = ledger.splits.get(operation.id)
     for before, after in operation.members:
-        now = ledger.members.get(after.id)
-        if now and now.pinned == after.pinned and before.class_id in ledger.classes:
+        member = ledger.members.get(after.id)
+        if member and member.pinned == after.pinned and before.class_id in ledger.classes:
             pinned = before.pinned if before.pinned in ledger.classes else ""
-            ledger.put(replace(now, class_id=before.class_id, pinned=pinned))
-        elif now and not split:
+            ledger.put(replace(member, class_id=before.class_id, pinned=pinned))
+        elif member and not split:
             raise Conflict("That object's class was changed again since; undo that first.")
     for earlier, later in reversed(operation.classes):
         if earlier:
@@ -65,7 +67,7 @@ def undo(ledger: Ledger, tree: Tree, classifier: Classifier, operation_id: str) 
             _dissolve(ledger, tree, later)
     classifier.settle()
     if split:
-        ledger.put(replace(split, state=UNDONE, reason="The operator undid it."))
+        ledger.put(replace(split, state=UNDONE, reason="The operator undid it.", closed=now))
     ledger.put(replace(operation, undone=True))
     return operation
 

@@ -74,6 +74,8 @@ class Split:
     expires: float
     verdict: str = ""
     """The operator's answer, if there was one."""
+    closed: float | None = None
+    """When it was refused or undone."""
 
 
 @dataclass(frozen=True)

@@ -52,6 +52,7 @@ class Restructurer:
         self._clock = clock
         self._moved: set[str] = set()  # A page that could not be written comes again.
         self._held_back: dict[str, None] = {}  # Classes that fired while too many were open.
+        self._paused: dict[str, None] = {}  # Classes that fired too soon after their last split.
         with self.ledger.transaction():
             if settings.tree:
                 plant(self.ledger, self.tree, read_tree(settings.tree))
@@ -112,7 +113,7 @@ class Restructurer:
             if class_id in self.tree.leaves():
                 self._check(class_id)
             elif waiting := self.splits.open_for(class_id):
-                self.splits.close(waiting, "The class has been given other parts.")
+                self.splits.close(waiting, "The class has been given other parts.", self._clock())
         del changed[class_id]
         return outcome
 
@@ -131,7 +132,7 @@ class Restructurer:
             return outcome
         with self._change() as outcome:
             said = "refused it" if verdict == REFUSE else "could not tell"
-            self.splits.close(split, f"The operator {said}.", verdict)
+            self.splits.close(split, f"The operator {said}.", self._clock(), verdict)
             outcome.message = f'Class "{self.ledger.classes[split.class_id].name}" stays whole.'
         return outcome
 
@@ -139,18 +140,26 @@ class Restructurer:
         with self._change() as outcome:
             for split in self.splits.open():
                 if split.expires <= self._clock():
-                    self.splits.close(split, "No answer came in time.")
+                    self.splits.close(split, "No answer came in time.", split.expires)
         return outcome
+
+    def wake(self) -> bool:
+        """Have the classes whose pause is over checked again. True if there was one."""
+        rested = [class_id for class_id in self._paused if not self._is_paused(class_id)]
+        for class_id in rested:
+            del self._paused[class_id]
+            self.classifier.changed[class_id] = None
+        return bool(rested)
 
     def split(self, class_name: str, parts: int, apply: bool, names: Sequence[str]) -> Outcome:
         """Look for sub-groups whatever the trigger says. With no `parts`, as many as `names`."""
         with self._operation() as outcome:
             record = self.tree.find_leaf(class_name)
             labels = groups.partition(self.classifier.samples(record.id), parts or len(names))
-            if waiting := self.splits.open_for(record.id):
-                self.splits.close(waiting, "The operator asked for another.")
-            found = self.classifier.grouped(record.id, labels)
             now = self._clock()
+            if waiting := self.splits.open_for(record.id):
+                self.splits.close(waiting, "The operator asked for another.", now)
+            found = self.classifier.grouped(record.id, labels)
             variability, _ = measure(self.ledger, self.classifier, record.id, self.settings, now)
             split = self._propose(record.id, found, names, "The operator asked.", variability)
             outcome.message = f'Proposed to split "{record.name}" in {len(found)}.'
@@ -180,7 +189,8 @@ class Restructurer:
 
     def undo(self, operation_id: str) -> Outcome:
         with self._operation() as outcome:
-            undone = operations.undo(self.ledger, self.tree, self.classifier, operation_id)
+            now = self._clock()
+            undone = operations.undo(self.ledger, self.tree, self.classifier, operation_id, now)
             outcome.message = f"Undone: {undone.description}"
         return outcome
 
@@ -215,8 +225,11 @@ class Restructurer:
         )
         waiting = splits.open_for(class_id)
         if waiting and not all(splits.remaining(waiting, part) for part in waiting.parts):
-            splits.close(waiting, "One of its parts has no object left.")
+            splits.close(waiting, "One of its parts has no object left.", self._clock())
         if waiting or assessment.labels is None or settings.splits == "never":
+            return
+        if self._is_paused(class_id):
+            self._paused[class_id] = None
             return
         if settings.splits == "ask" and len(splits.open()) >= settings.max_open_questions:
             self._held_back[class_id] = None
@@ -226,6 +239,9 @@ class Restructurer:
             split = self._propose(class_id, found, (), assessment.reason, variability)
             if settings.splits == "auto":
                 splits.apply(split, (), "Splits are set to go ahead without asking.")
+
+    def _is_paused(self, class_id: str) -> bool:
+        return self.splits.is_paused(class_id, self.settings.split_pause, self._clock())
 
     def _propose(
         self,

@@ -44,6 +44,13 @@ class ClassSettings(Settings):
         choices=("ask", "auto", "never"),
         live=True,
     )
+    split_pause: float = setting(
+        3600.0,
+        "Seconds for which a class is left alone after a split of it was not accepted or was"
+        " undone. It doubles each time.",
+        limits=(0, 1e8),
+        live=True,
+    )
     max_open_questions: int = setting(
         3, "No split is proposed while this many wait for an answer.", limits=(1, 50), live=True
     )

@@ -40,8 +40,8 @@ class Splits:
     def is_news(self, class_id: str, groups: Sequence[Sequence[str]]) -> bool:
         """Whether these groups rest on evidence that the last proposal for the class lacked.
 
-        After a no, more of the same is not enough: one group must be mostly new objects, or the
-        class must have doubled. After no answer at all, a few new objects are.
+        Once a person has looked, more of the same is not enough: one group must be mostly new
+        objects, or the class must have doubled. After no answer at all, a few new objects are.
         """
         earlier = self._of(class_id)
         if not earlier:
@@ -49,11 +49,19 @@ class Splits:
         last = earlier[-1]
         known = {i for part in last.parts for i in part.object_ids}
         new = [sum(i not in known for i in group) for group in groups]
-        if last.state == REFUSED and last.verdict != REFUSE:
+        if last.state == REFUSED and not last.verdict:
             return sum(new) >= MIN_GROUP
         return sum(new) >= len(known) or any(
             2 * count > len(group) for count, group in zip(new, groups, strict=True)
         )
+
+    def is_paused(self, class_id: str, pause: float, now: float) -> bool:
+        """Whether it is too soon to propose again, which evidence alone allows within seconds.
+
+        A clock that went back, as when a bag starts again, ends the pause.
+        """
+        times = [split.closed for split in self._of(class_id) if split.closed is not None]
+        return bool(times) and 0 <= now - times[-1] < pause * 2 ** (len(times) - 1)
 
     def propose(
         self,
@@ -108,8 +116,8 @@ class Splits:
         ledger.put(applied)
         return applied
 
-    def close(self, split: Split, reason: str, verdict: str = "") -> None:
-        self._ledger.put(replace(split, state=REFUSED, reason=reason, verdict=verdict))
+    def close(self, split: Split, reason: str, now: float, verdict: str = "") -> None:
+        self._ledger.put(replace(split, state=REFUSED, reason=reason, verdict=verdict, closed=now))
 
     def _of(self, class_id: str) -> list[Split]:
         splits = (split for split in self._ledger.splits.values() if split.class_id == class_id)

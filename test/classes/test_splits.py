@@ -1,10 +1,12 @@
 import pytest
 
+from follower_ros.classes.settings import ClassSettings
 from follower_ros.classes.summary import ObjectSummary
 from follower_ros.errors import Conflict, InvalidInput, NotFound
 from support.kinds import Robot, names, thing, things
 
 MUGS, BALLS = things("mug", 4), things("ball", 3)
+PAUSE = ClassSettings().split_pause
 
 
 @pytest.fixture
@@ -104,17 +106,40 @@ def test_the_first_answer_wins_and_may_be_repeated(robot):
         robot.core.answer("0" * 8, "same")
 
 
-@pytest.mark.parametrize("undone", [False, True])
-def test_a_refused_or_undone_split_returns_only_with_new_evidence(robot, undone):
-    if undone:
-        (event,) = robot.core.undo(accept(robot).operation_id).events
-    else:
-        (event,) = robot.core.answer(robot.question().id, "refuse").events
-    assert event.state == ("undone" if undone else "refused")
+def turn_down(robot, how):
+    if how == "undo":
+        return robot.core.undo(accept(robot).operation_id)
+    return robot.core.answer(robot.question().id, how)
+
+
+@pytest.mark.parametrize("how", ["refuse", "cant_tell", "undo"])
+def test_a_split_that_was_turned_down_returns_only_with_new_evidence(robot, how):
+    (event,) = turn_down(robot, how).events
+    assert event.state == ("undone" if how == "undo" else "refused")
+    robot.wait(1000 * PAUSE)
     robot.see(*things("mug", 2, first=4), thing("ball", 3), *things("fork", 2))
     assert not robot.core.splits.open()
     robot.see(thing("fork", 2))
     assert len(robot.question().parts) == 3
+
+
+@pytest.mark.parametrize("how", ["refuse", "cant_tell", "undo"])
+def test_a_flood_of_new_objects_brings_a_split_back_only_after_ever_longer_pauses(robot, how):
+    for pause, kind in ((PAUSE, "fork"), (2 * PAUSE, "cup"), (4 * PAUSE, "pen")):
+        turn_down(robot, how)
+        robot.see(*things(kind, 8))
+        robot.wait(pause - 1)
+        assert not robot.core.splits.open()
+        robot.wait(1)
+    assert len(robot.question().parts) == 5
+
+
+def test_a_clock_that_goes_back_ends_the_pause(robot):
+    robot.wait(100)
+    turn_down(robot, "refuse")
+    robot.see(*things("fork", 3))
+    robot.wait(-50)
+    assert robot.question()
 
 
 def test_an_unanswered_proposal_expires_and_returns_after_a_few_new_objects(robot):
@@ -123,6 +148,7 @@ def test_an_unanswered_proposal_expires_and_returns_after_a_few_new_objects(robo
     with pytest.raises(Conflict, match="expired"):
         accept(robot)
     assert [event.state for event in robot.core.expire().events] == ["refused"]
+    robot.wait(PAUSE)
     robot.see(*things("mug", 2, first=4))
     assert not robot.core.splits.open()
     robot.see(thing("mug", 6))
@@ -132,6 +158,8 @@ def test_an_unanswered_proposal_expires_and_returns_after_a_few_new_objects(robo
 def test_a_proposal_is_withdrawn_when_a_part_is_forgotten(robot):
     robot.see(*(ObjectSummary(ball.id, None) for ball in BALLS))
     assert [event.state for event in robot.events] == ["proposed", "refused"]
+    robot.see(*things("ball", 3, first=3))
+    assert not robot.core.splits.open()
 
 
 def test_open_proposals_are_capped_and_the_next_comes_once_there_is_room():

@@ -68,7 +68,7 @@ def act(robot, rng):
 
 @pytest.mark.parametrize("seed", range(10))
 def test_any_history_with_failed_writes_and_restarts_stays_whole(store, tmp_path, seed):
-    rng, robot = random.Random(seed), Robot(store)
+    rng, robot = random.Random(seed), Robot(store, split_pause=0)
     for _ in range(200):
         store.full = rng.random() < 0.05
         with suppress(FollowerError):
@@ -76,7 +76,7 @@ def test_any_history_with_failed_writes_and_restarts_stays_whole(store, tmp_path
         assert tables(Ledger(store)) == tables(robot.core.ledger)
         if store.full:
             store.full = False
-            robot.restart(store)
+            robot.restart(store, split_pause=0)
         core = robot.core
         alive = sorted(i for i, (_, one) in robot.log.items() if one.vector is not None)
         assert (
@@ -91,6 +91,15 @@ def test_a_restart_keeps_the_classes_and_takes_in_what_was_missed(robot, store):
     robot.write(ObjectSummary(MUGS[1].id, None))
     robot.restart(store)
     assert robot.classes() == {"mug": ["mug 2"], "ball": [*names(things("ball", 4)), "mug 0"]}
+
+
+def test_a_restart_does_not_end_the_pause_after_an_undone_split(robot, store):
+    robot.core.undo("")
+    robot.see(*things("fork", 8))
+    robot.restart(store)
+    assert not robot.core.splits.open()
+    robot.wait(robot.core.settings.split_pause)
+    assert len(robot.question().parts) == 3
 
 
 def test_features_of_a_new_backbone_keep_every_class(robot, store):

@@ -61,6 +61,12 @@ class Robot:
         while self.core.classifier.changed:
             self.events += self.core.check().events
 
+    def wait(self, seconds):
+        self.now += seconds
+        self.events += self.core.expire().events
+        self.core.wake()
+        self.check()
+
     def question(self):
         (split,) = self.core.splits.open()
         return split

@@ -106,6 +106,8 @@ class RestructuringNode(Node):
             self._unprompted(self._core.check)
         if any(split.expires <= self._now() for split in self._core.splits.open()):
             self._unprompted(self._core.expire)
+        if self._core.wake():
+            self._checks.reset()
 
     def _unprompted(self, work: Callable[[], Outcome]) -> None:
         """Nobody waits for a reply, so a full disk shows in the diagnostics and is tried again."""

@@ -102,6 +102,21 @@ def test_a_split_is_proposed_accepted_outlives_a_kill_and_is_undone(graph):
     )
 
 
+def test_a_class_that_changed_during_its_pause_is_proposed_when_that_ends(graph):
+    graph.start("operator", console=False)
+    graph.start("restructuring", split_pause=4.0)
+    events = graph.listen(msg.SplitEvent, "split_events", DEEP)
+    wait_for(lambda: graph.node.count_publishers("/follower/split_events") and leaves(graph))
+    show(graph, "mug", range(4))
+    show(graph, "ball", range(3))
+    answer = msg.Answer(question_id=wait_for(lambda: events)[0].id, verdict="cant_tell")
+    wait_for(lambda: not graph.call(srv.AnswerQuestion, "answer", answer=answer).result.code)
+    show(graph, "fork", range(3))
+    _, refused, again = wait_for(lambda: events[2:] and events)
+    assert (refused.kind, again.kind, len(again.children)) == ("refused", "proposed", 3)
+    assert again.stamp.sec - refused.stamp.sec >= 3
+
+
 def test_the_papers_trigger_reaches_a_split_event(graph):
     graph.start("restructuring", "--params-file", str(PAPER))
     events = graph.listen(msg.SplitEvent, "split_events", LATCHED)
