@@ -11,7 +11,7 @@ from follower_ros.vision.recipe import COLOUR, CUES, PROMINENCE, SHAPE, TEXTURE,
 
 Floats = NDArray[np.float32]
 
-PRIOR_WEIGHTS = {SHAPE: 1 / 6, TEXTURE: 1 / 2, COLOUR: 1 / 9, TINT: 2 / 9}
+PRIOR_WEIGHTS = {SHAPE: 1 / 6, TEXTURE: 1 / 2, COLOUR: 1 / 12, TINT: 1 / 4}
 """Each cue's share of a similarity, until memory shows which ones hold still within an object."""
 
 

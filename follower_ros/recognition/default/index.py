@@ -22,10 +22,6 @@ class Index:
     def remove(self, encounter_id: str) -> None:
         self._table.remove(encounter_id)
 
-    def likeness(self, encounter: Encounter, ids: list[str]) -> Floats:
-        """About its plain cosine with each of these stored encounters."""
-        return self._table.matrix[[self._table.positions[i] for i in ids]] @ _sketch(encounter)
-
     def nearest(self, encounter: Encounter, count: int, hidden: list[str]) -> list[str]:
         """About the `count` most like it, the closest first, leaving out the `hidden`."""
         table = self._table

@@ -43,7 +43,7 @@ class DefaultMethod:
         self._memory = memory
         self._index = Index()
         self._reference = Reference(memory)
-        self._odds = Odds(memory, self._index)
+        self._odds = Odds(memory)
         self._metric: Metric | None = None
         self._search: _Search | None = None
         self._review: Review | None = None
@@ -67,7 +67,7 @@ class DefaultMethod:
         if not object_ids:
             return _if_empty(encounter) or Judgement((), known=False, confidence=1.0)
         distances = around.to_groups(groups)[0]
-        log_odds, novelty = self._odds.curve(encounter).log_odds(distances), self._odds.novelty()
+        log_odds, novelty = self._odds.curve().log_odds(distances), self._odds.novelty()
         chances = expit(log_odds.astype(np.float64) - _NOVELTY_WEIGHT * novelty)
         candidates = tuple(
             Candidate(
@@ -125,9 +125,7 @@ class DefaultMethod:
     def _reviewed(self, encounter_id: str) -> Review:
         if self._review is None or self._review.around.ids[0] != encounter_id:
             encounter = self._memory.encounters[encounter_id]
-            self._review = Review(
-                self._around(encounter), self._memory, self._odds.curve(encounter)
-            )
+            self._review = Review(self._around(encounter), self._memory, self._odds.curve())
         return self._review
 
     def _fitted(self, encounter: Encounter) -> Metric:

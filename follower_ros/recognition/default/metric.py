@@ -42,6 +42,10 @@ _TRUST = 1.5
 _FEW_TO_TRUST = 10
 _PLAIN_SHARE = 0.4
 """Of the cosine with nothing learnt, which steadies the distance while memory is small."""
+_USUALLY_LEFT = 0.5
+_STRANGENESS = 1 / 16
+"""A look that little is discounted from is of a kind that memory hardly knows. Strangers of such
+a kind still look alike, so its distances grow by this power of the share that is left."""
 
 
 class Metric:
@@ -66,9 +70,13 @@ class Metric:
         vectors = np.stack([cue_vector(encounter.blocks) for encounter in encounters])
         centred = vectors * self._scale - self._centre
         discounted = centred @ self._discount.T
-        learnt = cosines_of(centred @ centred.T - discounted @ discounted.T)
-        plain = plain_cosines(vectors, self.sizes)
-        return np.maximum(1 - learnt + _PLAIN_SHARE * (learnt - plain), 0)
+        products = centred @ centred.T
+        left = products - discounted @ discounted.T
+        learnt, plain = cosines_of(left), plain_cosines(vectors, self.sizes)
+        shares = np.maximum(left.diagonal(), 1e-9) / np.maximum(products.diagonal(), 1e-9)
+        stretch = (shares / _USUALLY_LEFT) ** _STRANGENESS
+        distances = np.maximum(1 - learnt + _PLAIN_SHARE * (learnt - plain), 0)
+        return np.asarray(distances * stretch * stretch[:, None], np.float32)
 
     def _fit(self, memory: Memory) -> None:
         def vector(encounter_id: str) -> Floats:

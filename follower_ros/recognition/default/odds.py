@@ -10,10 +10,8 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.special import expit, softmax
 
 from follower_ros.recognition.default.cues import Floats
-from follower_ros.recognition.default.index import Index
 from follower_ros.recognition.memory import Memory
 from follower_ros.recognition.records import Pair, Placement, Row
-from follower_ros.vision.encounter import Encounter
 
 _THRESHOLD = 0.42
 _THRESHOLD_SPREAD = 0.09
@@ -23,8 +21,8 @@ _SLOPE_SPREAD = 0.25
 _WRONG_ANSWERS = 0.02
 _ANSWERS = 200
 """Only the latest count, so that a change of place or light moves the curve."""
-_ALIKE = (0.65, 0.88)
-_UNLIKE_WEIGHT = 0.12
+_TEACHING_WEIGHT = 0.35
+"""New names say only what differs. At full weight they would push the threshold down for good."""
 
 _ARRIVALS = 20
 
@@ -42,35 +40,24 @@ class Curve(NamedTuple):
 class Odds:
     """An answer keeps the distance measured before it was known, so the fit is out of sample."""
 
-    def __init__(self, memory: Memory, index: Index) -> None:
-        self._memory, self._index = memory, index
+    def __init__(self, memory: Memory) -> None:
+        self._memory = memory
         self._answers = sorted((row.number, row.id) for row in memory.pairs.values())
         self._arrivals = sorted((row.number, row.id) for row in memory.placements.values())
-        self._evidence: tuple[list[str], Floats] | None = None
+        self._curve: Curve | None = None
 
     def edited(self, before: Row | None, after: Row | None) -> None:
         row = before or after
         if isinstance(row, Pair):
-            self._evidence = None
+            self._curve = None
             _update(self._answers, before, after)
         elif isinstance(row, Placement) and not (before and after):
             _update(self._arrivals, before, after)
 
-    def curve(self, encounter: Encounter) -> Curve:
-        """The posterior mean. Answers about like things count most: tomatoes say little of mugs."""
-        thresholds, slopes, belief = _prior()
-        if self._answers:
-            if self._evidence is None:
-                pairs = [self._memory.pairs[i] for _, i in self._answers[-_ANSWERS:]]
-                self._evidence = [pair.first for pair in pairs], _log_likelihoods(pairs)
-            subjects, log_likelihoods = self._evidence
-            likeness = self._index.likeness(encounter, subjects)
-            belief = belief + log_likelihoods @ np.interp(likeness, _ALIKE, (_UNLIKE_WEIGHT, 1))
-        weights = softmax(belief)
-        threshold, slope = float(weights @ thresholds), float(weights @ slopes)
-        return Curve(
-            threshold, slope, slope * float(weights @ (thresholds - threshold) ** 2) ** 0.5
-        )
+    def curve(self) -> Curve:
+        if self._curve is None:
+            self._curve = _fitted([self._memory.pairs[i] for _, i in self._answers[-_ANSWERS:]])
+        return self._curve
 
     def novelty(self) -> float:
         """The log odds of a new object, going by the latest encounters. New ones come in spells."""
@@ -92,14 +79,17 @@ def _prior() -> tuple[NDArray[np.float64], ...]:
     )
 
 
-def _log_likelihoods(pairs: Sequence[Pair]) -> Floats:
-    """For each curve of the grid and each answer, given that a few answers are wrong."""
-    thresholds, slopes, _ = _prior()
+def _fitted(pairs: Sequence[Pair]) -> Curve:
+    """The posterior mean over the grid, given that a few answers are wrong."""
+    thresholds, slopes, belief = _prior()
     distances = np.array([pair.distance for pair in pairs])
     signs = np.array([1 if pair.same else -1 for pair in pairs])
     margins = slopes[:, None] * signs * (thresholds[:, None] - distances)
     agreement = _WRONG_ANSWERS + (1 - 2 * _WRONG_ANSWERS) * expit(margins)
-    return np.log(agreement, dtype=np.float32)
+    counts = [_TEACHING_WEIGHT if p.origin == "teaching" and not p.same else 1 for p in pairs]
+    weights = softmax(belief + np.log(agreement) @ counts)
+    threshold, slope = float(weights @ thresholds), float(weights @ slopes)
+    return Curve(threshold, slope, slope * float(weights @ (thresholds - threshold) ** 2) ** 0.5)
 
 
 def _update(ordered: list[tuple[int, str]], before: Row | None, after: Row | None) -> None:
