@@ -1,10 +1,11 @@
 """`follower evaluate`."""
 
-import sys
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
+
+from follower_ros.cli.terminal import say, warn
 
 
 def evaluate(
@@ -53,16 +54,12 @@ def evaluate(
 ) -> None:
     """Measure how well the robot would have done, and what each question bought."""
     from follower_ros.evaluation.evaluate import evaluate as carry_out
-    from follower_ros.evaluation.inputs.recording import printable
     from follower_ros.evaluation.plan import Plan
     from follower_ros.evaluation.report import figures
 
-    def warn(text: str) -> None:
-        print(printable(f"warning: {text}"), file=sys.stderr)
-
     choices = (method, backbone, protocol, order, effort, runs, seed)
     summary, files = carry_out(Plan(inputs, out, labels, topic, *choices, params, store), warn)
-    print(figures.subtitle(summary))
+    say(figures.subtitle(summary))
     for title, value, _ in figures.described(summary["metrics"]):
-        print(f"  {title:<34}{value.text()}")
-    print(printable(f"Wrote {', '.join(files)} to {out}"))
+        say(f"  {title:<34}{value}")
+    say(f"Wrote {', '.join(files)} to {out}")

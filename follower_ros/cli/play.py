@@ -8,9 +8,9 @@ from typing import Annotated
 
 import typer
 
-from follower_ros.cli.operator.text import count, plain
 from follower_ros.cli.terminal import warn
 from follower_ros.errors import InvalidInput
+from follower_ros.text import count, plain
 
 Topic = Annotated[str, typer.Option(help="The image topic to read, if a bag has several.")]
 

@@ -36,9 +36,9 @@ def junk_scores(study: Study, decisions: Sequence[Decision], duration: int) -> d
     objects = len({decision.object_id for decision in outside} - real - earlier - {""})
     return {
         "unlabelled_minutes": duration / _MINUTE,
-        "junk_objects": float(objects),
+        "junk_objects": objects,
         "junk_objects_per_hour": objects * _HOUR / duration if duration >= _SHORTEST else math.nan,
-        "junk_questions": float(sum(decision.asked for decision in outside)),
+        "junk_questions": sum(decision.asked for decision in outside),
     }
 
 

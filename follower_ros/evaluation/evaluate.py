@@ -14,11 +14,12 @@ from follower_ros.evaluation.inputs.labels import read_labels
 from follower_ros.evaluation.inputs.recording import FIRST_STAMP
 from follower_ros.evaluation.plan import PROTOCOLS, Plan
 from follower_ros.evaluation.recorded import Warn
+from follower_ros.evaluation.report import labelling
 from follower_ros.evaluation.report import recorded as recorded_report
 from follower_ros.evaluation.report.whole import report
-from follower_ros.evaluation.samples import Sample, load_samples
+from follower_ros.evaluation.samples import load_samples
 from follower_ros.evaluation.study import Findings, Study
-from follower_ros.vision.camera_settings import EmbeddingSettings, StreamSettings
+from follower_ros.vision.camera_settings import StreamSettings
 from follower_ros.vision.settings import EmbedderSettings
 
 DECISIONS, SUMMARY, REPORT = "decisions.csv", "summary.json", "report.html"
@@ -42,13 +43,18 @@ def evaluate(plan: Plan, tell: Warn) -> Evaluation:
     settings, embedding = plan.recognition(), plan.embedding()
     source = _open(plan, warn)
     order = plan.order_for(recorded=not isinstance(source, SequenceSet))
-    _check(plan, source, order)
+    _check(plan, source, order, warn)
     outputs.prepare(plan.out)
-    study = Study([], settings, order, plan.runs_for(order), plan.seed, params=plan.params)
-    study = dataclasses.replace(study, stored=plan.stored())
+    runs, stored = plan.runs_for(order), plan.stored()
+    study = Study([], settings, order, runs, plan.seed, stored=stored, params=plan.params)
+    if settings.paused or settings.remember == "taught":
+        cause = "paused" if settings.paused else "remember: taught"
+        warn(f"{plan.params} sets {cause}, so only taught objects are learnt and get an id.")
     files: list[str] = []
     if isinstance(source, SequenceSet):
-        study = dataclasses.replace(study, samples=_samples_of_set(source, embedding, warn))
+        study = dataclasses.replace(study, samples=load_samples(source, embedding))
+        for warning in source.warnings:
+            warn(warning)
         findings = _findings(plan, study)
     else:
         study, findings, files = _replay(plan, study, source, warn)
@@ -75,28 +81,24 @@ def _open(plan: Plan, warn: Warn) -> SequenceSet | list[Recording]:
     return recordings
 
 
-def _check(plan: Plan, source: SequenceSet | Sequence[Recording], order: str) -> None:
+def _check(plan: Plan, source: SequenceSet | Sequence[Recording], order: str, warn: Warn) -> None:
     if isinstance(source, SequenceSet):
         if plan.labels:
             raise InvalidInput(f"{source.path} is labelled by its folders; drop --labels.")
-    elif plan.labels:
-        in_time = sorted(source, key=lambda recording: recording.extent.first)
-        for first, second in itertools.pairwise(in_time):
-            if second.extent.first < first.extent.last:
-                raise InvalidInput(
-                    f"The stamps of {first} and {second} overlap, so labels cannot tell them apart."
-                )
-    elif plan.protocol != "stream":
+        return
+    if not plan.labels and plan.protocol != "stream":
         raise InvalidInput(f"The {plan.protocol} protocol needs --labels, or a sequence set.")
-    elif order == "devel":
+    if not plan.labels and order == "devel":
         raise InvalidInput("--order devel needs --labels, or a sequence set.")
-
-
-def _samples_of_set(source: SequenceSet, embedding: EmbeddingSettings, warn: Warn) -> list[Sample]:
-    samples = load_samples(source, embedding)
-    for warning in source.warnings:
-        warn(warning)
-    return samples
+    for earlier, later in itertools.pairwise(source):
+        if later.extent.first < earlier.extent.last:
+            problem = (
+                f"The stamps of {later.path} precede or overlap those of {earlier.path}, so one "
+                "labels file cannot serve both. Give them in the order of time, or one at a time."
+            )
+            if plan.labels:
+                raise InvalidInput(problem)
+            warn(problem)
 
 
 def _replay(
@@ -116,7 +118,7 @@ def _replay(
     if spans:
         live = dataclasses.replace(study, samples=cut, order="recorded", timed=True)
         return study, recorded_report.with_cutting(findings, live, recordings, spans), []
-    files = recorded_report.write_labelling_aids(plan.out, study, findings, recordings, warn)
+    files = labelling.write_aids(plan.out, study, findings, recordings[0].extent.first, warn)
     return study, recorded_report.with_rates(findings, study, recordings), files
 
 

@@ -11,7 +11,7 @@ from follower_ros.evaluation.orders import ORDERS
 from follower_ros.recognition.records import Row
 from follower_ros.recognition.settings import RecognitionSettings
 from follower_ros.recognition.validation import check_embedder
-from follower_ros.settings import Settings, read_parameter_file
+from follower_ros.settings import Settings, expanded, read_parameter_file
 from follower_ros.storage.memory_store import MemoryStore
 from follower_ros.storage.transfer import backup
 from follower_ros.vision.camera_settings import EmbeddingSettings
@@ -69,7 +69,7 @@ class Plan:
     def recognition(self) -> RecognitionSettings:
         """Flags come first, then the parameter file, and then the method's own defaults."""
         method = self.method or ("paper" if self.protocol == "paper" else "default")
-        defaults = _AS_PUBLISHED if method == "paper" and not self.params else RecognitionSettings()
+        defaults = _AS_PUBLISHED if method == "paper" else RecognitionSettings()
         return self._settings("recognition", defaults, method=self.method, effort=self.effort)
 
     def embedding(self) -> EmbeddingSettings:
@@ -91,7 +91,7 @@ class Plan:
             return []
         with tempfile.TemporaryDirectory(dir=self.out) as scratch:
             copy = Path(scratch) / "store"
-            backup(self.store.expanduser(), copy)
+            backup(expanded(self.store), copy)
             with MemoryStore(copy, readonly=True) as store:
                 rows = list(store.rows())
         made_with = next((row.fingerprint for row in rows if isinstance(row, Encounter)), "")

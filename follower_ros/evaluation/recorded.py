@@ -85,7 +85,7 @@ def labelled_samples(
     entries = {span: entry for span, key in keys.items() if (entry := cache.get(key))}
     missing = [span for span in spans if span not in entries]
     frames = _frames_of_spans(recordings, missing, settings)
-    for span, group in track(itertools.groupby(frames, lambda f: f[0]), "Labels", len(missing)):
+    for span, group in track(itertools.groupby(frames, lambda f: f[0]), "Spans", len(missing)):
         entries[span] = Entry(embedded((frame for _, frame in group), embedder.loaded), [])
         cache.put(keys[span], entries[span])
     samples = []
@@ -113,7 +113,7 @@ def _cut(
     recording: Recording, settings: EmbeddingSettings, embedder: LazyEmbedder
 ) -> Iterator[Encounter]:
     camera = stream.Stream(embedder.loaded, settings, CAMERA)
-    what = f"Frames of {_name(recording)}"
+    what = f"Cutting {recording.name}"
     for frame in track(recording.frames(), what, recording.extent.frames):
         yield from camera.push(frame.stamp, frame.image.view, frame.frame_id)
     yield from camera.close()
@@ -149,8 +149,4 @@ def _overlap(recording: Recording, span: Span) -> bool:
 
 def _source(recording: Recording, start: int, end: int) -> str:
     first = recording.extent.first
-    return f"{_name(recording)}@{max(start - first, 0) / SECOND:.2f}-{(end - first) / SECOND:.2f}"
-
-
-def _name(recording: Recording) -> str:
-    return recording.path.absolute().name
+    return f"{recording.name}@{max(start - first, 0) / SECOND:.2f}-{(end - first) / SECOND:.2f}"

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 import shutil
 import sys
 from types import SimpleNamespace
@@ -158,9 +159,23 @@ def test_a_run_without_labels_leaves_a_template_that_works_once_filled_in(data, 
     ]
 
 
+def test_bags_out_of_order_are_warned_of_before_anybody_fills_in_their_template(data, evaluate):
+    assert "one labels file cannot serve both" in evaluate(*reversed(data.bags)).err
+
+
+def test_a_robot_that_remembers_only_what_it_is_taught_is_not_scored_in_silence(
+    data, evaluate, tmp_path
+):
+    params = tmp_path / "taught.yaml"
+    params.write_text("/**: {ros__parameters: {input_size: 70, remember: taught}}")
+    result = evaluate(data.set, "--runs", 1, "--params", params)
+    assert "only taught objects are learnt" in result.err
+    assert re.search(r"Object ids +0\n", result.out)
+
+
 def test_a_store_in_use_gives_its_names_and_is_left_as_it_was(data, evaluate, tmp_path):
     embedder = Embedder(EmbedderSettings(input_size=70, threads=1))
-    frames = data.morning.frames(lambda stamp: stamp < data.morning.spans[0].end)
+    frames = (one for one in data.morning.frames() if one.stamp < data.morning.spans[0].end)
     with MemoryStore(tmp_path / "store") as store:
         lesson = encounter_of(embedder, frames, id="lesson", source="camera")
         teach(Recognizer(RecognitionSettings(), store), lesson, THINGS[0].name)
@@ -175,6 +190,8 @@ def test_bad_input_ends_with_one_line_that_names_the_cause(data, evaluate, tmp_p
     with MemoryStore(tmp_path / "other") as store:
         points.recognizer(store).observe(points.point(0))
     am = data.bags[0]
+    (tmp_path / "linked").mkdir()
+    (tmp_path / "linked" / "labels_template.csv").symlink_to(tmp_path / "gone" / "labels.csv")
     cases = {
         "does not exist": [tmp_path / "missing"],
         "must be the only input": [am, data.set],
@@ -182,6 +199,9 @@ def test_bad_input_ends_with_one_line_that_names_the_cause(data, evaluate, tmp_p
         "needs --labels": [am, "--protocol", "taught"],
         "--order devel needs": [am, "--order", "devel"],
         "overlap": [am, am, "--labels", data.labels],
+        "in the order of time": [*reversed(data.bags), "--labels", data.labels],
+        "home folder": ["~nobody-at-all/bag"],
+        "labels_template.csv: No such": [am, "--out", tmp_path / "linked"],
         "outside the recording": [am, "--labels", data.labels],
         "the store was made with plane": [am, "--store", tmp_path / "other"],
         "nowhere": [am, "--store", tmp_path / "nowhere"],

@@ -28,6 +28,12 @@ def test_the_papers_method_runs_as_published_unless_told_otherwise(flags):
     assert (settings.method, settings.effort, settings.max_questions_per_hour) == ("paper", 0.35, 0)
 
 
+def test_a_parameter_file_changes_only_what_it_names(tmp_path):
+    params = tmp_path / "robot.yaml"
+    params.write_text("/**/embedding: {ros__parameters: {threads: 1}}")
+    assert plan(protocol="paper", params=params).recognition() == plan(method="paper").recognition()
+
+
 def test_the_paper_protocol_can_run_the_default_method():
     settings = plan(protocol="paper", method="default").recognition()
     assert (settings.method, settings.effort) == ("default", 0.2)

@@ -1,30 +1,17 @@
 """Whatever a user can replay, as frames: bags, videos, webcams, photos and sequence sets."""
 
-from collections.abc import Iterable
 from pathlib import Path
 
 from follower_ros.errors import InvalidInput
 from follower_ros.evaluation.inputs.bags import Bag, bag_files
 from follower_ros.evaluation.inputs.folders import Photos, photos_in
-from follower_ros.evaluation.inputs.recording import FIRST_STAMP, LazyFrame, Recording
-from follower_ros.evaluation.inputs.sequences import (
-    Sequence,
-    SequenceSet,
-    Showing,
-    read_sequence_set,
-)
+from follower_ros.evaluation.inputs.recording import FIRST_STAMP, Recording
+from follower_ros.evaluation.inputs.sequences import SequenceSet, Showing, read_sequence_set
 from follower_ros.evaluation.inputs.videos import Video, Webcam, is_webcam
+from follower_ros.settings import expanded
 from follower_ros.vision.photos import is_photo
 
-__all__ = [
-    "LazyFrame",
-    "Recording",
-    "Sequence",
-    "SequenceSet",
-    "open_input",
-    "open_playable",
-    "open_recordings",
-]
+__all__ = ["Recording", "SequenceSet", "open_input", "open_playable"]
 
 
 def open_input(
@@ -34,7 +21,7 @@ def open_input(
 
     Videos and photos carry no stamps, so their first frame gets the stamp `start`.
     """
-    path = Path(path).expanduser()
+    path = expanded(path)
     try:
         if is_webcam(path):
             return Webcam(path)
@@ -53,18 +40,6 @@ def open_playable(path: Path | str, topic: str | None = None) -> Recording:
     """Any input as frames to play. A sequence set is shown one sequence after another."""
     opened = open_input(path, topic)
     return Showing(opened) if isinstance(opened, SequenceSet) else opened
-
-
-def open_recordings(paths: Iterable[Path | str], topic: str | None = None) -> list[Recording]:
-    """Open recordings on one time line: one without stamps starts where the one before it ends."""
-    recordings: list[Recording] = []
-    for path in paths:
-        start = recordings[-1].extent.end if recordings else FIRST_STAMP
-        opened = open_input(path, topic, start)
-        if isinstance(opened, SequenceSet):
-            raise InvalidInput(f"{path} is a sequence set, which must be the only input.")
-        recordings.append(opened)
-    return recordings
 
 
 def _open_folder(folder: Path, start: int) -> SequenceSet | Recording:

@@ -7,6 +7,8 @@ from functools import cached_property
 from pathlib import Path
 
 from follower_ros.errors import InvalidInput
+from follower_ros.evaluation.progress import track
+from follower_ros.text import plain
 from follower_ros.vision.encounter import SECOND, Frame, Image
 
 FIRST_STAMP = 1_000_000_000 * SECOND
@@ -61,6 +63,7 @@ class Recording(ABC):
 
     def __init__(self, path: Path, paths: Iterable[Path], expected_frames: int | None) -> None:
         self.path = path
+        self.name = path.absolute().name
         self.paths = tuple(paths)
         """The files whose content decides the frames."""
         self.expected_frames = expected_frames
@@ -73,12 +76,10 @@ class Recording(ABC):
     @abstractmethod
     def lazy_frames(self) -> Iterator[LazyFrame]: ...
 
-    def frames(self, wanted: Callable[[int], bool] | None = None) -> Iterator[Frame]:
-        """Decode the frames whose stamp is `wanted`. Corrupt ones are counted and skipped."""
+    def frames(self) -> Iterator[Frame]:
+        """Corrupt ones are counted and skipped."""
         good, bad, cause = 0, 0, ""
         for lazy in self.lazy_frames():
-            if wanted and not wanted(lazy.stamp):
-                continue
             try:
                 image = lazy.decode()
             except InvalidInput as error:
@@ -88,7 +89,7 @@ class Recording(ABC):
             yield Frame(lazy.stamp, image, lazy.frame_id)
         if bad and not good:
             raise InvalidInput(f"No frame of {self} can be decoded: {cause}")
-        if not good and not wanted:
+        if not good:
             raise InvalidInput(f"{self} holds no readable frame.")
         if bad:
             self.warn(f"Skipped {bad} of {good + bad} frames of {self}. The first: {cause}")
@@ -99,7 +100,8 @@ class Recording(ABC):
         if self.live:
             raise InvalidInput(f"{self} is a live camera and has no end; record it first.")
         first, last, count = 0, 0, 0
-        for count, lazy in enumerate(self.lazy_frames(), 1):
+        frames = track(self.lazy_frames(), f"Reading {self.name}", self.expected_frames)
+        for count, lazy in enumerate(frames, 1):
             first = lazy.stamp if count == 1 else first
             last = max(last, lazy.stamp)
         if not count:
@@ -115,9 +117,4 @@ class Recording(ABC):
         self.warn(text)
 
     def __str__(self) -> str:
-        return f"{printable(self.topic)} in {self.path}" if self.topic else str(self.path)
-
-
-def printable(text: str) -> str:
-    """Text from a file, made safe for one line of a terminal."""
-    return "".join(letter if letter.isprintable() else "?" for letter in text)
+        return f"{plain(self.topic)} in {self.path}" if self.topic else str(self.path)

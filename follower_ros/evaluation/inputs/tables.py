@@ -120,7 +120,7 @@ def _words(cells: list[str]) -> set[str]:
 def _column(title: str, known: tuple[str, ...]) -> str:
     """The column meant by a title such as "Start time (s)" or "object_name"; empty if unknown."""
     match = re.fullmatch(
-        r"\W*([a-z]+)([\W_]+(time|stamp|name|id|s|secs?|seconds))*\W*", name_key(title)
+        r"\W*([a-z]+)([\W_]+(time|(?:time)?stamp|name|id|s|secs?|seconds))*\W*", name_key(title)
     )
     return match[1] if match and match[1] in known else ""
 

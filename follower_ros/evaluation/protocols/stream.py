@@ -25,10 +25,6 @@ class Variant:
     scores: dict[str, Estimate]
 
 
-def measure(study: Study) -> dict[str, Estimate]:
-    return estimates(run_all(lambda number: scores(study, run(study, number)), study.runs, "Runs"))
-
-
 def other_efforts(study: Study) -> list[Variant]:
     """Also with the paper's method, and with no hourly limit, which would hide the effect."""
     method = study.settings.method

@@ -1,5 +1,6 @@
 """The `taught` protocol: teach half the objects once, show all else, and score the names."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -60,7 +61,7 @@ def scores(study: Study, one: Run, learning: bool = False) -> dict[str, float]:
     }
     if learning:
         return own | {"asked": metrics.mean(decision.asked for decision in one.shown)}
-    best = metrics.recall_at(WANTED_PRECISION, *precision_recall(study, one))
+    (best,) = best_recalls(study, one, [WANTED_PRECISION])
     return {"recall_at_90_precision": best, **own}
 
 
@@ -68,14 +69,15 @@ def is_named_right(study: Study, decision: Decision) -> bool:
     return name_key(decision.name) == name_key(study.truths[decision.sample])
 
 
-def precision_recall(study: Study, one: Run) -> tuple[Floats, Floats]:
-    """With memory frozen, at every threshold that the system could have had."""
+def best_recalls(study: Study, one: Run, precisions: Sequence[float]) -> list[float]:
+    """With memory frozen, at the best threshold for each precision. NaN with nothing to recall."""
     truths = study.truths
     names = {truths[decision.sample] for decision in one.taught}
     positives = sum(truths[decision.sample] in names for decision in one.shown)
     guesses = [(d, truths[d.neighbour]) for d in one.shown if d.neighbour is not None]
     right = [truths[decision.sample] == guess for decision, guess in guesses]
-    return metrics.precision_recall(_sureness([d for d, _ in guesses]), right, positives)
+    curve = metrics.precision_recall(_sureness([d for d, _ in guesses]), right, positives)
+    return [metrics.recall_at(wanted, *curve) if positives else math.nan for wanted in precisions]
 
 
 def _sureness(decisions: Sequence[Decision]) -> Floats:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from follower_ros.evaluation.intervals import Estimate
+from follower_ros.text import count
 
 _FIGURES = {
     "ari": ("ARI", "Final ids against the truth: 1 is perfect, 0 is chance."),
@@ -23,8 +24,8 @@ _FIGURES = {
     "strangers_named": ("Strangers named", "Showings of untaught objects that got a name."),
     "rank1_sequences": ("Rank-1, sequences", "Among all objects."),
     "rank1_frames": ("Rank-1, single frames", "Among all objects."),
-    "category_rank1_sequences": ("One category, sequences", "Rank-1 among objects of one kind."),
-    "category_rank1_frames": ("One category, single frames", "Rank-1 among objects of one kind."),
+    "category_rank1_sequences": ("One category, sequences", "Rank-1 in the largest category."),
+    "category_rank1_frames": ("One category, single frames", "Rank-1 in the largest category."),
     "class_ari": ("ARI of classes", "Final leaves against the categories: 1 is perfect."),
     "class_ari_ceiling": ("With perfect classes", "If each id had its commonest category."),
     "leaves": ("Classes", "Leaves that hold an object at the end of a run."),
@@ -33,11 +34,19 @@ _FIGURES = {
     "fullower_ari": ("FULLOWER's ARI", "With every encounter asked about."),
     "held_out_seen": ("Held-out accuracy", "Held-out sequences recognised after training."),
 }
+_COUNTS = ("questions", "ids", "leaves", "splits")
 
 
-def described(metrics: Mapping[str, Estimate]) -> list[tuple[str, Estimate, str]]:
+def described(metrics: Mapping[str, Estimate]) -> list[tuple[str, str, str]]:
     """Each figure's title, value and meaning."""
-    return [(title(name), one, _FIGURES.get(name, ("", ""))[1]) for name, one in metrics.items()]
+    return [
+        (
+            title(name),
+            one.text(int(one.runs > 1) if name in _COUNTS else None),
+            _FIGURES.get(name, ("", ""))[1],
+        )
+        for name, one in metrics.items()
+    ]
 
 
 def title(name: str) -> str:
@@ -45,9 +54,9 @@ def title(name: str) -> str:
 
 
 def subtitle(summary: Mapping[str, Any]) -> str:
-    objects = f" of {counted(summary['objects'], 'object')}" if summary["objects"] else ""
+    objects = f" of {count(summary['objects'], 'object')}" if summary["objects"] else ""
     text = (
-        f"{counted(summary['encounters'], 'encounter')}{objects}; {summary['protocol']} protocol, "
+        f"{count(summary['encounters'], 'encounter')}{objects}; {summary['protocol']} protocol, "
         f"{summary['method']} method"
     )
     if summary["protocol"] != "reid":
@@ -55,7 +64,3 @@ def subtitle(summary: Mapping[str, Any]) -> str:
     if summary["runs"] == 1:
         return f"{text}; one run."
     return f"{text}; means of {summary['runs']} runs with 95% confidence intervals."
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"

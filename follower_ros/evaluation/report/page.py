@@ -4,7 +4,7 @@ import base64
 from collections.abc import Iterable, Mapping, Sequence
 from importlib import resources
 
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from follower_ros.evaluation.intervals import Estimate
 
@@ -115,7 +115,6 @@ def _data_url(data: bytes, media_type: str) -> str:
 def _value(cell: Cell) -> Markup:
     if isinstance(cell, float):
         cell = Estimate(cell, float("nan"), 1)
-    if not isinstance(cell, Estimate):
-        return Markup.escape(cell)
-    mean, sign, spread = cell.text().partition(" ±")
-    return Markup("{}<small>{}</small>").format(mean, sign + spread)
+    text = cell.text() if isinstance(cell, Estimate) else str(cell)
+    mean, sign, spread = text.partition(" ±")
+    return Markup("{}<small>{}</small>").format(mean, sign + spread) if sign else escape(text)

@@ -1,26 +1,20 @@
-"""What only a recording has: its cutting, its rates per hour, and aids for labelling it."""
+"""What only a recording has: its cutting, and its rates per hour."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 
 from markupsafe import Markup
 from matplotlib.axes import Axes
 
-from follower_ros.evaluation import cuts, outputs
+from follower_ros.evaluation import cuts
 from follower_ros.evaluation.inputs import Recording
-from follower_ros.evaluation.inputs.labels import Span, write_template
+from follower_ros.evaluation.inputs.labels import Span
 from follower_ros.evaluation.intervals import estimates
 from follower_ros.evaluation.protocols import stream
-from follower_ros.evaluation.recorded import Warn
 from follower_ros.evaluation.report import charts, page
 from follower_ros.evaluation.study import Findings, Study
-from follower_ros.identity import short
 from follower_ros.vision.encounter import SECOND
 
-TEMPLATE, CONTACT_SHEET = "labels_template.csv", "contact_sheet.html"
-_BLANK_ROW = re.compile(rb"[-\d.]+,[-\d.]+,,,\d+")
 _SPANS_DRAWN = 40
 _CUTTING = {
     "spans_found": "Share of spans that gave an encounter",
@@ -53,7 +47,7 @@ def with_cutting(
             "itself, and the operator calls whatever lies outside the spans not an object."
         ),
         page.row(
-            _timeline(live, spans, recordings[0].extent.first),
+            _timeline(live, spans, recordings),
             page.table(["Figure", "One run"], rows),
         ),
     )
@@ -72,43 +66,6 @@ def with_rates(findings: Findings, study: Study, recordings: Sequence[Recording]
     return replace(findings, metrics={**findings.metrics, **rates})
 
 
-def write_labelling_aids(
-    folder: Path, study: Study, findings: Findings, recordings: Sequence[Recording], warn: Warn
-) -> list[str]:
-    """A row of the template and a picture for each encounter. Returns the names of the files."""
-    template = _free_template(folder)
-    if template.name != TEMPLATE:
-        warn(f"{folder / TEMPLATE} has been filled in, and is kept. Pass it to --labels to use it.")
-    times = [(sample.encounter.start, sample.encounter.end) for sample in study.samples]
-    write_template(template, times, recordings[0].extent.first)
-    ids = {decision.sample: decision.object_id for decision in findings.decisions[0]}
-    cards = (
-        page.card(
-            [(sample.encounter.views[0].picture, f"{at + 1}: {sample.source}")],
-            f"Taken for object {short(ids[at])}" if ids[at] else "Not remembered",
-        )
-        for at, sample in enumerate(study.samples)
-    )
-    how = (
-        f"In {template.name}, write each encounter's object in the row with its number. Leave a "
-        "row empty if it shows none. Then run again with --labels."
-    )
-    sheet = page.page("Contact sheet", how, page.gallery(cards, "narrow"))
-    outputs.write_text(folder / CONTACT_SHEET, sheet)
-    return [template.name, CONTACT_SHEET]
-
-
-def _free_template(folder: Path) -> Path:
-    """Somebody's labels are never written over."""
-    path, number = folder / TEMPLATE, 1
-    while path.is_dir() or (
-        path.exists() and not all(map(_BLANK_ROW.fullmatch, path.read_bytes().splitlines()[1:]))
-    ):
-        number += 1
-        path = folder / TEMPLATE.replace(".", f"_{number}.")
-    return path
-
-
 def _unlabelled_time(recordings: Sequence[Recording], spans: Sequence[Span]) -> int:
     extents = [recording.extent for recording in recordings]
     labelled = sum(
@@ -119,11 +76,14 @@ def _unlabelled_time(recordings: Sequence[Recording], spans: Sequence[Span]) -> 
     return sum(extent.end - extent.first for extent in extents) - labelled
 
 
-def _timeline(live: Study, spans: Sequence[Span], first: int) -> Markup:
-    drawn = spans[:_SPANS_DRAWN]
+def _timeline(live: Study, spans: Sequence[Span], recordings: Sequence[Recording]) -> Markup:
+    """Of one recording, since the hours between two would leave its seconds no room."""
+    recording = next(one for one in recordings if spans[0].start <= one.extent.last)
+    first, last = recording.extent.first, recording.extent.last
+    drawn = [span for span in spans if span.start <= last][:_SPANS_DRAWN]
     objects = list(dict.fromkeys(span.object for span in drawn))
     colours = {name: charts.COLOURS[at % 6] for at, name in enumerate(objects)}
-    end = drawn[-1].end if len(spans) > len(drawn) else float("inf")
+    end = drawn[-1].end if len(drawn) == _SPANS_DRAWN else last
     rows = (
         [(s.encounter.start, s.encounter.end, s.truth) for s in live.samples],
         [(span.start, span.end, span.object) for span in drawn],
@@ -131,7 +91,7 @@ def _timeline(live: Study, spans: Sequence[Span], first: int) -> Markup:
 
     def draw(axes: Axes) -> None:
         for height, row in enumerate(rows):
-            for start, stop, name in (bar for bar in row if bar[0] < end):
+            for start, stop, name in (bar for bar in row if bar[1] >= first and bar[0] <= end):
                 colour = colours.get(name, charts.GREY)
                 bar = ((start - first) / SECOND, (stop - start) / SECOND)
                 axes.broken_barh([bar], (height - 0.3, 0.6), fc=colour, ec=colour, lw=0.5)
@@ -143,4 +103,4 @@ def _timeline(live: Study, spans: Sequence[Span], first: int) -> Markup:
         f"The {'first ' * (len(spans) > len(drawn))}{len(drawn)} spans, coloured by object; grey "
         "is outside them. An encounter ends early when it shows nothing new."
     )
-    return charts.chart(draw, "Seconds", "", caption)
+    return charts.chart(draw, f"Seconds of {recording.name}", "", caption)

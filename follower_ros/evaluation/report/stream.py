@@ -86,7 +86,8 @@ def _calibration(reliability: metrics.Reliability) -> Markup:
         stated, accuracy, decisions = reliability
         axes.plot((0, 1), (0, 1), ":", color=charts.GREY, lw=1)
         axes.plot(stated, accuracy, color=charts.BLUE, lw=1)
-        axes.scatter(stated, accuracy, 6 + 300 * decisions / decisions.sum(), charts.BLUE, zorder=3)
+        areas = 6 + 300 * decisions / decisions.sum()
+        axes.scatter(stated, accuracy, areas, charts.BLUE, zorder=3, clip_on=False)
         axes.set(xlim=charts.UNIT, ylim=charts.UNIT)
 
     caption = "Confidence against accuracy, over all runs. A dot's area shows its decisions."

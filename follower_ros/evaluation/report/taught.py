@@ -7,7 +7,6 @@ import numpy as np
 from markupsafe import Markup
 from matplotlib.axes import Axes
 
-from follower_ros.evaluation import metrics
 from follower_ros.evaluation.intervals import Curve, Estimate, curve, estimates
 from follower_ros.evaluation.protocols import taught
 from follower_ros.evaluation.report import charts, figures, mistakes, page
@@ -38,9 +37,8 @@ def findings(study: Study) -> Findings:
 
 
 def _recall_by_precision(study: Study, runs: Sequence[taught.Run]) -> Curve:
-    precisions = np.arange(1, 51) / 50
-    curves = [taught.precision_recall(study, run) for run in runs]
-    return curve(precisions, [[metrics.recall_at(p, *one) for p in precisions] for one in curves])
+    precisions = [step / 50 for step in range(1, 51)]
+    return curve(precisions, [taught.best_recalls(study, run, precisions) for run in runs])
 
 
 def _decisions(run: taught.Run) -> list[Decision]:

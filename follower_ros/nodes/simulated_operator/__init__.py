@@ -4,7 +4,6 @@ It uses the services of the `operator` node, so the console can be watched meanw
 """
 
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from rclpy.node import Node
@@ -19,7 +18,7 @@ from follower_ros.nodes.runner import run
 from follower_ros.nodes.simulated_operator.answering import Answerer
 from follower_ros.nodes.simulated_operator.feed import QuestionFeed
 from follower_ros.nodes.simulated_operator.truths import Truths
-from follower_ros.settings import Settings, setting
+from follower_ros.settings import Settings, expanded, setting
 
 
 @dataclass(frozen=True)
@@ -41,7 +40,7 @@ class SimulatedOperatorNode(Node):
         recording = open_playable(settings.input, settings.topic)
         spans = recording.spans
         if settings.labels:
-            spans = read_labels(Path(settings.labels).expanduser(), [recording], log.warning)
+            spans = read_labels(expanded(settings.labels), [recording], log.warning)
         if not spans:
             raise InvalidInput("Set the parameter labels to the recording's labels file.")
         truths = Truths(self)

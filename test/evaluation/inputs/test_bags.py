@@ -182,6 +182,14 @@ def test_padded_rows_are_honoured_and_a_corrupt_frame_is_counted(tmp_path):
     assert "Skipped 1 of 3 frames" in bag.warnings[0]
 
 
+def test_a_simulators_stamps_may_start_at_zero_while_its_recorder_has_the_date(
+    tmp_path, monkeypatch
+):
+    monkeypatch.setattr("support.bags._DELAY", 1_700_000_000 * SECOND)
+    frames = [Frame(at * SECOND, FRAMES[0].image) for at in range(3)]
+    assert content(open_input(write_bag(tmp_path / "bag", frames)).frames()) == content(frames)
+
+
 def test_frames_without_a_stamp_get_the_time_of_recording(tmp_path):
     bag = open_input(write_bag(tmp_path / "bag", [Frame(0, FRAMES[0].image)]))
     assert next(bag.frames()).stamp > 0

@@ -47,7 +47,7 @@ SAVED = {
     'x,mug,red mug,70,62\n"a, b",toy,ball,61.25,3\n,mug,red mug,2.5,0\n',
     "stamps": "start,end,object,category\n1700000000,1700000002.5,red mug,mug\n"
     "1700000003,1700000061.25,ball,toy\n1700000062,1700000070,red mug,mug\n",
-    "nanoseconds": "start,end,object,category\n"
+    "nanoseconds": "start_timestamp,end_timestamp,object,category\n"
     + "".join(
         f"{FIRST + int(a * SECOND)},{FIRST + int(b * SECOND)},{c},{d}\n" for a, b, c, d in EXPECTED
     ),

@@ -4,7 +4,7 @@ import PIL.Image
 import pytest
 
 from follower_ros.errors import InvalidInput, Unavailable
-from follower_ros.evaluation.inputs import open_input, open_recordings
+from follower_ros.evaluation.inputs import open_input
 from follower_ros.evaluation.inputs.labels import span_at
 from follower_ros.evaluation.inputs.sequences import Showing
 from follower_ros.vision.encounter import SECOND
@@ -35,22 +35,11 @@ def test_a_video_gives_rgb_frames_at_its_own_rate(video):
     assert set(np.diff([frame.stamp for frame in frames])) == {SECOND // 20}
 
 
-def test_only_wanted_frames_are_decoded(video):
-    recording = open_input(video)
-    later = list(recording.frames(lambda stamp: stamp >= recording.extent.first + SECOND))
-    assert np.allclose(reds(later), range(150, 250, 5), atol=4)
-
-
 def test_a_video_cut_short_gives_its_beginning_with_a_warning(video):
     video.write_bytes(video.read_bytes()[: video.stat().st_size * 3 // 4])
     recording = open_input(video)
     assert 0 < len(list(recording.frames())) < 36
     assert "of its 40 frames" in recording.warnings[0]
-
-
-def test_videos_in_a_row_share_one_time_line(video):
-    first, second = open_recordings([video, video])
-    assert second.extent.first - first.extent.first == pytest.approx(2 * SECOND)
 
 
 def test_photos_come_in_natural_order_without_strays(tmp_path):

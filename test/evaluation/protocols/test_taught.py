@@ -1,3 +1,5 @@
+import math
+
 import pytest
 
 from follower_ros.errors import InvalidInput
@@ -24,6 +26,13 @@ def test_names_are_scored_at_the_own_threshold_and_at_the_best_one():
         "recall": 2 / 3,
         "strangers_named": 1 / 2,
     }
+
+
+def test_a_run_whose_taught_objects_never_come_back_has_no_recall():
+    study = on_a_line(("cup", 0), ("pen", 5), ("pen", 6))
+    trial = Trial(study, 0)
+    run = taught.Run([trial.teach(0)], [trial.probe(1), trial.probe(2)])
+    assert math.isnan(taught.scores(study, run)["recall_at_90_precision"])
 
 
 @pytest.mark.parametrize(("learning", "recall"), [(False, 1 / 3), (True, 1)])

@@ -1,20 +1,23 @@
 """ROS 1 and ROS 2 bags, read without ROS."""
 
 from collections.abc import Collection, Iterator
-from functools import partial
+from functools import cached_property, partial
+from itertools import islice
 from pathlib import Path
 
 from follower_ros.errors import InvalidInput
 from follower_ros.evaluation.inputs.bags import images
 from follower_ros.evaluation.inputs.bags.files import bag_files, missing_files, open_storage
 from follower_ros.evaluation.inputs.bags.storage import Message, Storage, Topic
-from follower_ros.evaluation.inputs.recording import LazyFrame, Recording, printable
+from follower_ros.evaluation.inputs.recording import LazyFrame, Recording
 from follower_ros.evaluation.inputs.tables import listed
+from follower_ros.text import count, plain
 from follower_ros.vision.encounter import SECOND
 
 __all__ = ["Bag", "bag_files"]
 
 _MOST_TOPICS_LISTED = 12
+_FRAMES_SEARCHED_FOR_A_STAMP = 300
 _NO_IMAGES = "no sensor_msgs Image or CompressedImage messages"
 
 
@@ -38,16 +41,23 @@ class Bag(Recording):
             message = images.deserialize(self._chosen, data)
             decode = partial(images.decode, self._chosen, message)
             if message is None:
-                yield LazyFrame(previous or received, decode)
+                yield LazyFrame(previous or max(received - self._delay, 0), decode)
                 continue
-            stamp = message.header.stamp.sec * SECOND + message.header.stamp.nanosec
-            if stamp <= 0:
+            if not (stamp := images.stamp(message)):
                 self.warn(f"{self} has frames without a stamp; using the time of recording.")
-                stamp = received
+                stamp = max(received - self._delay, 0)
             if stamp < previous - SECOND:
                 self.warn(f"The stamps of {self} jump back, so a label may fit several frames.")
             previous = stamp
             yield LazyFrame(stamp, decode, message.header.frame_id)
+
+    @cached_property
+    def _delay(self) -> int:
+        """From stamp to recording: decades, if a simulator stamps what the wall clock records."""
+        for _, received, data in islice(self._messages({self.topic}), _FRAMES_SEARCHED_FOR_A_STAMP):
+            if stamp := images.stamp(images.deserialize(self._chosen, data)):
+                return received - stamp
+        return 0
 
     def _storages(self) -> Iterator[Storage]:
         for file in self.paths:
@@ -124,11 +134,11 @@ class Bag(Recording):
     def _describe(self, topics: list[Topic]) -> str:
         texts = []
         for topic in topics[:_MOST_TOPICS_LISTED]:
-            notes = [topic.type, f"{topic.count} message{'s' * (topic.count != 1)}"]
+            notes = [topic.type, count(topic.count, "message")]
             if topic.name in self._depth:
                 notes.append("depth")
             if topic.serialization not in images.SERIALIZATIONS:
                 notes.append(f"{topic.serialization}, not ROS")
             texts.append(f"{topic.name} ({', '.join(filter(None, notes))})")
         more = len(topics) - len(texts)
-        return printable("; ".join(texts)) + (f"; and {more} more" if more else "")
+        return plain("; ".join(texts)) + (f"; and {more} more" if more else "")

@@ -11,7 +11,7 @@ from rosbags.typesys.store import Typestore
 from follower_ros.evaluation.inputs.bags.storage import ZSTD_MAGIC, Damage, Topic, decompress
 from follower_ros.vision import decoding
 from follower_ros.vision.decoding import BadFrame, decode_compressed, decode_raw
-from follower_ros.vision.encounter import Image
+from follower_ros.vision.encounter import SECOND, Image
 
 RAW = "sensor_msgs/msg/Image"
 COMPRESSED = "sensor_msgs/msg/CompressedImage"
@@ -34,6 +34,13 @@ def deserialize(topic: Topic, data: bytes) -> Any:
         return types.deserialize_cdr(data, topic.type)
     except _MALFORMED:
         return None
+
+
+def stamp(message: Any) -> int:
+    """Zero if the message is malformed or has none."""
+    if message is None:
+        return 0
+    return max(int(message.header.stamp.sec * SECOND + message.header.stamp.nanosec), 0)
 
 
 def is_depth(topic: Topic, message: Any) -> bool:
