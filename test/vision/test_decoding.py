@@ -9,9 +9,9 @@ import PIL.Image
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support.encodings import BAYER, CHART, COLOURS, PLAIN, YUV, patches, raw_fields
 
 from follower_ros.vision.decoding import BadFrame, DepthFrame, decode_compressed, decode_raw
+from support.encodings import BAYER, CHART, COLOURS, PLAIN, YUV, patches, raw_fields
 
 SYSTEM_PYTHON = "/usr/bin/python3"
 CV_BRIDGE = """

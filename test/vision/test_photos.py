@@ -3,10 +3,10 @@ from pathlib import Path
 import numpy as np
 import PIL.Image
 import pytest
-from support.encodings import CHART, COLOURS, patches
 
 from follower_ros.vision.decoding import BadFrame
 from follower_ros.vision.photos import LONGEST_SIDE, is_photo, read_photo
+from support.encodings import CHART, COLOURS, patches
 
 ORIENTATION = 0x0112
 

@@ -13,8 +13,8 @@ from follower_ros.recognition.settings import RecognitionSettings
 OPTIONS = 3
 
 _SIZE_POWER = 0.7
-_PRESENT = 2.0
-"""How much more a question about what is before the camera is worth: it is easier to answer."""
+_PRESENT, _PAST = 2.0, 1.0
+"""A question about what is before the camera is worth more, since it is easier to answer."""
 _DEAREST = 1.0
 _CHEAPEST = 0.15
 _HALF_PRICE = 8
@@ -48,7 +48,7 @@ def _doubts(review: Review, memory: Memory, settings: RecognitionSettings) -> Fl
     chance = np.abs(review.own - review.probabilities.astype(np.float64))
     chance[np.abs(review.log_odds) >= CERTAIN] = 0
     doubts = chance * (review.sizes * review.other_sizes) ** _SIZE_POWER
-    doubts[review.parts[:, 0] > 0] *= _PRESENT
+    doubts *= np.where(review.parts[:, :1] > 0, _PRESENT, _PAST)
 
     records = [memory.objects[i] for i in review.object_ids]
     unwanted = np.array([record.ignored for record in records])

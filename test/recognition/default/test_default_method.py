@@ -1,0 +1,191 @@
+import random
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from follower_ros.errors import InvalidInput
+from follower_ros.evaluation.inputs import open_input
+from follower_ros.evaluation.protocols import stream
+from follower_ros.evaluation.samples import load_samples
+from follower_ros.evaluation.study import Study
+from follower_ros.recognition import corrections, grouping
+from follower_ros.recognition.method import FIRST_QUESTIONS
+from follower_ros.recognition.questions import NONE, SAME, Answer
+from follower_ros.recognition.recognizer import Recognizer
+from follower_ros.recognition.settings import RecognitionSettings
+from follower_ros.recognition.teaching import teach
+from follower_ros.storage.memory_store import MemoryStore
+from follower_ros.vision.settings import EmbedderSettings
+from support.looks import encounter
+from support.points import point
+
+
+def robot(journal=None, **settings):
+    settings = {"max_questions_per_hour": 0, "asking": "never", **settings}
+    return Recognizer(RecognitionSettings(**settings), journal, lambda: 0.0)
+
+
+def show(recognizer, thing, seed, **fields):
+    """The object that it is taken for. The track holds the truth, for `truthfully`."""
+    return recognizer.observe(encounter(thing, seed=seed, frames=2, track=thing, **fields))
+
+
+def truthfully(recognizer, question):
+    shown = recognizer.memory.encounters
+    truth = shown[question.encounter_id].track
+    same = tuple(c.object_id for c in question.candidates if shown[c.encounter_id].track == truth)
+    recognizer.answer(Answer(question.id, SAME if same else NONE, same))
+
+
+def groups(recognizer):
+    memory = recognizer.memory
+    return sorted(
+        sorted(memory.encounters[i].track for i in memory.members(one)) for one in memory.objects
+    )
+
+
+def misplace(recognizer, encounter_ids, object_id):
+    """As a mistake of the system's own, which leaves no answer."""
+    with recognizer.change():
+        return grouping.move(recognizer.memory, encounter_ids, object_id)
+
+
+def test_an_object_is_known_in_another_room_and_a_stranger_in_its_room_is_not():
+    recognizer = robot()
+    teach(recognizer, encounter("mug", "kitchen"), "mug")
+    (moved,) = recognizer.recognize(encounter("mug", "garden", seed=1)).recognitions
+    (stranger,) = recognizer.recognize(encounter("ball", "kitchen")).recognitions
+    assert (moved.name, stranger.name) == ("mug", "")
+    assert min(moved.confidence, stranger.confidence) > 0.8
+
+
+def test_an_empty_scene_makes_no_object_and_no_question():
+    recognizer = robot(asking="unsure")
+    outcomes = [recognizer.observe(encounter(None, place)) for place in range(15)]
+    assert all(outcome.judgement.empty and not outcome.question for outcome in outcomes)
+    assert not recognizer.memory.objects
+
+
+def test_a_box_from_a_detector_is_an_object_however_faint():
+    recognizer = robot()
+    assert recognizer.observe(encounter(None, track="7")).object_id
+
+
+def test_a_duplicate_is_merged_when_the_object_is_seen_again():
+    recognizer = robot()
+    for seed in range(4):
+        show(recognizer, "mug", seed)
+    duplicate = misplace(recognizer, list(recognizer.memory.encounters)[2:], None)
+    kept = show(recognizer, "mug", 9).object_id
+    assert groups(recognizer) == [["mug"] * 5]
+    assert recognizer.memory.resolve(duplicate) == kept
+
+
+def test_an_object_that_holds_two_things_comes_apart():
+    recognizer = robot()
+    for seed in range(3):
+        mug, ball = (show(recognizer, thing, seed).object_id for thing in ("mug", "ball"))
+    misplace(recognizer, recognizer.memory.members(ball), mug)
+    assert len(groups(recognizer)) == 1
+    show(recognizer, "mug", 9)
+    assert groups(recognizer) == [["ball"] * 3, ["mug"] * 4]
+
+
+def test_no_repair_joins_what_the_operator_parted():
+    recognizer = robot()
+    for seed in range(2):
+        show(recognizer, "mug", seed)
+    first, second = recognizer.memory.encounters
+    corrections.reassign(recognizer, second, "")
+    for seed in range(2, 8):
+        show(recognizer, "mug", seed)
+    assert recognizer.memory.object_of(first) != recognizer.memory.object_of(second)
+
+
+def test_no_repair_parts_what_the_operator_taught_under_one_name():
+    recognizer = robot()
+    front, back = encounter("front"), encounter("back")
+    box = teach(recognizer, front, "box").object_id
+    teach(recognizer, back, "box")
+    for seed in range(1, 4):
+        show(recognizer, "front", seed)
+        show(recognizer, "back", seed)
+    assert recognizer.memory.objects_of([front.id, back.id]) == {box}
+    assert recognizer.recognize(encounter("back", seed=9)).recognitions[0].name == "box"
+
+
+@pytest.mark.parametrize(("seed", "effort"), enumerate([0, 0.1, 0.3]))
+def test_questions_so_far_never_exceed_the_effort(seed, effort):
+    recognizer, rng, asked = robot(asking="unsure", effort=effort), random.Random(seed), 0
+    looks = [encounter(number).blocks for number in range(8)]
+    for step in range(1, 81):
+        one, other = rng.sample(looks, 2)
+        between = {name: (one[name] + other[name]) / 2 for name in one}
+        if question := show(recognizer, str(rng.randrange(4)), step, blocks=between).question:
+            asked += 1
+            truthfully(recognizer, question)
+        assert asked <= max(FIRST_QUESTIONS, effort * step)
+    assert asked >= FIRST_QUESTIONS
+
+
+def test_a_robot_that_is_sure_asks_only_for_spot_checks():
+    recognizer, asked = robot(asking="unsure"), []
+    for step in range(1, 101):
+        if question := show(recognizer, str(step % 4), step).question:
+            asked.append(step)
+            truthfully(recognizer, question)
+    assert [step for step in asked if step > 20] == [40, 80]
+
+
+def test_memory_for_one_object_is_bounded_and_keeps_its_lesson_and_its_rare_side():
+    recognizer = robot(max_encounters_per_object=4)
+    lesson = encounter("mug")
+    mug = teach(recognizer, lesson, "mug").object_id
+    rare = encounter("underside")
+    recognizer.observe(rare)
+    misplace(recognizer, [rare.id], mug)
+    with recognizer.change():
+        grouping.confirm(recognizer.memory, [rare.id])
+    for seed in range(1, 40):
+        assert show(recognizer, "mug", seed).object_id == mug
+    assert recognizer.memory.size(mug) == 1 + 4
+    assert {lesson.id, rare.id} <= set(recognizer.memory.members(mug))
+
+
+def test_remembering_only_the_taught_stores_no_stranger():
+    recognizer = robot(remember="taught", asking="unsure")
+    teach(recognizer, encounter("mug", track="mug"), "mug")
+    for seed, thing in enumerate(["ball", "mug", "can", "mug"], 1):
+        show(recognizer, thing, seed)
+    assert groups(recognizer) == [["mug"] * 3]
+
+
+def test_a_restart_changes_no_judgement(tmp_path):
+    rng, probes = random.Random(0), [encounter(str(n), seed=99, noise=1.0) for n in range(8)]
+    with MemoryStore(tmp_path) as store:
+        before = robot(store, asking="unsure")
+        for step in range(40):
+            if question := show(before, str(rng.randrange(6)), step, noise=1.2).question:
+                truthfully(before, question)
+        expected = [before.recognize(probe).judgement for probe in probes]
+    with MemoryStore(tmp_path) as store:
+        after = robot(store)
+        assert after.memory.pairs
+        assert [after.recognize(probe).judgement for probe in probes] == expected
+
+
+def test_an_encounter_without_its_features_is_refused():
+    with pytest.raises(InvalidInput, match="lacks the default method's features"):
+        robot().observe(point(0))
+
+
+def test_on_photographs_in_changing_rooms_it_beats_the_paper(shared_data):
+    rooms = open_input(shared_data / "coil100-rooms")
+    samples = load_samples(replace(rooms, sequences=rooms.sequences[:50]), EmbedderSettings())
+
+    def ari(method):
+        study = Study(samples).with_settings(method=method)
+        return np.mean([stream.scores(study, stream.run(study, run))["ari"] for run in range(3)])
+
+    assert ari("default") > max(0.7, ari("paper") + 0.4)
