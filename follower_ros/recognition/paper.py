@@ -15,8 +15,8 @@ from follower_ros.recognition.table import VectorTable
 from follower_ros.recognition.thresholds import Band, decision_band, recognition_threshold
 from follower_ros.vision.encounter import WHOLE, Encounter
 
-# The threshold before any answer, as a share of the embedding's length. See docs/recognition.md.
-_PRIOR_SHARE = {"dinov2": 0.55, "resnet": 0.55}
+_PRIOR_SHARE = 0.4
+"""The threshold before any answer, as a share of the embedding's length."""
 
 
 class Verdict(NamedTuple):
@@ -68,9 +68,8 @@ class Supervision:
         """The single threshold of Eq. 3, or the prior while K is empty."""
         if self._same:
             return self._thresholds(settings.effort).single
-        share = _PRIOR_SHARE["dinov2" if "dinov2" in encounter.fingerprint else "resnet"]
         length = float(np.linalg.norm(encounter.blocks[WHOLE].astype(np.float32)))
-        return settings.paper_prior or share * length
+        return settings.paper_prior or _PRIOR_SHARE * length
 
     def verdict(
         self, encounter: Encounter, distance: float, settings: RecognitionSettings
