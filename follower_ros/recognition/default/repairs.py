@@ -14,7 +14,7 @@ _JOIN = 0.7
 _LEAVE = -1.5
 _BETTER = 0.5
 """Log odds. They lie apart, so that no repair is undone by the next."""
-_CAUTION = 1.0
+_CAUTION = 1.3
 """Until answers have set the curve it leans to parting: a wrong join spreads, a duplicate not."""
 _MOST_REPAIRS = 3
 

@@ -12,7 +12,7 @@ from follower_ros.recognition.memory import Memory
 CERTAIN = 30.0
 """The log odds of what the operator has said."""
 
-_GAP_WEIGHT = 0.14
+_GAP_WEIGHT = 0.26
 _GAP_FLOOR = 0.15
 _WIDEST_GAP = 1.0
 _HOME_DISTANCE = 0.03
