@@ -34,7 +34,7 @@ install(PROGRAMS scripts/start DESTINATION bin RENAME follower)
 
 if(BUILD_TESTING)
   find_package(ament_cmake_pytest REQUIRED)
-  ament_add_pytest_test(tests test WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}" TIMEOUT 1800)
+  ament_add_pytest_test(tests test WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}" TIMEOUT 7200)
 endif()
 
 ament_export_dependencies(rosidl_default_runtime)

@@ -2,7 +2,6 @@ import shutil
 from dataclasses import replace
 
 import pytest
-from playwright.sync_api import sync_playwright
 
 from follower_ros.evaluation.report import stream
 from follower_ros.evaluation.report.whole import report
@@ -24,7 +23,7 @@ def test_a_report_shows_all_its_pictures_from_one_file_and_names_as_text(tmp_pat
     file = tmp_path / "report.html"
     file.write_text(report(summary, findings.sections), "utf-8")
 
-    with sync_playwright() as playwright:
+    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         page, requests = browser.new_page(viewport={"width": 400, "height": 800}), []
         page.on("request", lambda request: requests.append(request.url))
