@@ -87,8 +87,9 @@ def serve(
 class Caller:
     """A service of another node.
 
-    Await `call` in a handler of `serve` or in a task of `node.executor.create_task`. In a timer
-    or subscription of the node's default callback group it would hold up that whole group.
+    Await `call` in a handler of `serve` or in a guard condition with a reentrant group. In the
+    node's default callback group it would hold up that whole group, and a task of the executor's
+    `create_task` warns that it was never awaited if the node ends before it begins.
     """
 
     def __init__(self, node: Node, kind: Any, name: str) -> None:

@@ -38,8 +38,13 @@ def run(
     # After each small product, further BLAS threads would spin for far longer than it took.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # for SciPy's copy, if that loads later
     threadpool_limits(1, "blas")
+
+    def interrupt(*_: object) -> None:
+        stop.set()
+        raise KeyboardInterrupt
+
     # Building a node may take a download, so until then a signal must interrupt.
-    _on_signals(signal.default_int_handler)
+    _on_signals(interrupt)
     try:
         with ExitStack() as cleanup:
             initialise(args)
@@ -50,6 +55,9 @@ def run(
                     node = factory(**{"namespace": NAMESPACE, **options})
                     cleanup.callback(node.destroy_node)
                     executor.add_node(node)
+            except Exception:  # A library may turn the interrupt into an error of its own.
+                if not stop.is_set():
+                    raise
             finally:
                 _on_signals(lambda *_: stop.set())
             while not stop.is_set():

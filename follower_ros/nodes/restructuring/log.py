@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 
+from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.node import Node
 from std_msgs.msg import UInt64
 
@@ -25,8 +26,9 @@ class LogReader:
     def __init__(self, node: Node, core: Restructurer, announce: Callable[[Outcome], None]) -> None:
         self.problem = ""
         """Why the last reading failed, if it did."""
-        self._node, self._core, self._announce = node, core, announce
+        self._core, self._announce = core, announce
         self._caller = Caller(node, srv.GetChanges, "get_changes")
+        self._start = node.create_guard_condition(self._read, ReentrantCallbackGroup())
         self._reading = False
         self._due = 0.0
         self._fatal: WrongEmbedder | None = None
@@ -79,7 +81,7 @@ class LogReader:
             raise self._fatal
         if not self._reading and self._due <= time.monotonic():
             self._reading, self._due = True, time.monotonic() + _POLL_SECONDS
-            self._node.executor.create_task(self._read)
+            self._start.trigger()
 
     async def _read(self) -> None:
         try:
