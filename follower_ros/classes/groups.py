@@ -18,6 +18,7 @@ MAX_PARTS = 8
 _MOST_CLUSTERED = 256
 _MIN_SHARE = 0.05
 _GAP = 3.5  # The halves of one bell-shaped cloud are 2.7 apart, and of an even one 3.46.
+_GAP_ERRORS = 1.4  # Few objects show a wider gap by chance, above all in a head's few dimensions.
 _TWIN_RATIO = 0.5
 _LARGEST_SHIFT = 5.0  # In variances. Further apart are two kinds that come in the same colours.
 
@@ -134,12 +135,16 @@ def _clustered(vectors: Floats) -> tuple[Floats, Floats, Floats]:
 
 
 def _narrowest_gap(to_means: Floats, labels: Labels) -> float:
-    """Between any two groups, in standard deviations along the line that joins their means."""
+    """Between any two groups, in standard deviations along the line that joins their means.
+
+    It is scaled down for small groups, since the line was fitted to these very objects.
+    """
     gaps = []
     for first, second in itertools.combinations(range(to_means.shape[1]), 2):
         along = to_means[:, first] - to_means[:, second]
         one, other = along[labels == first], along[labels == second]
         deviation = float(np.sqrt((one.var() + other.var()) / 2))
+        deviation *= 1 + _GAP_ERRORS * (1 / len(one) + 1 / len(other)) ** 0.5
         gaps.append(float(other.mean() - one.mean()) / deviation if deviation else np.inf)
     return min(gaps)
 

@@ -23,6 +23,11 @@ def test_a_class_of_one_kind_never_fires_however_it_grows(kind):
     assert all(assess(vectors[:count]).labels is None for count in range(1, 151))
 
 
+def test_a_small_class_in_few_dimensions_seldom_forms_groups_by_chance():
+    clouds = np.random.default_rng(0).normal(size=(200, 14, 6))
+    assert sum(assess(one).labels is not None for one in clouds) < len(clouds) / 10
+
+
 def test_a_class_that_was_mixed_from_its_first_day_is_parted_by_kind():
     vectors = np.array([vector(number % 3, number) for number in range(600)])
     found = assess(vectors)

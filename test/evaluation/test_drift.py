@@ -57,6 +57,7 @@ def test_the_command_writes_scores_that_give_its_figures(tmp_path):
         assert roc_auc_score(*zip(*own, strict=True)) == pytest.approx(auc)
     report = (out / "report.html").read_text()
     assert report.count("<img") == 12
+    assert "While the old samples came" in report
     assert "<b>toys" not in report
 
 

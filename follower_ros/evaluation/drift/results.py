@@ -62,7 +62,7 @@ def report(summary: Mapping[str, Any], spaces: Mapping[str, Sequence[Course]]) -
         "Constant against drifting classes",
         f"{summary['input']}: {count} classes, embedded by {summary['embedder']}",
         headline,
-        page.section("Triggers", table),
+        page.section("Triggers", table, _live_table(summary["live"], count)),
         *(_space_section(space, all_) for space, all_ in spaces.items()),
         page.section("Each class", _class_table(spaces[FROZEN])),
     )
@@ -88,6 +88,22 @@ def _live(courses: Sequence[Course]) -> dict[str, float]:
         "median_samples_until_fired": float(np.median(delays)) if delays else np.nan,
         "fired_on_old_samples": sum(course.fired_on_old for course in constant),
     }
+
+
+def _live_table(live: Mapping[str, Mapping[str, float]], count: int) -> Markup:
+    columns = {
+        "fired_drift": "Drifting",
+        "fired_constant": "Constant",
+        "fired_on_old_samples": "While the old samples came",
+    }
+    return page.table(
+        ["Space", *columns.values()],
+        (
+            [title, *(f"{live[trigger_name('default', space)][c]} of {count}" for c in columns)]
+            for space, title in _SPACES.items()
+        ),
+        "Classes on which the default trigger fired, when checked after every sample.",
+    )
 
 
 def _space_section(space: str, courses: Sequence[Course]) -> Markup:
