@@ -9,6 +9,7 @@ from safetensors.numpy import save
 
 from follower_ros.classes.equations import Floats
 from follower_ros.errors import InvalidInput, WrongEmbedder
+from follower_ros.settings import expanded
 
 _FORMAT = "follower_ros head 1"
 _MAX_FILE_BYTES = 64 << 20
@@ -54,7 +55,7 @@ def read_head(name: str) -> Head | None:
     """The head that the parameter `head` names, if it names one."""
     if not name:
         return None
-    path = Path(name).expanduser()
+    path = expanded(name)
     wrong = InvalidInput(f"{path} is damaged, or is not a file from `follower train-head`.")
     try:
         if path.stat().st_size > _MAX_FILE_BYTES:

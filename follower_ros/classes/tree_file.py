@@ -1,7 +1,6 @@
 """A starting tree, from a YAML file of class names nested in lists or mappings."""
 
 from collections.abc import Iterator
-from pathlib import Path
 
 import yaml
 
@@ -9,6 +8,7 @@ from follower_ros.classes.ledger import Ledger
 from follower_ros.classes.tree import MAX_CLASSES, Tree
 from follower_ros.errors import InvalidInput
 from follower_ros.identity import clean_name, derived_id, name_key
+from follower_ros.settings import expanded
 
 _MAX_FILE_BYTES = 256 << 10
 _NULL = "tag:yaml.org,2002:null"
@@ -16,7 +16,7 @@ _NULL = "tag:yaml.org,2002:null"
 
 def read_tree(name: str) -> list[tuple[str, str]]:
     """Each class with its parent's name, parents first. A class at the top has an empty one."""
-    path = Path(name).expanduser()
+    path = expanded(name)
     found: dict[str, tuple[str, str]] = {}
     try:
         if path.stat().st_size > _MAX_FILE_BYTES:

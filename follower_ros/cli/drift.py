@@ -33,7 +33,7 @@ def evaluate_drift(
     from follower_ros.classes.settings import ClassSettings
     from follower_ros.evaluation.class_blocks import embedder_settings
     from follower_ros.evaluation.drift import run
-    from follower_ros.settings import read_parameter_file
+    from follower_ros.settings import expanded, read_parameter_file
 
     # A closer look leaves the class block as it is.
     flags = {"backbone": backbone, "input_size": input_size or None, "closer_look": False}
@@ -41,7 +41,7 @@ def evaluate_drift(
     settings = ClassSettings()
     if params:
         settings = read_parameter_file(params, "restructuring", settings)
-    summary = run.evaluate_drift(folder.expanduser(), out, embedder, settings, seed, warn)
+    summary = run.evaluate_drift(expanded(folder), out, embedder, settings, seed, warn)
     say("AUC for drifting against constant:")
     for trigger, auc in summary["auc"].items():
         say(f"  {trigger:<30}{auc:.3f}")

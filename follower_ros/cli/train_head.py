@@ -33,13 +33,14 @@ def train_head(
     from follower_ros.classes import training
     from follower_ros.evaluation import head_examples, outputs
     from follower_ros.evaluation.class_blocks import embedder_settings
+    from follower_ros.settings import expanded
 
     embedder = embedder_settings(params, device=device)
     how = training.Training(dimensions, steps, embedder.device, seed)
     if out.is_dir():
         raise InvalidInput(f"{out} is a folder; --out takes a file name.")
     outputs.prepare(out.parent)
-    examples = head_examples.read_examples(source.expanduser(), embedder, warn)
+    examples = head_examples.read_examples(expanded(source), embedder, warn)
     blocks, classes = head_examples.columns(examples.all)
     training.train_head(blocks, classes, examples.fingerprint, how).write(out)
     say(f"Trained on {len(classes)} examples of {len(set(classes))} classes, and wrote {out}.")
