@@ -9,7 +9,7 @@ from follower_ros.nodes.embedding.feeds import camera_feed
 from follower_ros.nodes.spinner import Spinner, spinning
 from follower_ros.vision.camera_settings import EmbeddingSettings
 
-_DISCOVERY_SECONDS = 2.0
+_DISCOVERY_SECONDS = 7.0  # Fast DDS announces itself every 3 s, and the first may be missed
 _PATIENCE_SECONDS = 5.0
 _WATCHED_SECONDS = 1.0
 
@@ -42,12 +42,10 @@ def watch_camera(topic: str, namespace: str, settings: EmbeddingSettings) -> str
 def _watched_topic(spinner: Spinner) -> str:
     """The camera of the robot's embedding node, if that is running."""
     node = spinner.node
+    embedding = (node.get_namespace(), "embedding")
     for topic, kinds in node.get_topic_names_and_types():
         if any(kind.endswith("Image") for kind in kinds):
             for watcher in node.get_subscriptions_info_by_topic(topic):
-                if (watcher.node_namespace, watcher.node_name) == (
-                    node.get_namespace(),
-                    "embedding",
-                ):
+                if (watcher.node_namespace, watcher.node_name) == embedding:
                     return str(topic)
     return ""

@@ -12,7 +12,7 @@ from follower_ros.vision.embedder import fingerprint
 from follower_ros.vision.runtimes import hardware
 from follower_ros.vision.settings import EmbedderSettings
 from support import looks
-from support.camera import BEST_EFFORT, raw
+from support.camera import BEST_EFFORT, SMALL_MODEL, raw
 from support.command import follower
 from support.graph import Graph
 
@@ -24,7 +24,7 @@ def doctor(tmp_path, monkeypatch):
 
     def about(subject, **values):
         params = tmp_path / "robot.yaml"
-        values = {"store": str(tmp_path / "store"), "input_size": 70, **values}
+        values = {"store": str(tmp_path / "store"), "threads": 1, **values}
         params.write_text(f"/**: {{ros__parameters: {values}}}")
         result = follower("doctor", "--params", params)
         assert (result.status, result.errors) == (1, "")
@@ -44,12 +44,12 @@ def test_a_missing_library_and_missing_ros_each_get_their_remedy(doctor, monkeyp
 
 def test_a_missing_gpu_is_a_problem_only_when_asked_for(doctor, monkeypatch):
     monkeypatch.setattr(hardware, "has_nvidia_driver", lambda: False)
-    assert doctor("device", threads=1).startswith("ok: The backbone runs on the CPU")
+    assert doctor("device").startswith("ok: The backbone runs on the CPU")
     assert doctor("device", device="cuda").startswith("problem: Parameter device is cuda, but")
 
 
 def test_weights_are_tried_but_never_downloaded(doctor, tmp_path, monkeypatch):
-    assert doctor("weights").startswith("ok: facebook/dinov2-small at 70 px")
+    assert doctor("weights").startswith("ok: facebook/dinov2-small at 154 px")
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     assert doctor("weights", backbone="resnet152").startswith("warning: resnet152 is not on this")
     assert not (tmp_path / "cache").exists()
@@ -62,10 +62,10 @@ def test_a_store_is_checked_for_place_embedder_and_damage(doctor, tmp_path):
     assert not store.exists()
     assert "no folder that you can write" in doctor("store", store=f"{tmp_path}/robot.yaml/store")
 
-    made_with = fingerprint(EmbedderSettings(input_size=70))
+    made_with = fingerprint(EmbedderSettings())
     fill(store, Stock([replace(looks.encounter("mug"), fingerprint=made_with)]), 20)
     assert doctor("store", max_store_mb=1) == f"ok: {store} is sound; objects: 2, encounters: 20."
-    assert "follower memory reembed" in doctor("store", input_size=154)
+    assert "follower memory reembed" in doctor("store", closer_look=False)
 
     (store / "recognition.db").write_bytes(b"rubbish" * 1000)
     assert doctor("store").startswith(f"problem: {store}/recognition.db is damaged")
@@ -86,7 +86,7 @@ def test_the_camera_is_found_through_the_embedding_node_or_else_suggested(tmp_pa
         assert lost.returncode == 1
         assert "/typo has 0 publishers: others publish /lens/image_raw" in lost.stdout
 
-        node = graph.start("embedding", "-r", "image:=/lens/image_raw", input_size=70)
+        node = graph.start("embedding", "-r", "image:=/lens/image_raw", **SMALL_MODEL)
         node.wait_for_output("Watching")
         found = graph.follower("doctor", "--store", graph.store)
         assert found.returncode == 0, found.stdout

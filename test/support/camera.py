@@ -55,9 +55,10 @@ class Camera:
         self.graph, self.make, self.stamp = graph, make, 100 * SECOND
         self.node = node or graph.node
         kind = Image if make is raw else CompressedImage
+        # First, or the node may get a frame before it knows that anyone waits for the receipt.
+        self.handled = graph.listen(Header, "frames_handled")
         self.publisher = self.node.create_publisher(kind, topic, qos)
         wait_for(self.publisher.get_subscription_count, what=f"a subscriber of {topic}")
-        self.handled = graph.listen(Header, "frames_handled")
 
     def __enter__(self):
         return self

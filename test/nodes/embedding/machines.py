@@ -102,9 +102,9 @@ def main(folder, seconds):
         assert graph.call(srv.GetStatus, "get_status").encounters == 3
 
         at_hand.stop()
-        at_hand = hand.start_embedding(backbone="timm/resnet18.a1_in1k", threads=1)
+        at_hand = hand.start_embedding(closer_look=False, **SMALL_MODEL)
         hand.play("plant")
-        at_hand.wait_for_output("/follower/hand embeds with timm/resnet18.a1_in1k")
+        at_hand.wait_for_output("/follower/hand embeds with facebook/dinov2-small")
         assert graph.call(srv.GetStatus, "get_status").encounters == 3
 
 

@@ -6,6 +6,9 @@ from pathlib import Path
 
 import pytest
 
+from follower_ros.vision.weights import find_weights
+from support.backbones import DINOV2
+
 HERE = Path(__file__).parent
 
 
@@ -15,6 +18,7 @@ def test_two_machines_feed_one_recognition_through_a_cut_link(tmp_path):
     trial = "ip link add type bridge && ip link add type veth && mount -t tmpfs tmpfs /dev/shm"
     if subprocess.run(["unshare", "--net", "--mount", "sh", "-c", trial]).returncode:
         pytest.skip("needs the right to make network namespaces, bridges and mounts")
+    find_weights(DINOV2)  # the machines have no network to fetch them
     path = os.pathsep.join([str(HERE.parents[1]), os.environ.get("PYTHONPATH", "")])
     command = ["unshare", "--net", sys.executable, HERE / "machines.py", tmp_path, "0"]
     done = subprocess.run(command, env={**os.environ, "PYTHONPATH": path}, capture_output=True)
