@@ -64,7 +64,7 @@ def main() -> int:
     except Exception as error:
         if not hasattr(error, "format_message"):  # typer's usage errors have no public base class
             raise
-        return _refuse(f"{error.format_message()} See --help.")
+        return _refuse(f"{error.format_message().rstrip('.')} (see --help)")
     return status if isinstance(status, int) else 0
 
 

@@ -9,6 +9,7 @@ import typer
 from follower_ros.settings import DEFAULT_STORE
 from follower_ros.storage import inspection, transfer
 from follower_ros.storage.memory_store import MemoryStore
+from follower_ros.text import count, plain
 
 app = typer.Typer(help="Look after a store: info, check, backup, export, import, reembed.")
 
@@ -23,7 +24,7 @@ _PROBLEMS_SHOWN = 20
 def info(store: Store = _DEFAULT, as_json: AsJson = False) -> None:
     """Say what a store holds."""
     facts = inspection.describe(store)
-    lines = (f"{name.replace('_', ' '):16}{value}" for name, value in facts.items())
+    lines = (plain(f"{name.replace('_', ' '):16}{value}") for name, value in facts.items())
     print(json.dumps(facts) if as_json else "\n".join(lines))
 
 
@@ -34,7 +35,7 @@ def check(store: Store = _DEFAULT, as_json: AsJson = False) -> None:
     lines = problems[:_PROBLEMS_SHOWN] or ["The store is sound."]
     if len(problems) > _PROBLEMS_SHOWN:
         lines.append(f"And {len(problems) - _PROBLEMS_SHOWN} more.")
-    print(json.dumps({"problems": problems}) if as_json else "\n".join(lines))
+    print(json.dumps({"problems": problems}) if as_json else "\n".join(map(plain, lines)))
     raise typer.Exit(1 if problems else 0)
 
 
@@ -63,8 +64,8 @@ def import_file(
     """Merge an exported file into a store. Stop the robot first."""
     result = transfer.import_file(file, store)
     print(
-        f"Imported {result.objects} objects, {result.new_objects} of them new, "
-        f"with {result.new_encounters} new encounters."
+        f"Imported {count(result.objects, 'object')} ({result.new_objects} new), "
+        f"with {count(result.new_encounters, 'new encounter')}."
     )
 
 
@@ -95,5 +96,7 @@ def reembed(
     inspection.describe(store)  # refuses a misspelt folder, where opening would make a new store
     with MemoryStore(store) as opened:
         embedder = Embedder(settings)
-        count = convert(opened, embedder, lambda stale: track(stale, "Embedding", len(stale)))
-    print(f"Embedded {count} encounters again. The store is now for {embedder.description}.")
+        done = convert(opened, embedder, lambda stale: track(stale, "Embedding", len(stale)))
+    print(
+        f"Embedded {count(done, 'encounter')} again. The store is now for {embedder.fingerprint}."
+    )

@@ -115,6 +115,8 @@ class Database:
             self._connection.execute(f"PRAGMA busy_timeout = {_BUSY_SECONDS * 1000}")
 
     def _connect(self, versions: Sequence[str]) -> None:
+        if self.path.parent.is_file():
+            raise StoreError(f"{self.path.parent} is a file, and a store is a folder.")
         self.path.parent.mkdir(parents=True, exist_ok=True)
         lock = self._open.enter_context(self.path.with_suffix(".lock").open("a"))
         try:

@@ -101,7 +101,7 @@ def _with_pictures(edits: Iterable[Edit], source: MemoryStore) -> Iterator[Edit]
 def _opened_export(file: Path) -> Iterator[MemoryStore]:
     refusal = f"{file} is not a whole file from `follower memory export`"
     if not file.is_file():
-        raise InvalidInput(f"{refusal}: there is no such file.")
+        raise InvalidInput(f"There is no file {file}. Give one from `follower memory export`.")
     if file.stat().st_size > _MAX_IMPORT_BYTES:
         raise InvalidInput(f"{file} is over {_MAX_IMPORT_BYTES >> 30} GB, too large to import.")
     try:

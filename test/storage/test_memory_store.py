@@ -147,6 +147,8 @@ def test_a_folder_that_cannot_be_made_is_named(tmp_path):
     (tmp_path / "file").touch()
     with pytest.raises(StoreError, match="file/store"):
         MemoryStore(tmp_path / "file" / "store")
+    with pytest.raises(StoreError, match="a store is a folder"):
+        MemoryStore(tmp_path / "file")
 
 
 def test_a_migration_is_all_or_nothing_and_a_newer_format_is_refused(tmp_path):

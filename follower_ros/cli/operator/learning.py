@@ -41,7 +41,7 @@ def status(robot: Robot) -> None:
         ("encounters kept", now.encounters),
         ("answers", now.answers),
         ("open questions", now.open_questions),
-        ("store", f"{now.store_bytes / 1e6:.1f} MB"),
+        ("store", f"{now.store_bytes / 2**20:.1f} MB"),
         ("embedder", now.fingerprint or "-"),
     ]
     robot.report(now, table((), facts))

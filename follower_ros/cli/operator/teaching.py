@@ -10,7 +10,7 @@ import typer
 from rich.console import Console
 
 from follower_ros.cli.operator.robot import NewName, Robot, robot_command
-from follower_ros.cli.operator.text import percent, title
+from follower_ros.cli.operator.text import title
 from follower_ros.errors import InvalidInput
 from follower_ros.identity import clean_name
 from follower_ros.nodes.limits import MAX_IMAGES, check_images
@@ -59,7 +59,7 @@ def recognize(
     """Say what photos of one thing show. Nothing is changed."""
     images = jpegs_of(photos)
     reply = robot.client.recognize(images)
-    lines = [reply.message, f"Confidence: {percent(reply.recognition.confidence)}"]
+    lines = [reply.message]
     if reply.closest:
         lines.append("Closest: " + ", ".join(title(o.name, o.id) for o in reply.closest))
     robot.report(reply, *lines)

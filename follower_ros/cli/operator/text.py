@@ -8,7 +8,6 @@ from rich.table import Table
 from rich.text import Text
 
 from follower_ros.identity import short
-from follower_ros.text import count as count
 from follower_ros.text import plain
 
 if TYPE_CHECKING:

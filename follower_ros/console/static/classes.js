@@ -21,7 +21,7 @@ export function startClasses() {
   $("undo-class").onclick = () => change("undo_class", { operation_id: "" });
 }
 
-const chosen = () => classes.find((c) => c.id === chosenId) ?? classes.find((c) => c.leaf);
+const chosen = () => classes.find((c) => c.id === chosenId) ?? classes.find((c) => c.object_ids.length) ?? classes.find((c) => c.leaf);
 const shownIds = () => chosen()?.object_ids.slice(0, memberLimit) ?? [];
 
 const refreshTree = refresher(5, async () => {

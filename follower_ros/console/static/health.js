@@ -35,7 +35,7 @@ const refreshStatus = refresher(3, async () => {
     ["Objects", status.objects.toLocaleString("en")],
     ["Encounters kept", status.encounters.toLocaleString("en")],
     ["Answers", status.answers.toLocaleString("en")],
-    ["Store", `${(status.store_bytes / 1e6).toFixed(1)} MB`],
+    ["Store", `${(status.store_bytes / 2 ** 20).toFixed(1)} MB`],
   ];
   keyed($("figures"), figures, (pair) => pair, ([name, value]) => h("div.card", {}, h("b", {}, value), h("span.muted", {}, name)));
 });

@@ -79,12 +79,10 @@ class Lessons:
         response.recognition = messages.recognition(found)
         candidates = outcome.judgement.candidates if outcome.judgement else ()
         response.closest = [messages.object_info(memory, c.object_id) for c in candidates]
-        response.result.message = "It is nothing that the robot knows."
-        if found.object_id:
-            label = memory.label(found.object_id)
-            response.result.message = f"It is {label} (confidence {found.confidence:.2f})."
-        elif found.status == outcomes.IGNORED:
-            response.result.message = "It shows no object."
+        what = memory.label(found.object_id) if found.object_id else "nothing that the robot knows"
+        if found.status == outcomes.IGNORED and not found.object_id:
+            what = "no object"
+        response.result.message = f"It is {what} ({found.confidence:.0%} sure)."
 
     async def _watch(self, camera: str, seconds: float) -> Encounter:
         first, *others = cameras = [camera] if camera else self._cameras()
