@@ -25,7 +25,7 @@ def graph(tmp_path):
 
 
 def parameters(graph, values):
-    (graph.folder / "demo.yaml").write_text(f"/**/embedding: {{ros__parameters: {{{values}}}}}")
+    (graph.folder / "demo.yaml").write_text(f"/**: {{ros__parameters: {{{values}}}}}")
     return "--params", graph.folder / "demo.yaml"
 
 
@@ -36,10 +36,24 @@ def test_the_headless_demo_teaches_asks_splits_and_scores(graph):
     assert "synthetic" in told
     assert re.search(r'taught +"red dotted mug"', told)
     assert re.search(r'known +"orange wavy ball" +\(shown: orange wavy ball\)', told)
-    assert re.search(r"asks +Is this .*\n +learns +It is", told)
+    asked, unprompted = told.split("Now it decides")
+    assert re.search(r"learns +It is a new one", asked)
+    assert re.search(r'learns +It is "orange wavy ball"', asked)
+    assert unprompted.count("  asks  ") < 8
+    assert f"Questions: {told.count('  asks  ')}" in told
     assert re.search(r'split +Class "things" is split into', told)
     assert re.search(r"Classes: .*mug", told) and re.search(r"Classes: .*ball", told)
     assert float(re.search(r"ARI (\S+) on 8 labelled objects", told)[1]) > 0.7
+
+
+def test_a_users_labels_answer_the_questions_of_a_headless_demo(graph):
+    bag, labels = labelled_bag(graph.folder, cast(2) * 2)
+    options = ("--labels", labels, *parameters(graph, "asking: always"))
+    result = graph.follower("demo", bag, "--headless", *options)
+    assert result.returncode == 0, result.stderr
+    assert re.search(r"asks +Is this .* \(showing orange wavy ball\)", result.stdout)
+    assert re.search(r"learns +It is a new one", result.stdout)
+    assert "ARI 1.00 on 2 labelled objects" in result.stdout
 
 
 def test_on_a_users_bag_it_serves_the_console_until_ctrl_c_and_leaves_nothing(graph):

@@ -11,19 +11,20 @@ from pathlib import Path
 from diagnostic_msgs.msg import DiagnosticArray
 
 from follower_ros import msg, srv
-from follower_ros.evaluation.footage import Thing
+from follower_ros.evaluation.footage import Footage, Thing
 from follower_ros.evaluation.inputs import Recording
 from follower_ros.evaluation.inputs.labels import Span
 from follower_ros.evaluation.simulated_operator import SimulatedOperator
-from follower_ros.nodes.calls import DEEP, every
+from follower_ros.nodes.calls import DEEP, check_result, every
 from follower_ros.nodes.demo import story
 from follower_ros.nodes.demo.narrator import Narrator, Say
+from follower_ros.nodes.demo.parameter import parameter_set
 from follower_ros.nodes.demo.robot import scratch_robot
 from follower_ros.nodes.player import Pace, Player
 from follower_ros.nodes.simulated_operator.answering import Answerer
 from follower_ros.nodes.simulated_operator.feed import REPLY_SECONDS, QuestionFeed
 from follower_ros.nodes.simulated_operator.truths import Truths
-from follower_ros.nodes.spinner import Spinner, check_result, spinning
+from follower_ros.nodes.spinner import Spinner, spinning
 
 _SETTLING_SECONDS = 2.0
 """Restructuring reads recognition's changes before it proposes a split."""
@@ -51,6 +52,7 @@ class _Demo:
     def __init__(self, spinner: Spinner, headless: bool, simulated: bool, say: Say) -> None:
         node = spinner.node
         self._spinner, self._headless, self._say = spinner, headless, say
+        self._console = ""
         self._truths = Truths(node)
         self._narrator = Narrator(node, self._truths, say)
         self._answerer = Answerer(node, self._truths, SimulatedOperator()) if simulated else None
@@ -62,18 +64,22 @@ class _Demo:
         say("Starting the nodes on a scratch store. The first start downloads the model.", "dim")
         self._player.wait_for_nodes()
         if not headless:
-            self._open_console()
+            self._console = self._open_console()
 
     def show_story(self) -> None:
         self._say("\nThe robot knows nothing. Two objects are held up, and given names:", "bold")
         for thing in story.TAUGHT:
             self._give_lesson(thing)
-        self._say("\nNow they come and go among strangers, in other places and poses:", "bold")
+        self._player.finish()
         self._hurry_if(self._headless)
+        # Rendered objects seldom leave it in doubt, so by itself it might never ask.
+        self._say("\nTo show its questions, it is told to ask about the next three:", "bold")
+        with parameter_set(self._spinner, "recognition", "asking", "always"):
+            self._show(story.first_visits(self._player.next_stamp()))
+            self._player.finish()
+        self._say("\nNow it decides when to ask, as objects come and go in other places:", "bold")
         for number in self._rounds():
-            footage = story.round_of_visits(number, self._player.next_stamp())
-            self._truths.add(footage.spans, footage.extent)
-            self._player.play(footage.frames())
+            self._show(story.round_of_visits(number, self._player.next_stamp()))
 
     def show_recording(self, recording: Recording, spans: Sequence[Span]) -> None:
         self._say(f"\nPlaying {recording}:", "bold")
@@ -96,6 +102,10 @@ class _Demo:
             self._say("\nIt plays on, so that you can answer and teach. Ctrl-C ends it.", "bold")
             yield from itertools.count(1)
 
+    def _show(self, footage: Footage) -> None:
+        self._truths.add(footage.spans, footage.extent)
+        self._player.play(footage.frames())
+
     def _hurry_if(self, hurry: bool) -> None:
         if hurry:
             self._player.pace = replace(self._player.pace, rate=math.inf)
@@ -115,8 +125,10 @@ class _Demo:
         self._narrator.tell_question(question)
         if self._answerer:
             await self._answerer.answer(question)
+        elif self._console:
+            self._say(f"          Answer at {self._console}", "dim")
 
-    def _open_console(self) -> None:
+    def _open_console(self) -> str:
         addresses: list[str] = []
 
         def on_report(report: DiagnosticArray) -> None:
@@ -132,3 +144,4 @@ class _Demo:
         # With no display, Python would start a text browser in this terminal.
         if os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY"):
             webbrowser.open(addresses[0])
+        return addresses[0]

@@ -34,7 +34,10 @@ class Narrator:
 
     def tell_question(self, question: msg.Question) -> None:
         self._questions += 1
-        self._tell("asks", question.text)
+        # The robot may ask about any encounter, not only the last.
+        about = self._latest.get(question.encounter_id)
+        shown = self._truths.shown.get(question.encounter_id) or (about and _title(about))
+        self._tell("asks", f"{question.text} (showing {shown})" if shown else question.text)
 
     def tell_score(self, classes: list[msg.ClassInfo]) -> None:
         ids = {last.object_id for last in self._latest.values()} - {""}

@@ -7,8 +7,8 @@ BALLS = [Thing("ball", number) for number in range(4)]
 TAUGHT = (MUGS[0], BALLS[0])
 LESSON_SECONDS = 2.0
 
-_VISITS = (1, 0, 2, 1, 3, 2, 0, 3, 1, 2, 3, 0)
-"""A few objects come back before all are known, as they would in a home."""
+_VISITS = (1, 0, 2, 3) * 3
+"""The three rooms take turns, so with four of a kind each object is seen in every room."""
 _SIZE = (480, 360)
 _SECONDS = 2.6
 _LONGEST_LESSON = 120.0
@@ -17,6 +17,11 @@ _LONGEST_LESSON = 120.0
 def lesson(thing: Thing, start: int) -> Footage:
     """The object alone, for as long as teaching may take."""
     return Footage([thing], seconds=_LONGEST_LESSON, size=_SIZE, start=start)
+
+
+def first_visits(start: int) -> Footage:
+    """Two strangers, and between them a taught object in another room."""
+    return Footage([MUGS[1], TAUGHT[1], BALLS[1]], seconds=_SECONDS, size=_SIZE, start=start)
 
 
 def round_of_visits(number: int, start: int) -> Footage:
