@@ -7,10 +7,13 @@ import dataclasses
 import functools
 import math
 import typing
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
 T = TypeVar("T")
+
+_hints: Callable[[type], dict[str, Any]] = functools.cache(typing.get_type_hints)
 
 
 @dataclass(frozen=True)
@@ -181,11 +184,6 @@ def from_message(kind: type[T], message: Any) -> T:
     """Fill a dataclass from the like-named fields of a message, its header or its result."""
     values = {name: _plain(hint, _field(message, name)) for name, hint in _hints(kind).items()}
     return kind(**values)
-
-
-@functools.cache
-def _hints(kind: type) -> dict[str, Any]:
-    return typing.get_type_hints(kind)
 
 
 def _field(message: Any, name: str) -> Any:
