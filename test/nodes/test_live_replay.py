@@ -25,12 +25,13 @@ ERROR_RATE = 0.2
 """Wrong answers make the outcome depend on every answer, and on their order."""
 
 
-@pytest.fixture(scope="module")
-def live(tmp_path_factory):
+@pytest.fixture(scope="module", params=["unsure", "always"])
+def live(request, tmp_path_factory):
+    """Rendered objects raise few doubts, so one robot is made to ask."""
     folder = tmp_path_factory.mktemp("replay")
     bag, labels = labelled_bag(folder, SHOWN)
     with Graph(folder) as graph:
-        graph.up(use_sim_time=True, console=False, threads=1)
+        graph.up(use_sim_time=True, console=False, threads=1, asking=request.param)
         operator = graph.start(
             "simulated_operator", input=bag, labels=labels, error_rate=ERROR_RATE
         )
@@ -43,7 +44,12 @@ def live(tmp_path_factory):
         assert operator.stop() == 0
     finals = [one for one in heard if one.final]
     return SimpleNamespace(
-        bag=open_input(bag), labels=labels, finals=finals, handled=handled, log=operator.output
+        asking=request.param,
+        bag=open_input(bag),
+        labels=labels,
+        finals=finals,
+        handled=handled,
+        log=operator.output,
     )
 
 
@@ -61,7 +67,8 @@ def test_the_decisions_are_those_of_the_offline_evaluation(live, monkeypatch, tm
     monkeypatch.setattr(cache, "cache_folder", lambda name: tmp_path / name)
     spans = read_labels(live.labels, [live.bag], pytest.fail)
     samples = cut_samples([live.bag], EmbeddingSettings(threads=1), spans, pytest.fail)
-    offline = stream.run(Study(samples, order="recorded", timed=True, error_rate=ERROR_RATE), 0)
+    study = Study(samples, order="recorded", timed=True, error_rate=ERROR_RATE)
+    offline = stream.run(study.with_settings(asking=live.asking), 0)
     last = {one.encounter_id: one for one in live.finals}
     first = [next(one for one in live.finals if one.encounter_id == i) for i in last]
 
@@ -74,5 +81,6 @@ def test_the_decisions_are_those_of_the_offline_evaluation(live, monkeypatch, tm
         [one.confidence for one in first], [d.confidence for d in offline], 1e-5
     )
     asked = {one.question_id for one in live.finals} - {""}
-    assert len(asked) == sum(decision.asked for decision in offline) >= 3
+    assert len(asked) == sum(decision.asked for decision in offline)
+    assert len(asked) >= 10 or live.asking == "unsure"
     assert "not taken" not in live.log
