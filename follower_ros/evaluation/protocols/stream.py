@@ -27,12 +27,9 @@ class Variant:
 
 def other_efforts(study: Study) -> list[Variant]:
     """Also with the paper's method, and with no hourly limit, which would hide the effect."""
-    method = study.settings.method
-    # The distances among a store's answers are those of the method that made it.
-    methods = [method] if study.stored else sorted({method, "paper"})
     studies = [
         study.with_settings(method=other, effort=effort, max_questions_per_hour=0)
-        for other in methods
+        for other in sorted({study.settings.method, "paper"})
         for effort in EFFORTS[other]
     ]
     return _variants(studies, "Other efforts")
