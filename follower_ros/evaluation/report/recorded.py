@@ -13,6 +13,7 @@ from follower_ros.evaluation.intervals import estimates
 from follower_ros.evaluation.protocols import stream
 from follower_ros.evaluation.report import charts, page
 from follower_ros.evaluation.study import Findings, Study
+from follower_ros.text import plain
 from follower_ros.vision.encounter import SECOND
 
 _SPANS_DRAWN = 40
@@ -103,4 +104,4 @@ def _timeline(live: Study, spans: Sequence[Span], recordings: Sequence[Recording
         f"The {'first ' * (len(spans) > len(drawn))}{len(drawn)} spans, coloured by object; grey "
         "is outside them. An encounter ends early when it shows nothing new."
     )
-    return charts.chart(draw, f"Seconds of {recording.name}", "", caption)
+    return charts.chart(draw, f"Seconds of {plain(recording.name)}", "", caption)
