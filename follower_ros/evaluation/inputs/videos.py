@@ -16,6 +16,7 @@ from follower_ros.evaluation.inputs.recording import LazyFrame, Recording
 from follower_ros.vision.decoding import BadFrame
 from follower_ros.vision.encounter import SECOND, Image
 
+_SILENT = 0
 _USUAL_RATE = 30.0
 _COMPLETE = 0.9
 """A file's own frame count is an estimate, so a few frames fewer are no sign of damage."""
@@ -77,7 +78,7 @@ def is_webcam(path: Path) -> bool:
 def _capture(source: str, backend: int = cv2.CAP_FFMPEG) -> Iterator[cv2.VideoCapture]:
     # Both libraries would print their own lines beside our one sentence.
     os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
-    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
+    getattr(cv2.utils, "logging", cv2).setLogLevel(_SILENT)  # OpenCV 4.11 has it at the top
     capture = cv2.VideoCapture(source, backend)
     try:
         yield capture
