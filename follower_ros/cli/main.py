@@ -58,6 +58,8 @@ def main() -> int:
     except (KeyboardInterrupt, typer.Abort):
         return 130
     except ImportError as error:
+        if isinstance(error.__cause__, KeyboardInterrupt):  # while a compiled module was loading
+            return 130
         if error.name not in _ROS_MODULES:
             raise
         return _refuse("This command needs ROS 2. Source the workspace, or start it with ./run.")
