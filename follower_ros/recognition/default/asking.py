@@ -21,6 +21,8 @@ _HALF_PRICE = 8
 """A question's price in expected mendings falls as questions are saved up, by half at this many."""
 _PLAUSIBLE = 0.003
 _SPOT_CHECK_EVERY = 40
+_FIRST_SPOT_CHECKS = (6, 10, 15, 20, 30)
+"""Counts of encounters. Only answers can show that the prior curve is too bold for this place."""
 _SPOT_CHECK_RESERVE = 3
 
 
@@ -32,9 +34,10 @@ def best_question(review: Review, memory: Memory, settings: RecognitionSettings)
     part = int(gains.argmax())
     if gains[part] < max(_DEAREST * _HALF_PRICE / (_HALF_PRICE + saved), _CHEAPEST):
         # Confident mistakes, as after a change of light, show only if it sometimes asks anyway.
-        due = memory.tally.encounters % _SPOT_CHECK_EVERY == 0 and saved >= _SPOT_CHECK_RESERVE
+        count = memory.tally.encounters
+        due = count in _FIRST_SPOT_CHECKS or count % _SPOT_CHECK_EVERY == 0
         part = int(np.flatnonzero((review.parts[:, 0] > 0) & (review.sizes[:, 0] == 1))[0])
-        if not (due and gains[part] > 0):
+        if not (due and saved >= _SPOT_CHECK_RESERVE and gains[part] > 0):
             return None
     first, *others = options[part]
     shown = [int(first), *(int(at) for at in others if doubts[part, at] > _PLAUSIBLE)]

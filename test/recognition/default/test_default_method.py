@@ -135,7 +135,7 @@ def test_a_robot_that_is_sure_asks_only_for_spot_checks():
         if question := show(recognizer, str(step % 4), step).question:
             asked.append(step)
             truthfully(recognizer, question)
-    assert [step for step in asked if step > 20] == [40, 80]
+    assert asked == [6, 10, 15, 20, 30, 40, 80]
 
 
 def test_memory_for_one_object_is_bounded_and_keeps_its_lesson_and_its_rare_side():
