@@ -54,3 +54,13 @@ def test_a_head_decides_what_counts_as_a_difference_and_another_keeps_the_classe
     assert (len(split), robot.classes()) == (2, split)
     with pytest.raises(WrongEmbedder, match="trained on model"):
         robot.core.restore([], "store", "another model")
+
+
+def test_the_parts_of_a_split_are_kept_in_the_space_of_the_same_head(tmp_path):
+    weights = np.random.default_rng(0).normal(size=(WIDTH, 32))
+    Head(weights, "model", 1.0).write(tmp_path / "head")
+    robot = Robot(head=str(tmp_path / "head"), splits="auto", fingerprint="model")
+    balls = things("ball", 4)
+    robot.see(*things("mug", 4), *balls)
+    mean = robot.core.classifier.statistics[robot.core.tree.find("things 2").id].mean
+    assert mean == pytest.approx(np.mean([b.vector for b in balls], axis=0) @ weights, abs=1e-4)
