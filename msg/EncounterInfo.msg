@@ -2,7 +2,7 @@
 
 std_msgs/Header header            # stamp and frame id of its last frame
 string id
-string source                     # the camera
+string source                     # the camera, or "photos"
 sensor_msgs/RegionOfInterest box  # where the object was in the frame, in pixels
 uint32 frame_width                # pixels
 uint32 frame_height               # pixels

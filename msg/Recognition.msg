@@ -12,7 +12,7 @@ std_msgs/Header header            # stamp and frame id of the encounter's last f
 string encounter_id
 uint32 revision                   # rises while the encounter is open, and with each answer or correction
 bool final                        # false while the encounter is open
-string source                     # the camera: the full name of its embedding node
+string source                     # the full name of the camera's embedding node, or "photos"
 string track                      # the detector's track; empty without a detector
 sensor_msgs/RegionOfInterest box  # where the object is in the frame, in pixels
 string status                     # KNOWN, NEW, ASKING or IGNORED

@@ -13,7 +13,7 @@ from rosbags.image.image import ENCODINGMAP, convert_color
 from follower_ros.errors import InvalidInput
 from follower_ros.vision.encounter import Image
 
-Data = bytes | bytearray | memoryview | array.array | NDArray[np.uint8]  # type: ignore[type-arg]
+Data = bytes | bytearray | memoryview | array.array | NDArray[np.uint8]
 
 MAX_PIXELS = 64_000_000
 """About twice an 8K frame."""

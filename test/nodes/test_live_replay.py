@@ -82,5 +82,5 @@ def test_the_decisions_are_those_of_the_offline_evaluation(live, monkeypatch, tm
     )
     asked = {one.question_id for one in live.finals} - {""}
     assert len(asked) == sum(decision.asked for decision in offline)
-    assert len(asked) >= 10 or live.asking == "unsure"
+    assert len(asked) >= (10 if live.asking == "always" else 2)
     assert "not taken" not in live.log
