@@ -11,14 +11,13 @@ from pathlib import Path
 from diagnostic_msgs.msg import DiagnosticArray
 
 from follower_ros import msg, srv
-from follower_ros.evaluation.footage import Footage, Thing
+from follower_ros.evaluation.footage import Thing
 from follower_ros.evaluation.inputs import Recording
 from follower_ros.evaluation.inputs.labels import Span
 from follower_ros.evaluation.simulated_operator import SimulatedOperator
 from follower_ros.nodes.calls import DEEP, check_result, every
 from follower_ros.nodes.demo import story
 from follower_ros.nodes.demo.narrator import Narrator, Say
-from follower_ros.nodes.demo.parameter import parameter_set
 from follower_ros.nodes.demo.robot import scratch_robot
 from follower_ros.nodes.player import Pace, Player
 from follower_ros.nodes.simulated_operator.answering import Answerer
@@ -72,14 +71,11 @@ class _Demo:
             self._give_lesson(thing)
         self._player.finish()
         self._hurry_if(self._headless)
-        # Rendered objects seldom leave it in doubt, so by itself it might never ask.
-        self._say("\nTo show its questions, it is told to ask about the next three:", "bold")
-        with parameter_set(self._spinner, "recognition", "asking", "always"):
-            self._show(story.first_visits(self._player.next_stamp()))
-            self._player.finish()
-        self._say("\nNow it decides when to ask, as objects come and go in other places:", "bold")
+        self._say("\nNow they come and go among strangers, in other places and poses:", "bold")
         for number in self._rounds():
-            self._show(story.round_of_visits(number, self._player.next_stamp()))
+            footage = story.round_of_visits(number, self._player.next_stamp())
+            self._truths.add(footage.spans, footage.extent)
+            self._player.play(footage.frames())
 
     def show_recording(self, recording: Recording, spans: Sequence[Span]) -> None:
         self._say(f"\nPlaying {recording}:", "bold")
@@ -101,10 +97,6 @@ class _Demo:
         if not self._headless:
             self._say("\nIt plays on, so that you can answer and teach. Ctrl-C ends it.", "bold")
             yield from itertools.count(1)
-
-    def _show(self, footage: Footage) -> None:
-        self._truths.add(footage.spans, footage.extent)
-        self._player.play(footage.frames())
 
     def _hurry_if(self, hurry: bool) -> None:
         if hurry:

@@ -19,11 +19,6 @@ def lesson(thing: Thing, start: int) -> Footage:
     return Footage([thing], seconds=_LONGEST_LESSON, size=_SIZE, start=start)
 
 
-def first_visits(start: int) -> Footage:
-    """Two strangers, and between them a taught object in another room."""
-    return Footage([MUGS[1], TAUGHT[1], BALLS[1]], seconds=_SECONDS, size=_SIZE, start=start)
-
-
 def round_of_visits(number: int, start: int) -> Footage:
     """Every object three times. Each round has other places and poses."""
     shown = [kind[visit] for visit in _VISITS for kind in (MUGS, BALLS)]
