@@ -92,7 +92,7 @@
     max_store_mb: 4096
     # How long teach watches the camera unless told.
     teach_seconds: 3.0
-    # The paper's threshold until the first answer; 0 takes the backbone's own.
+    # The paper's threshold until the first answer; 0 takes 0.4 of the embedding's length.
     paper_prior: 0.0
 
 /**/restructuring:

@@ -6,11 +6,13 @@
 import sys
 from collections.abc import Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
 from follower_ros.evaluation.inputs import open_input
+from follower_ros.evaluation.intervals import estimates
 from follower_ros.evaluation.protocols import stream, taught
 from follower_ros.evaluation.samples import load_samples
 from follower_ros.evaluation.study import Study
@@ -19,6 +21,7 @@ from follower_ros.vision.recipe import COLOUR, SHAPE, TEXTURE, TINT
 from follower_ros.vision.settings import EmbedderSettings
 
 _STREAM_RUNS, _TAUGHT_RUNS = 10, 20
+_FIGURES = ("ari", "ia", "recall_at_90_precision")
 _NOTHING = metric._Discount(0, 1)
 
 
@@ -45,10 +48,9 @@ _ROWS: dict[str, dict[str, Any]] = {
 
 
 def _cell(study: Study) -> str:
-    scores = stream.measure(Study(study.samples, runs=_STREAM_RUNS)) | taught.measure(study)
-    return " / ".join(
-        f"{scores[name].mean:.2f}" for name in ("ari", "ia", "recall_at_90_precision")
-    )
+    streamed = [stream.scores(study, run) for run in stream.runs(replace(study, runs=_STREAM_RUNS))]
+    scores = estimates(streamed) | estimates([taught.scores(study, r) for r in taught.runs(study)])
+    return " / ".join(f"{scores[name].mean:.2f}" for name in _FIGURES)
 
 
 def main(folders: Sequence[Path]) -> None:

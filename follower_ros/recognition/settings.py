@@ -60,6 +60,6 @@ class RecognitionSettings(Settings):
     )
     paper_prior: float = setting(
         0.0,
-        "The paper's threshold until the first answer; 0 takes the backbone's own.",
+        "The paper's threshold until the first answer; 0 takes 0.4 of the embedding's length.",
         limits=(0, 1e6),
     )
