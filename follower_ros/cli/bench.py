@@ -31,7 +31,7 @@ def bench(
         bool, Option("--quick", help="Small stores and few repeats: a rough look in a minute.")
     ] = False,
 ) -> None:
-    """Measure speed and memory beside the baselines. It needs no data and about seven minutes."""
+    """Measure speed and memory beside the baselines. It needs no data and about five minutes."""
     from follower_ros.evaluation import outputs
     from follower_ros.evaluation.bench import parts, report
 
