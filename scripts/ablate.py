@@ -49,7 +49,7 @@ _ROWS: dict[str, dict[str, Any]] = {
 
 def _cell(study: Study) -> str:
     streamed = [stream.scores(study, run) for run in stream.runs(replace(study, runs=_STREAM_RUNS))]
-    scores = estimates(streamed) | estimates([taught.scores(study, r) for r in taught.runs(study)])
+    scores = estimates(streamed) | taught.measure(study)
     return " / ".join(f"{scores[name].mean:.2f}" for name in _FIGURES)
 
 

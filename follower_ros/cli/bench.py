@@ -9,6 +9,7 @@ from typer import Option
 from follower_ros.cli.checkup import why_no_ros
 from follower_ros.cli.terminal import say, warn
 from follower_ros.errors import InvalidInput
+from follower_ros.settings import expanded
 
 _PARTS = {
     "embed": "One 640 x 480 frame, from decoded image to features",
@@ -35,7 +36,7 @@ def bench(
     from follower_ros.evaluation import outputs
     from follower_ros.evaluation.bench import parts, report
 
-    chosen, out = _chosen(only), out.expanduser()
+    chosen, out = _chosen(only), expanded(out)
     extent = parts.QUICK if quick else parts.FULL
     outputs.prepare(out)
     summary: dict[str, Any] = {

@@ -11,6 +11,8 @@ OPERATOR = "operator"
 IDENTITY = "identity"
 MERGE = "merge"
 
+TEACHING = "teaching"
+
 
 @dataclass(frozen=True)
 class Placement:

@@ -8,7 +8,7 @@ from follower_ros.recognition.corrections import pair_with_closest
 from follower_ros.recognition.method import Judgement
 from follower_ros.recognition.outcomes import Outcome
 from follower_ros.recognition.recognizer import Recognizer
-from follower_ros.recognition.records import ObjectRecord
+from follower_ros.recognition.records import TEACHING, ObjectRecord
 from follower_ros.recognition.undo import record_operation
 from follower_ros.recognition.validation import check_encounter
 from follower_ros.text import count
@@ -82,11 +82,11 @@ def _note_answers(
     if known:
         earlier = [i for i in memory.members(known.id) if i != encounter_id]
         taught = [i for i in earlier if memory.placements[i].taught]
-        pair_with_closest(recognizer, encounter_id, taught or earlier, True, "teaching")
+        pair_with_closest(recognizer, encounter_id, taught or earlier, True, TEACHING)
     if among_named.candidates:
         rival = memory.members(among_named.candidates[0].object_id)
         taught = [i for i in rival if memory.placements[i].taught]
-        pair_with_closest(recognizer, encounter_id, taught or rival, False, "teaching")
+        pair_with_closest(recognizer, encounter_id, taught or rival, False, TEACHING)
 
 
 def _resembled(among_named: Judgement) -> tuple[str, ...]:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from follower_ros.errors import InvalidInput, Unavailable
-from follower_ros.settings import cache_folder
+from follower_ros.settings import cache_folder, expanded
 
 UNNAMED = "local"
 
@@ -55,7 +55,7 @@ def local_weights(backbone: str) -> Weights | None:
 
         cached = try_to_load_from_cache(backbone, _HUB_FILE)
         return _identified(Path(cached), backbone) if isinstance(cached, str) else None
-    path = Path(backbone).expanduser()
+    path = expanded(backbone)
     path = path / _HUB_FILE if path.is_dir() else path
     if not path.is_file():
         raise InvalidInput(

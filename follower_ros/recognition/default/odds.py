@@ -11,7 +11,7 @@ from scipy.special import expit, softmax
 
 from follower_ros.recognition.default.cues import Floats
 from follower_ros.recognition.memory import Memory
-from follower_ros.recognition.records import Pair, Placement, Row
+from follower_ros.recognition.records import TEACHING, Pair, Placement, Row
 
 _THRESHOLD = 0.42
 _THRESHOLD_SPREAD = 0.09
@@ -86,7 +86,7 @@ def _fitted(pairs: Sequence[Pair]) -> Curve:
     signs = np.array([1 if pair.same else -1 for pair in pairs])
     margins = slopes[:, None] * signs * (thresholds[:, None] - distances)
     agreement = _WRONG_ANSWERS + (1 - 2 * _WRONG_ANSWERS) * expit(margins)
-    counts = [_TEACHING_WEIGHT if p.origin == "teaching" and not p.same else 1 for p in pairs]
+    counts = [_TEACHING_WEIGHT if p.origin == TEACHING and not p.same else 1 for p in pairs]
     weights = softmax(belief + np.log(agreement) @ counts)
     threshold, slope = float(weights @ thresholds), float(weights @ slopes)
     return Curve(threshold, slope, slope * float(weights @ (thresholds - threshold) ** 2) ** 0.5)
