@@ -20,7 +20,8 @@ from support.graph import Graph, wait_for
 from support.replay import labelled_bag
 
 THINGS = cast(4, ("mug", "bottle"))
-SHOWN = [None if at is None else THINGS[at] for at in (0, 1, 2, 0, None, 3, 1, 2, 3, 0, 2, 1, 3, 0)]
+ORDER = (0, 1, 2, 0, None, 3, 1, 2, 3, 0, 2, 1, 3, 0, 1, 2, 3)
+SHOWN = [None if at is None else THINGS[at] for at in ORDER]
 ERROR_RATE = 0.2
 """Wrong answers make the outcome depend on every answer, and on their order."""
 
@@ -82,5 +83,5 @@ def test_the_decisions_are_those_of_the_offline_evaluation(live, monkeypatch, tm
     )
     asked = {one.question_id for one in live.finals} - {""}
     assert len(asked) == sum(decision.asked for decision in offline)
-    assert len(asked) >= (10 if live.asking == "always" else 2)
+    assert len(asked) >= (10 if live.asking == "always" else 3)
     assert "not taken" not in live.log
