@@ -14,3 +14,4 @@ uint32 frame_width             # pixels
 uint32 frame_height            # pixels
 FeatureBlock[] blocks          # features of the whole encounter
 View[] views                   # 1 to 16; the first is the one to show to a person
+float32 objectness 1.0         # from 0 to 1: how surely it shows an object, and not a wall or a floor

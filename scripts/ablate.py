@@ -11,12 +11,12 @@ from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
-from follower_ros.evaluation.inputs import open_input
 from follower_ros.evaluation.intervals import estimates
 from follower_ros.evaluation.protocols import stream, taught
 from follower_ros.evaluation.samples import load_samples
 from follower_ros.evaluation.study import Study
 from follower_ros.recognition.default import cues, index, metric
+from follower_ros.sources.opening import open_input
 from follower_ros.vision.recipe import COLOUR, SHAPE, TEXTURE, TINT
 from follower_ros.vision.settings import EmbedderSettings
 

@@ -14,13 +14,13 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from follower_ros.evaluation.footage.rooms import ROOMS, background
+from follower_ros.core.encounter import SECOND, Encounter, Image
 from follower_ros.recognition.recognizer import Recognizer
 from follower_ros.recognition.settings import RecognitionSettings
+from follower_ros.sources.photos import read_photo
+from follower_ros.synthetic.rooms import ROOMS, background
 from follower_ros.vision.camera_settings import EmbeddingSettings
 from follower_ros.vision.embedder import Embedder
-from follower_ros.vision.encounter import SECOND, Encounter, Image
-from follower_ros.vision.photos import read_photo
 from follower_ros.vision.stream import Stream
 
 _SECONDS, _RATE = 120, 10

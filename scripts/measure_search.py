@@ -11,13 +11,13 @@ from pathlib import Path
 
 import numpy as np
 
-from follower_ros.evaluation.bench.stock import PER_OBJECT, Stock
-from follower_ros.evaluation.inputs import open_input
+from follower_ros.bench.stock import PER_OBJECT, Stock
+from follower_ros.core.encounter import Encounter
 from follower_ros.evaluation.samples import load_samples
 from follower_ros.recognition.default.cues import Floats, cue_sizes, cue_vector, prior_scale
 from follower_ros.recognition.default.index import Index
 from follower_ros.recognition.default.neighbourhood import SHORTLIST
-from follower_ros.vision.encounter import Encounter
+from follower_ros.sources.opening import open_input
 from follower_ros.vision.settings import EmbedderSettings
 
 _SIZES = (1_000, 10_000, 100_000)

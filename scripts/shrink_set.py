@@ -12,7 +12,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from follower_ros.evaluation.inputs import open_input
+from follower_ros.sources.opening import open_input
 
 _SHARE = 0.4
 

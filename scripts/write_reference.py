@@ -8,8 +8,8 @@ import re
 import textwrap
 from pathlib import Path
 
+from follower_ros.core.settings import Spec
 from follower_ros.nodes.catalog import default_settings
-from follower_ros.settings import Spec
 
 ROOT = Path(__file__).resolve().parents[1]
 

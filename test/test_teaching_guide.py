@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from follower_ros.evaluation.footage import Thing
+from follower_ros.synthetic.footage import Thing
 from support.camera import SMALL_MODEL
 from support.graph import PATIENCE, Graph
 from support.stage import QUIET, Stage

@@ -13,7 +13,7 @@ from follower_ros.classes.records import Member
 from follower_ros.classes.statistics import Statistics
 from follower_ros.classes.summary import ObjectSummary
 from follower_ros.classes.tree import ROOT_NAME, Tree
-from follower_ros.identity import match_id, name_key
+from follower_ros.core.identity import match_id, name_key
 
 
 class Classifier:

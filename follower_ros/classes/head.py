@@ -8,8 +8,8 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
 from follower_ros.classes.equations import Floats
+from follower_ros.core.settings import expanded
 from follower_ros.errors import InvalidInput, WrongEmbedder
-from follower_ros.settings import expanded
 
 _FORMAT = "follower_ros head 1"
 _MAX_FILE_BYTES = 64 << 20

@@ -6,8 +6,8 @@ from follower_ros.classes.classifier import Classifier
 from follower_ros.classes.ledger import Ledger
 from follower_ros.classes.records import UNDONE, ClassRecord, Member, Operation
 from follower_ros.classes.tree import Tree
+from follower_ros.core.identity import clean_name, derived_id, match_id
 from follower_ros.errors import Conflict, NotFound
-from follower_ros.identity import clean_name, derived_id, match_id
 
 KEPT_OPERATIONS = 200
 

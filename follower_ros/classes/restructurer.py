@@ -17,8 +17,8 @@ from follower_ros.classes.splits import ACCEPT, CANT_TELL, REFUSE, Splits
 from follower_ros.classes.summary import ObjectSummary
 from follower_ros.classes.tree import ROOT_NAME, Tree
 from follower_ros.classes.tree_file import plant, read_tree
+from follower_ros.core.identity import clean_name, match_id, name_key, short
 from follower_ros.errors import Conflict, InvalidInput, Unavailable
-from follower_ros.identity import clean_name, match_id, name_key, short
 
 Changes = Sequence[tuple[int, ObjectSummary]]
 

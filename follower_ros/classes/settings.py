@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from follower_ros.settings import DEFAULT_STORE, Settings, setting
+from follower_ros.core.settings import DEFAULT_STORE, Settings, setting
 
 
 @dataclass(frozen=True)

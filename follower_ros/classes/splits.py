@@ -9,8 +9,8 @@ from follower_ros.classes.ledger import Ledger
 from follower_ros.classes.operations import record_operation
 from follower_ros.classes.records import APPLIED, PROPOSED, REFUSED, Part, Split, Variability
 from follower_ros.classes.tree import Tree
+from follower_ros.core.identity import clean_name, derived_id, name_key
 from follower_ros.errors import Conflict, InvalidInput
-from follower_ros.identity import clean_name, derived_id, name_key
 
 ACCEPT = "accept"
 REFUSE = "refuse"

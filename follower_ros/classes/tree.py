@@ -5,8 +5,8 @@ from collections.abc import Collection
 
 from follower_ros.classes.ledger import Ledger
 from follower_ros.classes.records import ClassRecord
+from follower_ros.core.identity import MAX_NAME_LENGTH, derived_id, match_id, name_key
 from follower_ros.errors import Conflict, InvalidInput
-from follower_ros.identity import MAX_NAME_LENGTH, derived_id, match_id, name_key
 
 ROOT_NAME = "things"
 MAX_CLASSES = 2000

@@ -6,9 +6,9 @@ import yaml
 
 from follower_ros.classes.ledger import Ledger
 from follower_ros.classes.tree import MAX_CLASSES, Tree
+from follower_ros.core.identity import clean_name, derived_id, name_key
+from follower_ros.core.settings import expanded
 from follower_ros.errors import InvalidInput
-from follower_ros.identity import clean_name, derived_id, name_key
-from follower_ros.settings import expanded
 
 _MAX_FILE_BYTES = 256 << 10
 _NULL = "tag:yaml.org,2002:null"

@@ -8,8 +8,8 @@ from typer import Option
 
 from follower_ros.cli.checkup import why_no_ros
 from follower_ros.cli.terminal import say, warn
+from follower_ros.core.settings import expanded
 from follower_ros.errors import InvalidInput
-from follower_ros.settings import expanded
 
 _PARTS = {
     "embed": "One 640 x 480 frame, from decoded image to features",
@@ -33,8 +33,8 @@ def bench(
     ] = False,
 ) -> None:
     """Measure speed and memory beside the baselines. It needs no data and about five minutes."""
+    from follower_ros.bench import parts, report
     from follower_ros.evaluation import outputs
-    from follower_ros.evaluation.bench import parts, report
 
     chosen, out = _chosen(only), expanded(out)
     extent = parts.QUICK if quick else parts.FULL
@@ -57,7 +57,7 @@ def bench(
                 summary["skipped"][part] = reason
                 say(f"  skipped: {reason}")
             else:
-                from follower_ros.nodes.live_bench import measure_live
+                from follower_ros.nodes.tools.live_bench import measure_live
 
                 store = offline.store_for_live()
                 summary[part] = measure_live(store, params, extent.live_seconds, say)

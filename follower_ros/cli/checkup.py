@@ -12,11 +12,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from follower_ros.core.settings import expanded
 from follower_ros.errors import InvalidInput
 from follower_ros.recognition.settings import RecognitionSettings
-from follower_ros.settings import expanded
 from follower_ros.vision.camera_settings import EmbeddingSettings
-from follower_ros.vision.runtimes import hardware
+from follower_ros.vision.models import hardware
 
 OK, WARNING, PROBLEM = "ok", "warning", "problem"
 
@@ -79,7 +79,7 @@ def why_no_ros() -> str:
 
 
 def device(settings: EmbeddingSettings) -> Iterator[Finding]:
-    from follower_ros.vision.runtimes.choice import choose
+    from follower_ros.vision.models.choice import choose
 
     choice, cores = choose(settings), len(os.sched_getaffinity(0))
     if choice.device == "cuda":
@@ -103,7 +103,7 @@ def weights(settings: EmbeddingSettings) -> Iterator[Finding]:
     import numpy as np
 
     from follower_ros.vision.embedder import Embedder
-    from follower_ros.vision.weights import local_weights
+    from follower_ros.vision.models.weights import local_weights
 
     found = local_weights(settings.backbone)
     if not found:
@@ -142,7 +142,7 @@ def camera(topic: str, namespace: str, settings: EmbeddingSettings) -> Iterator[
     if why_no_ros():
         yield Finding(WARNING, "Not checked, since that needs ROS 2.")
         return
-    from follower_ros.nodes.camera_check import watch_camera
+    from follower_ros.nodes.tools.camera_check import watch_camera
 
     yield Finding(OK, watch_camera(topic, namespace, settings))
 
@@ -151,7 +151,7 @@ def _contents(folder: Path, embedder: EmbeddingSettings) -> Iterator[Finding]:
     from follower_ros.recognition.validation import check_embedder
     from follower_ros.storage import inspection, memory_store
     from follower_ros.vision.embedder import fingerprint
-    from follower_ros.vision.weights import local_weights
+    from follower_ros.vision.models.weights import local_weights
 
     if not (folder / memory_store.FILE_NAME).exists():
         yield Finding(OK, f"{folder} holds nothing yet. The first start makes a store there.")

@@ -8,10 +8,10 @@ from typing import Annotated
 import typer
 
 from follower_ros.cli import checkup
+from follower_ros.core.settings import read_parameter_file
+from follower_ros.core.text import plain
 from follower_ros.errors import FollowerError
 from follower_ros.recognition.settings import RecognitionSettings
-from follower_ros.settings import read_parameter_file
-from follower_ros.text import plain
 from follower_ros.vision.camera_settings import EmbeddingSettings
 
 

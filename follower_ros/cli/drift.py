@@ -31,9 +31,9 @@ def evaluate_drift(
 ) -> None:
     """Measure how well each trigger tells a drifting class from a constant one (paper 2)."""
     from follower_ros.classes.settings import ClassSettings
+    from follower_ros.core.settings import expanded, read_parameter_file
     from follower_ros.evaluation.class_blocks import embedder_settings
     from follower_ros.evaluation.drift import run
-    from follower_ros.settings import expanded, read_parameter_file
 
     # A closer look leaves the class block as it is.
     flags = {"backbone": backbone, "input_size": input_size or None, "closer_look": False}

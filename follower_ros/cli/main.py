@@ -6,8 +6,8 @@ from importlib import import_module
 import typer
 
 from follower_ros import __version__
+from follower_ros.core.text import plain
 from follower_ros.errors import FollowerError
-from follower_ros.text import plain
 
 COMMANDS = {
     # "name": "module of follower_ros.cli:function or Typer app", in the order of --help

@@ -6,10 +6,10 @@ from typing import Annotated
 
 import typer
 
-from follower_ros.settings import DEFAULT_STORE
+from follower_ros.core.settings import DEFAULT_STORE
+from follower_ros.core.text import count, plain
 from follower_ros.storage import inspection, transfer
 from follower_ros.storage.memory_store import MemoryStore
-from follower_ros.text import count, plain
 
 app = typer.Typer(help="Look after a store: info, check, backup, export, import, reembed.")
 
@@ -82,8 +82,8 @@ def reembed(
 
     Stop the robot first. Without options, it converts to the default embedder.
     """
-    from follower_ros.evaluation.progress import track
-    from follower_ros.settings import read_parameter_file
+    from follower_ros.core.progress import track
+    from follower_ros.core.settings import read_parameter_file
     from follower_ros.storage.reembedding import reembed as convert
     from follower_ros.vision.camera_settings import EmbeddingSettings
     from follower_ros.vision.embedder import Embedder

@@ -9,8 +9,8 @@ from typing import Annotated
 import typer
 
 from follower_ros.cli.terminal import warn
+from follower_ros.core.text import count, plain
 from follower_ros.errors import InvalidInput
-from follower_ros.text import count, plain
 
 Topic = Annotated[str, typer.Option(help="The image topic to read, if a bag has several.")]
 
@@ -51,9 +51,9 @@ def play(
         raise InvalidInput(f"Unknown argument {context.args[0]}. Play one INPUT; see --help.")
     if rate is not None and not rate >= _SLOWEST:
         raise InvalidInput(f"--rate must be at least {_SLOWEST}, not {rate:g}.")
-    from follower_ros.evaluation.inputs import open_playable
-    from follower_ros.nodes.player import Pace, Player
-    from follower_ros.nodes.spinner import spinning
+    from follower_ros.nodes.tools.player import Pace, Player
+    from follower_ros.nodes.tools.spinner import spinning
+    from follower_ros.sources.opening import open_playable
 
     lock_step = lock_step or wait_for_answers
     with suppress(KeyboardInterrupt):

@@ -2,7 +2,7 @@
 
 import sys
 
-from follower_ros.text import plain
+from follower_ros.core.text import plain
 
 
 def say(text: str) -> None:

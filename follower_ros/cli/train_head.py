@@ -31,9 +31,9 @@ def train_head(
 ) -> None:
     """Train a projection head with the nearest-class-mean loss (DeepNCM)."""
     from follower_ros.classes import training
+    from follower_ros.core.settings import expanded
     from follower_ros.evaluation import head_examples, outputs
     from follower_ros.evaluation.class_blocks import embedder_settings
-    from follower_ros.settings import expanded
 
     embedder = embedder_settings(params, device=device)
     how = training.Training(dimensions, steps, embedder.device, seed)

@@ -21,6 +21,6 @@ def up(
     """
     if context.args and context.args[0] != "--ros-args":
         raise InvalidInput(f"Unknown argument {context.args[0]}. ROS arguments follow --ros-args.")
-    from follower_ros.nodes.together import run_together
+    from follower_ros.nodes.composition import run_together
 
     raise typer.Exit(run_together(context.args, store))

@@ -3,8 +3,8 @@
 import ipaddress
 from dataclasses import dataclass
 
+from follower_ros.core.settings import Settings, setting
 from follower_ros.errors import InvalidInput
-from follower_ros.settings import Settings, setting
 
 MIN_TOKEN_LENGTH = 16
 

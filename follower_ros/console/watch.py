@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from follower_ros.identity import new_id
+from follower_ros.core.identity import new_id
 
 Record = dict[str, Any]
 

@@ -17,9 +17,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from follower_ros.core.encounter import SECOND, Blocks, Box, Encounter, View
+from follower_ros.core.settings import cache_folder
 from follower_ros.errors import InvalidInput
-from follower_ros.settings import cache_folder
-from follower_ros.vision.encounter import SECOND, Blocks, Box, Encounter, View
 
 FORMAT = 1
 _SETTLED = 2 * SECOND

@@ -7,13 +7,13 @@ from pathlib import Path
 import numpy as np
 
 from follower_ros.classes.equations import Floats
+from follower_ros.core.encounter import CLASS, Encounter, Image
+from follower_ros.core.settings import read_parameter_file
 from follower_ros.evaluation.cache import Cache, Entry
 from follower_ros.evaluation.samples import LazyEmbedder
-from follower_ros.settings import read_parameter_file
 from follower_ros.vision import recipe
 from follower_ros.vision.camera_settings import EmbeddingSettings
 from follower_ros.vision.embedder import MAX_BATCH
-from follower_ros.vision.encounter import CLASS, Encounter, Image
 from follower_ros.vision.settings import EmbedderSettings
 
 

@@ -4,10 +4,10 @@ import bisect
 import math
 from collections.abc import Sequence
 
+from follower_ros.core.encounter import SECOND, Encounter
 from follower_ros.evaluation import metrics
-from follower_ros.evaluation.inputs.labels import Span, span_at
 from follower_ros.evaluation.study import Decision, Study
-from follower_ros.vision.encounter import SECOND, Encounter
+from follower_ros.sources.labels import Span, span_at
 
 _MINUTE, _HOUR = 60 * SECOND, 3600 * SECOND
 _SHORTEST = 10 * SECOND

@@ -9,9 +9,6 @@ from typing import Any, NamedTuple
 from follower_ros import __version__
 from follower_ros.errors import InvalidInput
 from follower_ros.evaluation import outputs, recorded
-from follower_ros.evaluation.inputs import Recording, SequenceSet, open_input
-from follower_ros.evaluation.inputs.labels import read_labels
-from follower_ros.evaluation.inputs.recording import FIRST_STAMP
 from follower_ros.evaluation.plan import PROTOCOLS, Plan
 from follower_ros.evaluation.recorded import Warn
 from follower_ros.evaluation.report import labelling
@@ -19,6 +16,10 @@ from follower_ros.evaluation.report import recorded as recorded_report
 from follower_ros.evaluation.report.whole import report
 from follower_ros.evaluation.samples import load_samples
 from follower_ros.evaluation.study import Findings, Study
+from follower_ros.sources.labels import read_labels
+from follower_ros.sources.opening import open_input
+from follower_ros.sources.recording import FIRST_STAMP, Recording
+from follower_ros.sources.sequences import SequenceSet
 from follower_ros.vision.camera_settings import StreamSettings
 from follower_ros.vision.settings import EmbedderSettings
 

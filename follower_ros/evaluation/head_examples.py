@@ -8,17 +8,17 @@ import numpy as np
 
 from follower_ros.classes.equations import Floats
 from follower_ros.classes.training import Training, accuracy, train_head
+from follower_ros.core.encounter import CLASS, Image
+from follower_ros.core.progress import track
 from follower_ros.errors import InvalidInput
 from follower_ros.evaluation.class_blocks import BlockCache
-from follower_ros.evaluation.inputs.folders import folders_in, photos_in
-from follower_ros.evaluation.inputs.sequences import read_sequence_set
-from follower_ros.evaluation.progress import track
 from follower_ros.evaluation.samples import load_samples
 from follower_ros.recognition.memory import Memory
+from follower_ros.sources.folders import folders_in, photos_in
+from follower_ros.sources.photos import read_photo
+from follower_ros.sources.sequences import read_sequence_set
 from follower_ros.storage.class_transfer import read_classes
 from follower_ros.storage.memory_store import FILE_NAME, MemoryStore
-from follower_ros.vision.encounter import CLASS, Image
-from follower_ros.vision.photos import read_photo
 from follower_ros.vision.settings import EmbedderSettings
 
 _HELD_OUT = 5

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from threadpoolctl import threadpool_limits
 
-from follower_ros.evaluation.progress import track
+from follower_ros.core.progress import track
 
 T = TypeVar("T")
 _MAX_WORKERS = 16

@@ -6,17 +6,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
+from follower_ros.core.encounter import Encounter
+from follower_ros.core.settings import Settings, expanded, read_parameter_file
 from follower_ros.errors import InvalidInput
 from follower_ros.evaluation.orders import ORDERS
 from follower_ros.recognition.records import Row
 from follower_ros.recognition.settings import RecognitionSettings
 from follower_ros.recognition.validation import check_embedder
-from follower_ros.settings import Settings, expanded, read_parameter_file
 from follower_ros.storage.memory_store import MemoryStore
 from follower_ros.storage.transfer import backup
 from follower_ros.vision.camera_settings import EmbeddingSettings
 from follower_ros.vision.embedder import fingerprint
-from follower_ros.vision.encounter import Encounter
 
 PROTOCOLS = {
     # Each is the function `findings` of this module of follower_ros.evaluation.

@@ -10,11 +10,11 @@ import math
 import numpy as np
 from sklearn.metrics.pairwise import euclidean_distances
 
+from follower_ros.core.encounter import WHOLE
 from follower_ros.evaluation import metrics
 from follower_ros.evaluation.intervals import Floats
 from follower_ros.evaluation.study import Decision, Study
 from follower_ros.recognition.paper import Supervision
-from follower_ros.vision.encounter import WHOLE
 
 
 def distances_of(study: Study) -> Floats:

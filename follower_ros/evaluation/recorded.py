@@ -5,12 +5,11 @@ import itertools
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 
+from follower_ros.core.encounter import SECOND, Encounter
+from follower_ros.core.observation import Observation
+from follower_ros.core.progress import track
 from follower_ros.errors import InvalidInput
 from follower_ros.evaluation.cache import Cache, Entry, code_digest
-from follower_ros.evaluation.inputs import Recording
-from follower_ros.evaluation.inputs.labels import Span, span_at
-from follower_ros.evaluation.inputs.recording import Extent
-from follower_ros.evaluation.progress import track
 from follower_ros.evaluation.samples import (
     CAMERA,
     LazyEmbedder,
@@ -20,10 +19,11 @@ from follower_ros.evaluation.samples import (
     modules_of,
     with_pictures,
 )
+from follower_ros.sources.labels import Span, span_at
+from follower_ros.sources.recording import Extent, Recording
 from follower_ros.vision import stream
 from follower_ros.vision.camera_settings import EmbeddingSettings, StreamSettings
-from follower_ros.vision.encounter import SECOND, Encounter, Frame
-from follower_ros.vision.gather import crop
+from follower_ros.vision.pooling import crop
 from follower_ros.vision.regions import watched_region
 
 _FRAMES_OF_A_SPAN = (16, 128)
@@ -101,7 +101,7 @@ def labelled_samples(
 
 
 def _first_stamp(recording: Recording) -> int | None:
-    return next((frame.stamp for frame in recording.lazy_frames()), None)
+    return next((frame.stamp for frame in recording.observations()), None)
 
 
 def _content(cache: Cache, recording: Recording) -> str:
@@ -121,12 +121,12 @@ def _cut(
 
 def _frames_of_spans(
     recordings: Sequence[Recording], spans: Sequence[Span], settings: EmbeddingSettings
-) -> Iterator[tuple[Span, Frame]]:
+) -> Iterator[tuple[Span, Observation]]:
     """The first readable frame of each equal part of each span, a span at a time."""
     fewest, most = _FRAMES_OF_A_SPAN
     taken: dict[Span, int] = {}
     needed = [one for one in recordings if any(_overlap(one, span) for span in spans)]
-    for lazy in itertools.chain.from_iterable(one.lazy_frames() for one in needed):
+    for lazy in itertools.chain.from_iterable(one.observations() for one in needed):
         span = span_at(spans, lazy.stamp)
         if span is None or (span in taken and span != next(reversed(taken))):
             continue
@@ -140,7 +140,7 @@ def _frames_of_spans(
         if image is not None:
             taken[span] = part
             region = watched_region(settings, image.shape[1], image.shape[0])
-            yield span, Frame(lazy.stamp, crop(image, region), lazy.frame_id)
+            yield span, Observation.of(lazy.stamp, crop(image, region), lazy.frame_id)
 
 
 def _overlap(recording: Recording, span: Span) -> bool:

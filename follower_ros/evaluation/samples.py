@@ -7,13 +7,15 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from types import ModuleType
 
+from follower_ros.core.encounter import Encounter
+from follower_ros.core.identity import derived_id
+from follower_ros.core.observation import Observation
+from follower_ros.core.progress import track
 from follower_ros.evaluation.cache import Cache, Entry, code_digest
-from follower_ros.evaluation.inputs import SequenceSet
-from follower_ros.evaluation.progress import track
-from follower_ros.identity import derived_id
-from follower_ros.vision import backbones, gather, recipe
+from follower_ros.sources.sequences import SequenceSet
+from follower_ros.vision import pooling, recipe
 from follower_ros.vision.embedder import MAX_BATCH, Embedder, fingerprint
-from follower_ros.vision.encounter import Encounter, Frame
+from follower_ros.vision.models import backbones
 from follower_ros.vision.settings import EmbedderSettings
 
 CAMERA = "camera"
@@ -41,7 +43,7 @@ class LazyEmbedder:
     def __init__(self, settings: EmbedderSettings) -> None:
         self._settings = settings
         self.fingerprint = fingerprint(settings)
-        self.key = (self.fingerprint, code_digest(gather, *modules_of(recipe)))
+        self.key = (self.fingerprint, code_digest(pooling, *modules_of(recipe)))
         """What, besides the frames, decides an encounter's features."""
 
     @cached_property
@@ -67,14 +69,14 @@ def load_samples(sequence_set: SequenceSet, settings: EmbedderSettings) -> list[
     return samples
 
 
-def embedded(frames: Iterable[Frame], embedder: Embedder) -> list[Encounter]:
+def embedded(frames: Iterable[Observation], embedder: Embedder) -> list[Encounter]:
     """All the frames as one encounter, followed by a few single ones. Empty without frames."""
-    whole = gather.Gatherer("", CAMERA, embedder.fingerprint)
+    whole = pooling.Gatherer("", CAMERA, embedder.fingerprint)
     singles: list[Encounter] = []
     spacing = 1
     for frame, look in _looks(iter(frames), embedder):
         if whole.frames % spacing == 0:
-            single = gather.Gatherer("", CAMERA, embedder.fingerprint)
+            single = pooling.Gatherer("", CAMERA, embedder.fingerprint)
             single.add(frame, look)
             singles.append(with_pictures(single.encounter(final=True), 0))
         if len(singles) > _SINGLE_FRAMES:
@@ -104,6 +106,8 @@ def modules_of(module: ModuleType) -> list[ModuleType]:
     return sorted(own | {module}, key=lambda one: one.__name__)
 
 
-def _looks(frames: Iterator[Frame], embedder: Embedder) -> Iterator[tuple[Frame, recipe.Look]]:
+def _looks(
+    frames: Iterator[Observation], embedder: Embedder
+) -> Iterator[tuple[Observation, recipe.Look]]:
     while batch := list(itertools.islice(frames, MAX_BATCH)):
         yield from zip(batch, embedder.embed([frame.image for frame in batch]), strict=True)

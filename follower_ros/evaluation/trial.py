@@ -4,17 +4,17 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
+from follower_ros.core.encounter import SECOND, Encounter
+from follower_ros.core.identity import name_key
 from follower_ros.evaluation import metrics
-from follower_ros.evaluation.inputs.recording import FIRST_STAMP
 from follower_ros.evaluation.simulated_operator import NOTHING, SimulatedOperator
 from follower_ros.evaluation.study import Decision, Study
-from follower_ros.identity import name_key
 from follower_ros.recognition.outcomes import Outcome
 from follower_ros.recognition.questions import CANT_TELL, Answer
 from follower_ros.recognition.recognizer import Recognizer
 from follower_ros.recognition.records import Edit, Question, Row
 from follower_ros.recognition.teaching import teach
-from follower_ros.vision.encounter import SECOND, Encounter
+from follower_ros.sources.recording import FIRST_STAMP
 
 _PAUSE = 60 * SECOND
 """Between encounters that are not shown at their own stamps."""

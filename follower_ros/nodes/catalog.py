@@ -2,8 +2,8 @@
 
 from follower_ros.classes.settings import ClassSettings
 from follower_ros.console.settings import ConsoleSettings
+from follower_ros.core.settings import Settings
 from follower_ros.recognition.settings import RecognitionSettings
-from follower_ros.settings import Settings
 from follower_ros.vision.camera_settings import EmbeddingSettings
 
 

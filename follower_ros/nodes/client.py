@@ -16,8 +16,8 @@ from rclpy.context import Context
 from sensor_msgs.msg import CompressedImage
 
 from follower_ros import msg, srv
+from follower_ros.core.identity import new_id
 from follower_ros.errors import InvalidInput
-from follower_ros.identity import new_id
 from follower_ros.nodes.connection import Connection, checked
 from follower_ros.nodes.limits import check_seconds
 from follower_ros.nodes.replies import (

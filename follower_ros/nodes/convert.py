@@ -11,7 +11,7 @@ from sensor_msgs.msg import RegionOfInterest
 from std_msgs.msg import Header
 
 from follower_ros import msg
-from follower_ros.vision.encounter import SECOND, Blocks, Box, Encounter, View
+from follower_ros.core.encounter import SECOND, Blocks, Box, Encounter, View
 
 _LAST_SECOND = 2**31 - 1
 

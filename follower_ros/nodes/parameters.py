@@ -13,9 +13,9 @@ from rcl_interfaces.msg import (
 from rclpy.node import Node
 from rclpy.parameter import Parameter
 
+from follower_ros.core.settings import Settings, Spec
 from follower_ros.errors import FollowerError, InvalidInput
 from follower_ros.nodes.catalog import default_settings
-from follower_ros.settings import Settings, Spec
 
 S = TypeVar("S", bound=Settings)
 

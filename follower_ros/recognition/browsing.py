@@ -1,8 +1,8 @@
 """Looking things up in memory, for a person."""
 
-from follower_ros.identity import name_key
+from follower_ros.core.encounter import Encounter
+from follower_ros.core.identity import name_key
 from follower_ros.recognition.memory import Memory
-from follower_ros.vision.encounter import Encounter
 
 _PLACES = (
     ("at the top left", "at the top", "at the top right"),

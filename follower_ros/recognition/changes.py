@@ -5,8 +5,8 @@ import heapq
 import numpy as np
 
 from follower_ros.classes.summary import ObjectSummary
+from follower_ros.core.encounter import CLASS
 from follower_ros.recognition.memory import Memory
-from follower_ros.vision.encounter import CLASS
 
 
 def changes_after(memory: Memory, number: int, limit: int) -> list[tuple[int, ObjectSummary]]:

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
+from follower_ros.core.identity import clean_name, short
 from follower_ros.errors import FollowerError
-from follower_ros.identity import clean_name, short
 from follower_ros.recognition.memory import Memory
 from follower_ros.recognition.questions import pictured
 from follower_ros.recognition.validation import check_encounter

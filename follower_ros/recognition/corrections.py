@@ -4,8 +4,9 @@ import heapq
 from collections.abc import Sequence
 from dataclasses import replace
 
+from follower_ros.core.identity import clean_name, match_id, short
+from follower_ros.core.text import count
 from follower_ros.errors import Conflict, NeedsConfirmation
-from follower_ros.identity import clean_name, match_id, short
 from follower_ros.recognition import grouping, outcomes, retention
 from follower_ros.recognition import undo as history
 from follower_ros.recognition.memory import Memory
@@ -13,7 +14,6 @@ from follower_ros.recognition.outcomes import Outcome
 from follower_ros.recognition.questions import pictured
 from follower_ros.recognition.recognizer import Recognizer
 from follower_ros.recognition.records import MERGE
-from follower_ros.text import count
 
 _RETRACTED = 64
 """Of forgotten encounters, those that a live view may still show with their object's name."""

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from follower_ros.identity import derived_id
+from follower_ros.core.identity import derived_id
 from follower_ros.recognition.memory import Memory
 from follower_ros.recognition.method import Merge, Move
 from follower_ros.recognition.records import OPERATOR, SYSTEM, Alias, ObjectRecord, Pair

@@ -5,8 +5,9 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, Protocol
 
+from follower_ros.core.encounter import Encounter
+from follower_ros.core.identity import match_id, name_key, short
 from follower_ros.errors import NotFound
-from follower_ros.identity import match_id, name_key, short
 from follower_ros.recognition.records import (
     Alias,
     Edit,
@@ -20,7 +21,6 @@ from follower_ros.recognition.records import (
     Row,
     Tally,
 )
-from follower_ros.vision.encounter import Encounter
 
 _RECEIPTS_KEPT = 4096
 

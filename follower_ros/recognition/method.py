@@ -3,9 +3,9 @@
 from collections.abc import Collection, Sequence
 from typing import NamedTuple, Protocol
 
+from follower_ros.core.encounter import Encounter
 from follower_ros.recognition.records import Candidate, Row
 from follower_ros.recognition.settings import RecognitionSettings
-from follower_ros.vision.encounter import Encounter
 
 FIRST_QUESTIONS = 10
 """Questions that may be asked before `effort` applies."""

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass, field, replace
 
+from follower_ros.core.encounter import Encounter
 from follower_ros.recognition.memory import Memory
 from follower_ros.recognition.method import Judgement
 from follower_ros.recognition.questions import question_about
 from follower_ros.recognition.records import OPERATOR, SYSTEM, ObjectRecord, Placement, Question
-from follower_ros.vision.encounter import Encounter
 
 KNOWN = "known"
 NEW = "new"

@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from follower_ros.core.encounter import WHOLE, Encounter
 from follower_ros.recognition.memory import Memory
 from follower_ros.recognition.method import FIRST_QUESTIONS, Ask, Judgement, Merge, Move
 from follower_ros.recognition.records import IDENTITY, Candidate, Pair, Row
 from follower_ros.recognition.settings import RecognitionSettings
 from follower_ros.recognition.table import VectorTable
 from follower_ros.recognition.thresholds import Band, decision_band, recognition_threshold
-from follower_ros.vision.encounter import WHOLE, Encounter
 
 _PRIOR_SHARE = 0.4
 """The threshold before any answer, as a share of the embedding's length."""

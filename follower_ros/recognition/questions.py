@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from follower_ros.core.identity import derived_id, match_id
 from follower_ros.errors import InvalidInput
-from follower_ros.identity import derived_id, match_id
 from follower_ros.recognition import grouping
 from follower_ros.recognition.memory import Memory
 from follower_ros.recognition.method import FIRST_QUESTIONS, Ask

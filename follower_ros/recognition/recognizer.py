@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
+from follower_ros.core.encounter import Encounter
+from follower_ros.core.identity import match_id
 from follower_ros.errors import Conflict
-from follower_ros.identity import match_id
 from follower_ros.recognition import grouping, outcomes, questions, retention
 from follower_ros.recognition.memory import Journal, Memory
 from follower_ros.recognition.method import Ask, Judgement, Method
@@ -17,7 +18,6 @@ from follower_ros.recognition.records import IDENTITY, Placement, Question
 from follower_ros.recognition.settings import RecognitionSettings
 from follower_ros.recognition.undo import record_operation
 from follower_ros.recognition.validation import check_encounter
-from follower_ros.vision.encounter import Encounter
 
 _OPEN_ENCOUNTERS_KEPT = 256
 _EXPIRED = "expired"

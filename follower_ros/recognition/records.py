@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from follower_ros.vision.encounter import Encounter
+from follower_ros.core.encounter import Encounter
 
 SYSTEM = "system"
 OPERATOR = "operator"

@@ -2,7 +2,9 @@
 
 from dataclasses import replace
 
-from follower_ros.identity import clean_name
+from follower_ros.core.encounter import Encounter
+from follower_ros.core.identity import clean_name
+from follower_ros.core.text import count
 from follower_ros.recognition import grouping
 from follower_ros.recognition.corrections import pair_with_closest
 from follower_ros.recognition.method import Judgement
@@ -11,8 +13,6 @@ from follower_ros.recognition.recognizer import Recognizer
 from follower_ros.recognition.records import TEACHING, ObjectRecord
 from follower_ros.recognition.undo import record_operation
 from follower_ros.recognition.validation import check_encounter
-from follower_ros.text import count
-from follower_ros.vision.encounter import Encounter
 
 _RESEMBLANCE = 0.25
 

@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
+from follower_ros.core.identity import derived_id, match_id, short
 from follower_ros.errors import Conflict, NotFound
-from follower_ros.identity import derived_id, match_id, short
 from follower_ros.recognition.memory import Memory
 from follower_ros.recognition.records import (
     Alias,

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from follower_ros.core.encounter import CLASS, MAX_VIEWS, WHOLE, Blocks, Encounter
 from follower_ros.errors import InvalidInput, WrongEmbedder
 from follower_ros.recognition.memory import Memory
-from follower_ros.vision.encounter import CLASS, MAX_VIEWS, WHOLE, Blocks, Encounter
 
 _MAX_ID_LENGTH = 200
 _MAX_BLOCK_LENGTH = 1 << 17

@@ -8,9 +8,9 @@ from typing import Any
 from follower_ros.classes.ledger import Ledger
 from follower_ros.classes.records import PROPOSED, Member
 from follower_ros.classes.tree import Tree
+from follower_ros.core.identity import clean_name, name_key, short
+from follower_ros.core.settings import expanded
 from follower_ros.errors import InvalidInput, StoreError
-from follower_ros.identity import clean_name, name_key, short
-from follower_ros.settings import expanded
 from follower_ros.storage.class_store import FILE_NAME, ClassStore
 
 

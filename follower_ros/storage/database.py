@@ -7,8 +7,8 @@ from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any
 
+from follower_ros.core.settings import expanded
 from follower_ros.errors import StoreError
-from follower_ros.settings import expanded
 
 _APPLICATION_ID = 0x464F4C57  # "FOLW"
 _BUSY_SECONDS = 5

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from follower_ros.core.settings import expanded
 from follower_ros.errors import FollowerError
 from follower_ros.recognition import consistency
 from follower_ros.recognition.memory import Memory
-from follower_ros.settings import expanded
 from follower_ros.storage.class_transfer import check_classes
 from follower_ros.storage.memory_store import MemoryStore
 

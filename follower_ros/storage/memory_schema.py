@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from follower_ros.core.encounter import Blocks, Box, Encounter, View
 from follower_ros.recognition.records import (
     Alias,
     Candidate,
@@ -23,7 +24,6 @@ from follower_ros.recognition.records import (
     Row,
     Tally,
 )
-from follower_ros.vision.encounter import Blocks, Box, Encounter, View
 
 VERSIONS = (
     """

@@ -7,12 +7,12 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
+from follower_ros.core.encounter import Encounter
+from follower_ros.core.settings import expanded
 from follower_ros.errors import NotFound, StoreError
 from follower_ros.recognition.records import Edit, Row
-from follower_ros.settings import expanded
 from follower_ros.storage import memory_schema as schema
 from follower_ros.storage.database import Database
-from follower_ros.vision.encounter import Encounter
 
 FILE_NAME = "recognition.db"
 

@@ -4,8 +4,8 @@ from collections import deque
 from pathlib import Path
 
 from follower_ros.errors import StoreError
+from follower_ros.sources.timeline import Place
 from follower_ros.storage.database import Database
-from follower_ros.vision.timeline import Place
 
 VERSIONS = (
     """

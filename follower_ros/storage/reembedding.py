@@ -7,12 +7,12 @@ from dataclasses import replace
 import numpy as np
 import PIL.Image
 
+from follower_ros.core.encounter import Blocks, Encounter
 from follower_ros.errors import StoreError
 from follower_ros.recognition.memory import Memory
 from follower_ros.storage.memory_store import MemoryStore
 from follower_ros.vision import recipe
 from follower_ros.vision.embedder import Embedder
-from follower_ros.vision.encounter import Blocks, Encounter
 
 Progress = Callable[[Sequence[Encounter]], Iterable[Encounter]]
 

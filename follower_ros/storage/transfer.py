@@ -9,18 +9,18 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from follower_ros.core.encounter import Encounter
+from follower_ros.core.settings import expanded
 from follower_ros.errors import Conflict, InvalidInput, StoreError
 from follower_ros.recognition.adoption import adopt
 from follower_ros.recognition.memory import Memory
 from follower_ros.recognition.records import Edit, Row
 from follower_ros.recognition.validation import check_embedder
-from follower_ros.settings import expanded
 from follower_ros.storage import class_store, memory_store
 from follower_ros.storage.class_transfer import export_classes, import_classes
 from follower_ros.storage.database import Database
 from follower_ros.storage.inspection import memory_problems
 from follower_ros.storage.memory_store import MemoryStore
-from follower_ros.vision.encounter import Encounter
 
 _MAX_IMPORT_BYTES = 64 << 30
 

@@ -1,1 +1,1 @@
-"""From frames to encounters: decoding, backbones, runtimes, features and cutting."""
+"""From observations to encounters and sightings: proposals, tracking, features and cutting."""

@@ -1,6 +1,6 @@
 """A second look at a small object, which spans too few patches to be told from its like."""
 
-from follower_ros.vision.encounter import Image
+from follower_ros.core.encounter import Image
 from follower_ros.vision.recipe import CUES, LEAST_PROMINENCE, PROMINENCE, Look
 
 _LARGEST_SIDE = 0.4

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from follower_ros.vision.encounter import Image
+from follower_ros.core.encounter import Image
 from follower_ros.vision.foreground import Floats, Foreground
 
 _SIDE = 33

@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterable
 import numpy as np
 from numpy.typing import NDArray
 
+from follower_ros.core.encounter import SECOND, Encounter
 from follower_ros.vision import recipe
 from follower_ros.vision.camera_settings import StreamSettings
-from follower_ros.vision.encounter import SECOND, Encounter
-from follower_ros.vision.gather import Gatherer
+from follower_ros.vision.pooling import Gatherer
 
 Descriptor = NDArray[np.float32]
 

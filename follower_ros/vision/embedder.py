@@ -6,11 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController
 
+from follower_ros.core.encounter import Image
 from follower_ros.vision import recipe
-from follower_ros.vision.backbones import Features, find_backbone
 from follower_ros.vision.closer_look import closer_crop, sharpened
-from follower_ros.vision.encounter import Image
-from follower_ros.vision.runtimes.choice import choose, open_runtime
+from follower_ros.vision.models.backbones import Features, find_backbone
+from follower_ros.vision.models.choice import choose, open_runtime
 from follower_ros.vision.settings import EmbedderSettings
 
 MAX_BATCH = 16

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from follower_ros.vision.encounter import Image
+from follower_ros.core.encounter import Image
 
 _SIDE = 96
 _CELLS = 24

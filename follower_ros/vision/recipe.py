@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from follower_ros.vision.backbones import PATCH, Features
+from follower_ros.core.encounter import CLASS, WHOLE, Blocks, Box, Image
 from follower_ros.vision.colour import histograms
-from follower_ros.vision.encounter import CLASS, WHOLE, Blocks, Box, Image
 from follower_ros.vision.foreground import Floats, Foreground, find_foreground
+from follower_ros.vision.models.backbones import PATCH, Features
 
 NAME = "foreground-3"
 """Part of the fingerprint. It changes whenever a feature does, here or in what this imports."""

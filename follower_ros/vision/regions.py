@@ -2,9 +2,9 @@
 
 import math
 
+from follower_ros.core.encounter import Box
+from follower_ros.sources.decoding import BadFrame
 from follower_ros.vision.camera_settings import StreamSettings
-from follower_ros.vision.decoding import BadFrame
-from follower_ros.vision.encounter import Box
 
 _MARGIN = 0.15
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from follower_ros.settings import Settings, setting
+from follower_ros.core.settings import Settings, setting
 
 
 @dataclass(frozen=True)

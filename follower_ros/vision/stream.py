@@ -5,14 +5,17 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from follower_ros.identity import derived_id
+from follower_ros.core.encounter import SECOND, Box, Encounter, Image
+from follower_ros.core.identity import derived_id
+from follower_ros.core.observation import Detection, Observation
+from follower_ros.sources.timeline import Moment, Place, moment_after
 from follower_ros.vision import recipe
 from follower_ros.vision.camera_settings import StreamSettings
 from follower_ros.vision.cutting import Cutter, Sighting, appearance
 from follower_ros.vision.embedder import MAX_BATCH, Embedder
-from follower_ros.vision.encounter import SECOND, Box, Encounter, Frame, Image
-from follower_ros.vision.gather import Gatherer, crop
+from follower_ros.vision.frame_selection import Budget, Need, Selector
 from follower_ros.vision.glances import glance_at
+from follower_ros.vision.pooling import Gatherer, crop
 from follower_ros.vision.regions import (
     clipped,
     holds_centre,
@@ -21,9 +24,7 @@ from follower_ros.vision.regions import (
     with_margin,
     within,
 )
-from follower_ros.vision.selection import Budget, Need, Selector
-from follower_ros.vision.timeline import Moment, Place, moment_after
-from follower_ros.vision.tracks import Detection, Tracker
+from follower_ros.vision.tracking import Tracker
 
 __all__ = ["Place", "Seen", "Stream"]
 
@@ -95,7 +96,7 @@ class Stream:
         now = moment_after(self._now, stamp, settings.gap_seconds, self._ended)
         waited = (now.time - self._glanced) / SECOND
         due = not now.period or waited * max(_GLANCE_RATE, 1.1 * settings.max_rate) >= 1
-        frame = Frame(stamp, decode(), frame_id) if due else None
+        frame = Observation.of(stamp, decode(), frame_id) if due else None
         size = (frame.image.shape[1], frame.image.shape[0]) if frame else self._size
         region = watched_region(settings, *size)
         if not now.period or size != self._size:
@@ -154,7 +155,7 @@ class Stream:
             self._ready += watch.cutter.advance(time, watch.selector.up_to_date, self.settings)
         return present
 
-    def _look(self, frame: Frame, present: dict[str, Box]) -> None:
+    def _look(self, frame: Observation, present: dict[str, Box]) -> None:
         regions = {t: with_margin(b, *self._size) if t else b for t, b in present.items()}
         chosen = self._choose(frame, regions)
         if chosen:
@@ -176,7 +177,7 @@ class Stream:
             one.gatherer.visible_with.update(s.gatherer.id for s in together if s is not one)
         self._ready += [gatherer.encounter(final=False) for gatherer in gatherers]
 
-    def _choose(self, frame: Frame, regions: dict[str, Box]) -> list[str]:
+    def _choose(self, frame: Observation, regions: dict[str, Box]) -> list[str]:
         """The tracks to embed now: the urgent first, then those that have waited longest."""
         time, settings = self._now.time, self.settings
         needs: dict[str, Need] = {}
@@ -187,7 +188,7 @@ class Stream:
         allowed.sort(key=lambda t: (-needs[t], self._watches[t].selector.embedded_at))
         return allowed[: min(max(int(settings.max_rate * _BATCH_SECONDS), 1), MAX_BATCH)]
 
-    def _gatherer_for(self, track: str, frame: Frame, look: recipe.Look) -> Gatherer | None:
+    def _gatherer_for(self, track: str, frame: Observation, look: recipe.Look) -> Gatherer | None:
         time, descriptor = self._now.time, appearance(look)
         if self._capture:
             self._capture.note(time, descriptor)

@@ -5,8 +5,8 @@ from unittest import mock
 
 import pytest
 
-from follower_ros.evaluation.bench import parts, scenes
-from follower_ros.vision.runtimes.agreement import MIN_COSINE
+from follower_ros.bench import parts, scenes
+from follower_ros.vision.models.agreement import MIN_COSINE
 from support.command import follower
 
 TINY = parts.Extent(

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 from sensor_msgs.msg import Image
 
+from follower_ros.bench.stock import Stock, fill
 from follower_ros.cli import checkup
-from follower_ros.evaluation.bench.stock import Stock, fill
 from follower_ros.vision.embedder import fingerprint
-from follower_ros.vision.runtimes import hardware
+from follower_ros.vision.models import hardware
 from follower_ros.vision.settings import EmbedderSettings
 from support import looks
 from support.camera import BEST_EFFORT, SMALL_MODEL, raw

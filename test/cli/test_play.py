@@ -8,10 +8,10 @@ import pytest
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import Image
 
-from follower_ros.evaluation.footage import VGA, Footage, cast
+from follower_ros.core.encounter import SECOND
 from follower_ros.nodes.calls import DEEP
 from follower_ros.nodes.convert import from_time
-from follower_ros.vision.encounter import SECOND
+from follower_ros.synthetic.footage import VGA, Footage, cast
 from support.bags import raw, write_bag, write_topics
 from support.graph import Graph, executable, wait_for
 

@@ -7,14 +7,14 @@ import pytest
 from follower_ros.classes.head import read_head
 from follower_ros.classes.restructurer import Restructurer
 from follower_ros.classes.settings import ClassSettings
-from follower_ros.evaluation.footage import Thing, jpeg, view
+from follower_ros.core.encounter import CLASS
 from follower_ros.recognition.changes import changes_after
 from follower_ros.recognition.recognizer import Recognizer
 from follower_ros.recognition.settings import RecognitionSettings
 from follower_ros.recognition.teaching import teach
 from follower_ros.storage.class_store import ClassStore
 from follower_ros.storage.memory_store import MemoryStore
-from follower_ros.vision.encounter import CLASS
+from follower_ros.synthetic.footage import Thing, jpeg, view
 from support import kinds, looks
 from support.command import follower
 

@@ -5,8 +5,8 @@ import json
 import pytest
 
 from follower_ros import msg
-from follower_ros.evaluation import footage
 from follower_ros.nodes.client import Client
+from follower_ros.synthetic import footage
 from support.broadcast import broadcasting
 from support.camera import SMALL_MODEL
 from support.graph import PATIENCE, Graph, wait_for

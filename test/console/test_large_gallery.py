@@ -3,11 +3,11 @@
 from dataclasses import replace
 from statistics import median
 
-from follower_ros.evaluation.footage import cast, jpeg, view
-from follower_ros.identity import new_id
+from follower_ros.core.identity import new_id
 from follower_ros.recognition.recognizer import Recognizer
 from follower_ros.recognition.settings import RecognitionSettings
 from follower_ros.storage.memory_store import MemoryStore
+from follower_ros.synthetic.footage import cast, jpeg, view
 from support import looks
 from support.graph import PATIENCE, Graph
 from support.stage import console_url

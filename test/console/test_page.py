@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from follower_ros.evaluation.footage import Thing
+from follower_ros.synthetic.footage import Thing
 from support.camera import SMALL_MODEL
 from support.graph import PATIENCE, Graph, wait_for
 from support.stage import QUIET, Stage, console_url

@@ -1,9 +1,9 @@
 import math
 
+from follower_ros.core.encounter import SECOND, Box, View
 from follower_ros.evaluation import cuts
-from follower_ros.evaluation.inputs.labels import Span
 from follower_ros.evaluation.protocols import stream
-from follower_ros.vision.encounter import SECOND, Box, View
+from follower_ros.sources.labels import Span
 from support.points import point
 from support.studies import on_a_line
 

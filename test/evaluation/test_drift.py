@@ -10,7 +10,7 @@ from follower_ros.classes.settings import ClassSettings
 from follower_ros.evaluation.drift import results
 from follower_ros.evaluation.drift.experiment import courses
 from follower_ros.evaluation.drift.tiles import SuperClass
-from follower_ros.evaluation.footage import Thing, view
+from follower_ros.synthetic.footage import Thing, view
 from support.command import follower
 from support.kinds import vector
 

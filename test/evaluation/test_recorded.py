@@ -1,11 +1,11 @@
 import pytest
 
+from follower_ros.core.encounter import SECOND
 from follower_ros.evaluation import cache, recorded
-from follower_ros.evaluation.footage import Footage, cast
-from follower_ros.evaluation.inputs import open_input
-from follower_ros.evaluation.inputs.labels import Span
+from follower_ros.sources.labels import Span
+from follower_ros.sources.opening import open_input
+from follower_ros.synthetic.footage import Footage, cast
 from follower_ros.vision.camera_settings import EmbeddingSettings
-from follower_ros.vision.encounter import SECOND
 from support.bags import TOPIC, raw, write_bag, write_topics
 
 SETTINGS = EmbeddingSettings(input_size=70, threads=1)

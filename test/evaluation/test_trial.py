@@ -1,12 +1,12 @@
 import math
 from dataclasses import replace
 
+from follower_ros.core.encounter import SECOND
 from follower_ros.evaluation.protocols import stream
 from follower_ros.evaluation.trial import Trial
 from follower_ros.recognition.recognizer import Recognizer
 from follower_ros.recognition.teaching import teach
 from follower_ros.storage.memory_store import MemoryStore
-from follower_ros.vision.encounter import SECOND
 from support import points
 from support.studies import clouds, drawn, on_a_line
 

@@ -6,9 +6,9 @@ from contextlib import suppress
 import pytest
 
 from follower_ros.errors import StoreError
-from follower_ros.evaluation import footage
 from follower_ros.nodes.client import Client
 from follower_ros.storage import inspection
+from follower_ros.synthetic import footage
 from support.camera import SMALL_MODEL, Camera
 from support.graph import PATIENCE, Graph, wait_for
 

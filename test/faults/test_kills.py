@@ -8,12 +8,12 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 from follower_ros.errors import Conflict, InvalidInput, NotFound, Unavailable
-from follower_ros.evaluation import footage
 from follower_ros.nodes.client import Client
 from follower_ros.recognition.memory import Memory
 from follower_ros.storage import inspection
 from follower_ros.storage.class_transfer import read_classes
 from follower_ros.storage.memory_store import MemoryStore
+from follower_ros.synthetic import footage
 from support.broadcast import broadcasting
 from support.graph import Graph, wait_for
 

@@ -8,9 +8,9 @@ import psutil
 import pytest
 
 from follower_ros.errors import Conflict, NotFound
-from follower_ros.evaluation import footage
 from follower_ros.nodes.client import Client
 from follower_ros.storage import inspection
+from follower_ros.synthetic import footage
 from support.broadcast import broadcasting
 from support.graph import Graph
 

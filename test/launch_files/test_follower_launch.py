@@ -15,8 +15,8 @@ from launch.actions import GroupAction, IncludeLaunchDescription, SetEnvironment
 from lifecycle_msgs.srv import GetState
 from rcl_interfaces.srv import GetParameters
 
-from follower_ros.evaluation import footage
 from follower_ros.nodes.client import Client
+from follower_ros.synthetic import footage
 from support.graph import PATIENCE, Graph, wait_for
 
 PARAMETERS = """

@@ -15,8 +15,8 @@ from launch import LaunchDescription
 from launch.actions import IncludeLaunchDescription, SetEnvironmentVariable
 from rcl_interfaces.srv import GetParameters
 
-from follower_ros.evaluation.footage import cast
 from follower_ros.nodes.client import Client
+from follower_ros.synthetic.footage import cast
 from support.graph import PATIENCE, Graph
 from support.replay import labelled_bag
 

@@ -3,11 +3,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from follower_ros.core.encounter import CLASS, WHOLE
 from follower_ros.errors import Conflict, InvalidInput, NotFound, WrongEmbedder
 from follower_ros.recognition import retention, teaching
 from follower_ros.recognition.changes import changes_after
 from follower_ros.recognition.questions import Answer
-from follower_ros.vision.encounter import CLASS, WHOLE
 from support import looks
 from support.points import meaning, point, recognizer
 

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 from follower_ros.errors import StoreError
+from follower_ros.sources.timeline import Place
 from follower_ros.storage.outbox import Outbox
-from follower_ros.vision.timeline import Place
 
 CAMERA = "/robot/head"
 PLACE = Place(CAMERA, 3, 17)

@@ -3,8 +3,8 @@
 from contextlib import suppress
 from dataclasses import replace
 
+from follower_ros.core.identity import derived_id
 from follower_ros.errors import Conflict, NotFound
-from follower_ros.identity import derived_id
 from follower_ros.recognition import corrections, retention
 from follower_ros.recognition.questions import VERDICTS, Answer
 from follower_ros.recognition.teaching import teach

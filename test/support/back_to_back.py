@@ -6,11 +6,11 @@ from collections import Counter
 from functools import partial
 from pathlib import Path
 
-from follower_ros.evaluation.inputs import open_input
+from follower_ros.core.encounter import SECOND
+from follower_ros.sources.opening import open_input
+from follower_ros.sources.photos import read_photo
 from follower_ros.vision.camera_settings import EmbeddingSettings
 from follower_ros.vision.embedder import Embedder
-from follower_ros.vision.encounter import SECOND
-from follower_ros.vision.photos import read_photo
 from follower_ros.vision.stream import Stream
 
 PERIOD = SECOND // 4

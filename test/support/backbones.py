@@ -3,11 +3,11 @@
 import numpy as np
 from safetensors.numpy import load_file, save_file
 
-from follower_ros.evaluation import footage
+from follower_ros.synthetic import footage
 from follower_ros.vision import recipe
-from follower_ros.vision.backbones import find_backbone
+from follower_ros.vision.models.backbones import find_backbone
+from follower_ros.vision.models.weights import find_weights
 from follower_ros.vision.settings import EmbedderSettings
-from follower_ros.vision.weights import find_weights
 
 DINOV2, RESNET = "facebook/dinov2-small", "timm/resnet18.a1_in1k"
 

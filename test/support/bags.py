@@ -6,8 +6,8 @@ from mcap.writer import Writer as McapWriter
 from rosbags import rosbag1, rosbag2
 from rosbags.typesys import Stores, get_typestore
 
-from follower_ros.evaluation.footage import jpeg
-from follower_ros.vision.encounter import SECOND
+from follower_ros.core.encounter import SECOND
+from follower_ros.synthetic.footage import jpeg
 
 RAW, COMPRESSED = "sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage"
 TOPIC = "/camera/image"

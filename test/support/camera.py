@@ -12,8 +12,8 @@ from sensor_msgs.msg import CompressedImage, Image
 from std_msgs.msg import Header
 
 from follower_ros import srv
+from follower_ros.core.encounter import SECOND
 from follower_ros.nodes.convert import to_time
-from follower_ros.vision.encounter import SECOND
 from support.graph import wait_for
 
 SMALL_MODEL = {"threads": 1}

@@ -7,7 +7,7 @@ import numpy as np
 from follower_ros.classes.restructurer import Restructurer
 from follower_ros.classes.settings import ClassSettings
 from follower_ros.classes.summary import ObjectSummary
-from follower_ros.identity import derived_id
+from follower_ros.core.identity import derived_id
 
 WIDTH = 64
 

@@ -6,10 +6,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from follower_ros.core.encounter import SECOND
+from follower_ros.core.observation import Observation
 from follower_ros.vision import recipe
-from follower_ros.vision.backbones import Features
-from follower_ros.vision.encounter import SECOND, Frame
-from follower_ros.vision.gather import Gatherer
+from follower_ros.vision.models.backbones import Features
+from follower_ros.vision.pooling import Gatherer
 
 FINGERPRINT = "made-up-dinov2|0|154px|" + recipe.NAME
 GRID, PATCH, WIDTH = 11, 14, 64
@@ -40,5 +41,5 @@ def encounter(thing, place="room", *, seed=0, frames=3, noise=0.15, **fields):
     gatherer = Gatherer(str(uuid.uuid4()), "camera", FINGERPRINT)
     for number in range(frames):
         image, features = frame(thing, place, seed=(seed, number), noise=noise)
-        gatherer.add(Frame(number * SECOND // 5, image), recipe.look(image, features))
+        gatherer.add(Observation.of(number * SECOND // 5, image), recipe.look(image, features))
     return replace(gatherer.encounter(final=True), **fields)

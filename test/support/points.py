@@ -4,10 +4,10 @@ import itertools
 
 import numpy as np
 
-from follower_ros.identity import derived_id
+from follower_ros.core.encounter import CLASS, WHOLE, Box, Encounter, View
+from follower_ros.core.identity import derived_id
 from follower_ros.recognition.recognizer import Recognizer
 from follower_ros.recognition.settings import RecognitionSettings
-from follower_ros.vision.encounter import CLASS, WHOLE, Box, Encounter, View
 
 _numbers = itertools.count()
 

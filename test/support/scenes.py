@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from follower_ros.vision.encounter import Box
+from follower_ros.core.encounter import Box
 
 WIDTH, HEIGHT = 320, 240
 MIDDLE = Box(100, 60, 120, 120)

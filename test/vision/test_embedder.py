@@ -1,13 +1,14 @@
 import numpy as np
 import pytest
 
-from follower_ros.evaluation import footage
+from follower_ros.core.encounter import WHOLE
+from follower_ros.core.observation import Observation
+from follower_ros.sources.photos import read_photo
+from follower_ros.synthetic import footage
 from follower_ros.vision import recipe
 from follower_ros.vision.embedder import MAX_BATCH, Embedder, fingerprint
-from follower_ros.vision.encounter import WHOLE, Frame
-from follower_ros.vision.gather import encounter_of
-from follower_ros.vision.photos import read_photo
-from follower_ros.vision.runtimes.agreement import MIN_COSINE, cosine
+from follower_ros.vision.models.agreement import MIN_COSINE, cosine
+from follower_ros.vision.pooling import encounter_of
 from follower_ros.vision.settings import EmbedderSettings
 from support.backbones import RESNET
 
@@ -38,7 +39,7 @@ def test_the_default_runtime_agrees_with_eager_fp32(embedder, reference):
 @pytest.mark.parametrize("name", ["coil100-rooms", "eth40", "grocery31"])
 def test_an_encounter_of_photographs_agrees_too(embedder, reference, shared_data, name):
     sequence = min((shared_data / name).glob("*/*/"))
-    frames = [Frame(0, read_photo(path)) for path in sorted(sequence.glob("*.jpg"))[:4]]
+    frames = [Observation.of(0, read_photo(path)) for path in sorted(sequence.glob("*.jpg"))[:4]]
     assert_agree(*(encounter_of(e, frames, id="", source="") for e in (embedder, reference)))
 
 

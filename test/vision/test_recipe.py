@@ -2,11 +2,11 @@ import cv2
 import numpy as np
 import pytest
 
+from follower_ros.core.encounter import WHOLE
 from follower_ros.vision import recipe
 from follower_ros.vision.closer_look import closer_crop
-from follower_ros.vision.encounter import WHOLE
-from follower_ros.vision.passing import Passing
-from follower_ros.vision.runtimes.agreement import cosine
+from follower_ros.vision.egomotion import Passing
+from follower_ros.vision.models.agreement import cosine
 from support.looks import GRID, frame
 
 

@@ -8,15 +8,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from follower_ros.core.encounter import SECOND, Box
+from follower_ros.core.observation import Detection
 from follower_ros.errors import Unavailable
-from follower_ros.evaluation.inputs import open_input
+from follower_ros.sources.decoding import BadFrame
+from follower_ros.sources.opening import open_input
 from follower_ros.vision import recipe
 from follower_ros.vision.camera_settings import EmbeddingSettings, StreamSettings
-from follower_ros.vision.decoding import BadFrame
 from follower_ros.vision.embedder import Embedder
-from follower_ros.vision.encounter import SECOND, Box
 from follower_ros.vision.stream import Place, Stream
-from follower_ros.vision.tracks import Detection
 from support import back_to_back, looks
 
 PERIOD = SECOND // 30
@@ -277,7 +277,9 @@ def test_two_real_clips_played_back_to_back_are_cut_between_them(shared_data):
     chosen = EmbeddingSettings(threads=1)
     stream, numbers, encounters = Stream(Embedder(chosen), chosen, "videos"), itertools.count(1), []
     for name in ("cup.mp4", "box.mp4"):
-        for frame in itertools.islice(open_input(shared_data / "videos" / name).lazy_frames(), 120):
+        for frame in itertools.islice(
+            open_input(shared_data / "videos" / name).observations(), 120
+        ):
             encounters += stream.push(next(numbers) * PERIOD, frame.decode)
     cup, box = (encounter for encounter in encounters + stream.close() if encounter.final)
     assert cup.end <= 120 * PERIOD < box.start <= 122 * PERIOD

@@ -7,8 +7,8 @@ from rich.tree import Tree
 
 from follower_ros.cli.operator.robot import NewName, Operation, Robot, Target, robot_command
 from follower_ros.cli.operator.text import literal
-from follower_ros.identity import short
-from follower_ros.text import count
+from follower_ros.core.identity import short
+from follower_ros.core.text import count
 
 if TYPE_CHECKING:
     from follower_ros.nodes.replies import ClassInfo, Variability

@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 
 from follower_ros.cli.operator.robot import NewName, Operation, Robot, Target, robot_command
+from follower_ros.core.text import plain
 from follower_ros.errors import InvalidInput, NeedsConfirmation
-from follower_ros.text import plain
 
 
 @robot_command

@@ -8,8 +8,8 @@ import typer
 from follower_ros.cli.operator.pictures import side_by_side
 from follower_ros.cli.operator.robot import Robot, Target, robot_command
 from follower_ros.cli.operator.text import percent, table, title, when, where
-from follower_ros.identity import short
-from follower_ros.text import count
+from follower_ros.core.identity import short
+from follower_ros.core.text import count
 
 if TYPE_CHECKING:
     from follower_ros.nodes.replies import ObjectInfo

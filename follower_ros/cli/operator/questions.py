@@ -10,9 +10,9 @@ import typer
 from follower_ros.cli.operator.pictures import side_by_side
 from follower_ros.cli.operator.robot import Robot, robot_command
 from follower_ros.cli.operator.text import literal, table, title
+from follower_ros.core.identity import short
+from follower_ros.core.text import count, plain
 from follower_ros.errors import Conflict, InvalidInput, NotFound, Unavailable
-from follower_ros.identity import short
-from follower_ros.text import count, plain
 
 if TYPE_CHECKING:
     from follower_ros.nodes.replies import Question

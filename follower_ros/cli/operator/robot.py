@@ -13,7 +13,7 @@ import typer
 from rich.console import Console, RenderableType
 
 from follower_ros.cli.operator.text import literal
-from follower_ros.identity import short
+from follower_ros.core.identity import short
 
 if TYPE_CHECKING:
     from follower_ros.nodes.client import Client

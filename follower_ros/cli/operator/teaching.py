@@ -11,10 +11,10 @@ from rich.console import Console
 
 from follower_ros.cli.operator.robot import NewName, Robot, robot_command
 from follower_ros.cli.operator.text import title
+from follower_ros.core.identity import clean_name
+from follower_ros.core.settings import expanded
 from follower_ros.errors import InvalidInput
-from follower_ros.identity import clean_name
 from follower_ros.nodes.limits import MAX_IMAGES, check_images
-from follower_ros.settings import expanded
 
 _SENT_SIDE = 1024
 _JPEG_QUALITY = 92
@@ -81,7 +81,7 @@ def jpegs_of(paths: Sequence[Path]) -> list[bytes]:
     # These take a third of a second to import, which teaching from the camera need not wait for.
     import PIL.Image
 
-    from follower_ros.vision.photos import read_photo
+    from follower_ros.sources.photos import read_photo
 
     files = list(dict.fromkeys(file for path in paths for file in _files(expanded(path))))
     check_images(len(files))
@@ -95,7 +95,7 @@ def jpegs_of(paths: Sequence[Path]) -> list[bytes]:
 
 
 def _files(path: Path) -> list[Path]:
-    from follower_ros.evaluation.inputs.folders import photos_in
+    from follower_ros.sources.folders import photos_in
 
     try:
         found = photos_in(path) if path.is_dir() else [path]

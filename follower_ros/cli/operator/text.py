@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 from rich.table import Table
 from rich.text import Text
 
-from follower_ros.identity import short
-from follower_ros.text import plain
+from follower_ros.core.identity import short
+from follower_ros.core.text import plain
 
 if TYPE_CHECKING:
     from follower_ros.nodes.replies import EncounterInfo

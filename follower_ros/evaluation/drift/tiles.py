@@ -8,11 +8,11 @@ import numpy as np
 from PIL import Image
 
 from follower_ros.classes.equations import Floats
+from follower_ros.core import encounter
+from follower_ros.core.progress import track
 from follower_ros.errors import InvalidInput
 from follower_ros.evaluation.class_blocks import BlockCache
-from follower_ros.evaluation.inputs.folders import folders_in, photos_in
-from follower_ros.evaluation.progress import track
-from follower_ros.vision import encounter
+from follower_ros.sources.folders import folders_in, photos_in
 
 _FEWEST_TILES = 8
 _MAX_PIXELS = 64_000_000

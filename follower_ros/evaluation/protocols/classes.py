@@ -11,6 +11,7 @@ from markupsafe import Markup
 from follower_ros.classes.records import PROPOSED
 from follower_ros.classes.restructurer import Restructurer
 from follower_ros.classes.settings import ClassSettings
+from follower_ros.core.settings import read_parameter_file
 from follower_ros.errors import InvalidInput
 from follower_ros.evaluation import metrics, orders
 from follower_ros.evaluation.intervals import curve, estimates
@@ -20,7 +21,6 @@ from follower_ros.evaluation.report import charts, page
 from follower_ros.evaluation.study import Decision, Findings, Study
 from follower_ros.evaluation.trial import Trial
 from follower_ros.recognition.changes import changes_after
-from follower_ros.settings import read_parameter_file
 
 _POINTS = 40
 _PICTURES = 6

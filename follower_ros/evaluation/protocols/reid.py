@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from follower_ros.core.encounter import Encounter
 from follower_ros.errors import InvalidInput
 from follower_ros.evaluation import metrics, orders
 from follower_ros.evaluation.intervals import Curve, curve
@@ -18,7 +19,6 @@ from follower_ros.evaluation.parallel import run_all
 from follower_ros.evaluation.study import Decision, Study
 from follower_ros.recognition.method import Judgement
 from follower_ros.recognition.recognizer import Recognizer
-from follower_ros.vision.encounter import Encounter
 
 SEQUENCES, FRAMES = "sequences", "frames"
 _POINTS = 8

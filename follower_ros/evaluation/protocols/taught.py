@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from follower_ros.core.identity import name_key
 from follower_ros.errors import InvalidInput
 from follower_ros.evaluation import metrics, orders
 from follower_ros.evaluation.intervals import Estimate, Floats, estimates
 from follower_ros.evaluation.parallel import run_all
 from follower_ros.evaluation.study import Decision, Study
 from follower_ros.evaluation.trial import Trial
-from follower_ros.identity import name_key
 
 WANTED_PRECISION = 0.9
 

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
+from follower_ros.core.text import count
 from follower_ros.evaluation.intervals import Estimate
-from follower_ros.text import count
 
 _FIGURES = {
     "ari": ("ARI", "Final ids against the truth: 1 is perfect, 0 is chance."),

@@ -3,13 +3,13 @@
 import re
 from pathlib import Path
 
+from follower_ros.core.identity import short
 from follower_ros.errors import InvalidInput
 from follower_ros.evaluation import outputs
-from follower_ros.evaluation.inputs.labels import write_template
 from follower_ros.evaluation.recorded import Warn
 from follower_ros.evaluation.report import page
 from follower_ros.evaluation.study import Findings, Study
-from follower_ros.identity import short
+from follower_ros.sources.labels import write_template
 
 TEMPLATE, CONTACT_SHEET = "labels_template.csv", "contact_sheet.html"
 _BLANK_ROW = re.compile(rb"[-\d.]+,[-\d.]+,,,\d+")

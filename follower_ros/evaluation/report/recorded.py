@@ -6,15 +6,15 @@ from dataclasses import replace
 from markupsafe import Markup
 from matplotlib.axes import Axes
 
+from follower_ros.core.encounter import SECOND
+from follower_ros.core.text import plain
 from follower_ros.evaluation import cuts
-from follower_ros.evaluation.inputs import Recording
-from follower_ros.evaluation.inputs.labels import Span
 from follower_ros.evaluation.intervals import estimates
 from follower_ros.evaluation.protocols import stream
 from follower_ros.evaluation.report import charts, page
 from follower_ros.evaluation.study import Findings, Study
-from follower_ros.text import plain
-from follower_ros.vision.encounter import SECOND
+from follower_ros.sources.labels import Span
+from follower_ros.sources.recording import Recording
 
 _SPANS_DRAWN = 40
 _CUTTING = {

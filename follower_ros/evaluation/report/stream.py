@@ -6,6 +6,7 @@ import numpy as np
 from markupsafe import Markup
 from matplotlib.axes import Axes
 
+from follower_ros.core.encounter import SECOND
 from follower_ros.evaluation import metrics
 from follower_ros.evaluation.intervals import Curve, binned_curve, estimates, through
 from follower_ros.evaluation.protocols import stream
@@ -13,7 +14,6 @@ from follower_ros.evaluation.protocols.stream import Variant
 from follower_ros.evaluation.report import charts, figures, mistakes, page
 from follower_ros.evaluation.report.charts import Line
 from follower_ros.evaluation.study import Decision, Findings, Study
-from follower_ros.vision.encounter import SECOND
 
 _OPERATORS = {
     "truthful": "Truthful",

@@ -10,9 +10,9 @@ from sensor_msgs.msg import CompressedImage
 from sensor_msgs.msg import Image as RawImage
 from std_msgs.msg import Header
 
-from follower_ros.identity import short
+from follower_ros.core.encounter import Box, Image
+from follower_ros.core.identity import short
 from follower_ros.msg import Recognition
-from follower_ros.vision.encounter import Box, Image
 
 _PERIOD = 0.09
 _LONGEST_SIDE = 960

@@ -7,9 +7,9 @@ import numpy as np
 from sensor_msgs.msg import CompressedImage
 from sensor_msgs.msg import Image as RawImage
 
+from follower_ros.core.encounter import Image
 from follower_ros.errors import Unavailable
-from follower_ros.vision import decoding
-from follower_ros.vision.encounter import Image
+from follower_ros.sources import decoding
 
 ImageMessage: TypeAlias = RawImage | CompressedImage
 Decoder = Callable[[ImageMessage], Image]

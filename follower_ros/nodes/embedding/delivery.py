@@ -10,9 +10,9 @@ from rclpy.serialization import deserialize_message, serialize_message
 from follower_ros.errors import FollowerError, InvalidInput, StoreError, Unavailable, WrongEmbedder
 from follower_ros.msg import Encounter
 from follower_ros.nodes.calls import Caller
+from follower_ros.sources.timeline import Place
 from follower_ros.srv import CommitEncounter
 from follower_ros.storage.outbox import Outbox
-from follower_ros.vision.timeline import Place
 
 _REPLY_SECONDS = 5.0
 _RETRY_SECONDS = 2.0

@@ -16,14 +16,15 @@ from vision_msgs.msg import (
     VisionInfo,
 )
 
+from follower_ros.core.encounter import Box
+from follower_ros.core.observation import Detection
 from follower_ros.msg import Recognition
 from follower_ros.nodes.calls import LATEST
 from follower_ros.nodes.convert import from_time
 from follower_ros.nodes.embedding.decoders import ImageMessage
 from follower_ros.nodes.embedding.feeds import Feed
 from follower_ros.vision.camera_settings import EmbeddingSettings
-from follower_ros.vision.encounter import Box
-from follower_ros.vision.tracks import MAX_DETECTIONS, Detection
+from follower_ros.vision.tracking import MAX_DETECTIONS
 
 _FAR = 1e6
 

@@ -9,7 +9,7 @@ from rclpy.node import Node
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import CompressedImage, Image
 
-from follower_ros.text import count
+from follower_ros.core.text import count
 
 _DEPTH = 10
 _TOPICS_NAMED = 4

@@ -21,8 +21,8 @@ from follower_ros.nodes.embedding.pipeline import Pipeline
 from follower_ros.nodes.embedding.requests import Requests
 from follower_ros.nodes.embedding.worker import Worker
 from follower_ros.nodes.parameters import declare
+from follower_ros.sources.timeline import Place
 from follower_ros.vision.camera_settings import EmbeddingSettings
-from follower_ros.vision.timeline import Place
 
 if TYPE_CHECKING:
     from follower_ros.nodes.embedding.detector import Detector

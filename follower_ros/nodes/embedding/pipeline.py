@@ -11,6 +11,8 @@ from rclpy.node import Node
 from std_msgs.msg import Header
 
 from follower_ros import msg
+from follower_ros.core.encounter import Encounter
+from follower_ros.core.observation import Observation
 from follower_ros.errors import FollowerError, Unavailable
 from follower_ros.nodes.calls import DEEP
 from follower_ros.nodes.convert import from_time, to_encounter_message
@@ -19,8 +21,7 @@ from follower_ros.nodes.embedding.annotation import Annotator
 from follower_ros.nodes.embedding.labels import Labels
 from follower_ros.vision.camera_settings import EmbeddingSettings
 from follower_ros.vision.embedder import Embedder
-from follower_ros.vision.encounter import Encounter, Frame
-from follower_ros.vision.gather import Gatherer
+from follower_ros.vision.pooling import Gatherer
 from follower_ros.vision.stream import Place, Stream
 
 if TYPE_CHECKING:
@@ -97,7 +98,9 @@ class Pipeline:
         return encounter
 
     def gather(self, gatherer: Gatherer, image: decoders.ImageMessage) -> None:
-        frame = Frame(from_time(image.header.stamp), self._decode(image), image.header.frame_id)
+        frame = Observation.of(
+            from_time(image.header.stamp), self._decode(image), image.header.frame_id
+        )
         gatherer.add(frame, self.stream.embedder.embed([frame.image])[0])
 
     def _push(self, frame: decoders.ImageMessage, detections: Any, arrived: float) -> None:

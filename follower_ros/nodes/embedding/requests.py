@@ -7,19 +7,19 @@ from typing import Any
 
 from rclpy.node import Node
 
+from follower_ros.core.encounter import Encounter
+from follower_ros.core.identity import new_id
+from follower_ros.core.text import count
 from follower_ros.errors import Conflict, InvalidInput, Unavailable
-from follower_ros.identity import new_id
 from follower_ros.nodes.calls import serve, until
 from follower_ros.nodes.convert import to_encounter_message
 from follower_ros.nodes.embedding.delivery import Delivery
 from follower_ros.nodes.embedding.pipeline import Pipeline
 from follower_ros.nodes.embedding.worker import Worker
 from follower_ros.nodes.limits import check_images, check_seconds
+from follower_ros.sources.decoding import BadFrame
 from follower_ros.srv import Capture, EmbedImages
-from follower_ros.text import count
-from follower_ros.vision.decoding import BadFrame
-from follower_ros.vision.encounter import Encounter
-from follower_ros.vision.gather import Gatherer
+from follower_ros.vision.pooling import Gatherer
 
 
 class Requests:

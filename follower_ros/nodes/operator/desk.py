@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
+from follower_ros.core.identity import match_id
 from follower_ros.errors import Conflict, FollowerError, NotFound, Unavailable
-from follower_ros.identity import match_id
 
 MAX_QUESTIONS = 500
 MAX_OWNERS = 20

@@ -10,8 +10,8 @@ from std_msgs.msg import Empty
 
 from follower_ros import msg, srv
 from follower_ros.console.settings import ConsoleSettings
+from follower_ros.core.identity import short
 from follower_ros.errors import FollowerError, InvalidInput, NotFound, Unavailable
-from follower_ros.identity import short
 from follower_ros.nodes.calls import LATCHED, LATEST, Caller, every, serve
 from follower_ros.nodes.diagnostics import OK, Diagnostics, Health
 from follower_ros.nodes.operator.console import Console

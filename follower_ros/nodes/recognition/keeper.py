@@ -7,6 +7,7 @@ from rclpy.node import Node
 from std_msgs.msg import UInt64
 
 from follower_ros import msg
+from follower_ros.core.encounter import SECOND
 from follower_ros.errors import StoreError
 from follower_ros.nodes.asking import Asker
 from follower_ros.nodes.calls import DEEP, LATEST, every
@@ -18,7 +19,6 @@ from follower_ros.recognition.questions import Answer
 from follower_ros.recognition.recognizer import Recognizer
 from follower_ros.recognition.settings import RecognitionSettings
 from follower_ros.storage.memory_store import MemoryStore
-from follower_ros.vision.encounter import SECOND
 
 _MEGABYTE = 1 << 20
 _SCRUB_RETRY_SECONDS = 10.0  # on a full disk, each try stops recognition for a moment

@@ -12,8 +12,10 @@ from rclpy.validate_topic_name import validate_topic_name
 from sensor_msgs.msg import CompressedImage
 
 from follower_ros import srv
+from follower_ros.core.encounter import Encounter
+from follower_ros.core.identity import clean_name, derived_id, new_id
+from follower_ros.core.settings import expanded
 from follower_ros.errors import InvalidInput
-from follower_ros.identity import clean_name, derived_id, new_id
 from follower_ros.nodes.calls import Caller, serve
 from follower_ros.nodes.convert import from_encounter_message
 from follower_ros.nodes.limits import check_images, check_seconds
@@ -21,8 +23,6 @@ from follower_ros.nodes.recognition import messages
 from follower_ros.nodes.recognition.keeper import Keeper
 from follower_ros.recognition import outcomes, teaching
 from follower_ros.recognition.validation import check_embedder
-from follower_ros.settings import expanded
-from follower_ros.vision.encounter import Encounter
 
 _DEFAULT_CAMERA = "embedding"
 _PHOTOS = "photos"
@@ -134,7 +134,7 @@ def _photo(path: str) -> CompressedImage:
     # Imported here, since their libraries would slow every start.
     from PIL import Image
 
-    from follower_ros.vision.photos import read_photo
+    from follower_ros.sources.photos import read_photo
 
     file = expanded(path)
     if not os.path.isfile(file):  # noqa: PTH113 (pathlib raises for a name that is too long)

@@ -4,12 +4,12 @@ import math
 
 from follower_ros import msg
 from follower_ros.classes.summary import ObjectSummary
+from follower_ros.core.encounter import SECOND
 from follower_ros.nodes.convert import header_of, to_floats, to_region, to_time
 from follower_ros.recognition import questions
 from follower_ros.recognition.memory import Memory
 from follower_ros.recognition.outcomes import Recognition
 from follower_ros.recognition.records import Question
-from follower_ros.vision.encounter import SECOND
 
 
 def recognition(found: Recognition) -> msg.Recognition:

@@ -6,15 +6,15 @@ from datetime import datetime
 from rclpy.node import Node
 
 from follower_ros import srv
+from follower_ros.core.encounter import SECOND
+from follower_ros.core.identity import match_id
 from follower_ros.errors import InvalidInput
-from follower_ros.identity import match_id
 from follower_ros.nodes.calls import serve
 from follower_ros.nodes.convert import header_of
 from follower_ros.nodes.recognition import messages
 from follower_ros.nodes.recognition.keeper import Keeper
 from follower_ros.recognition import browsing
 from follower_ros.recognition.changes import changes_after
-from follower_ros.vision.encounter import SECOND
 
 _DEFAULT_PAGE = 100
 _MAX_PAGE = 1000

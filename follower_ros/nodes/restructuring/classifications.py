@@ -8,8 +8,8 @@ from rclpy.node import Node
 from follower_ros import msg
 from follower_ros.classes.equations import Floats
 from follower_ros.classes.restructurer import Restructurer
+from follower_ros.core.encounter import CLASS
 from follower_ros.nodes.calls import DEEP
-from follower_ros.vision.encounter import CLASS
 
 T = TypeVar("T")
 _KEPT = 128

@@ -9,8 +9,8 @@ from follower_ros import msg
 from follower_ros.classes.records import Split, Variability
 from follower_ros.classes.restructurer import Restructurer
 from follower_ros.classes.summary import ObjectSummary
+from follower_ros.core.encounter import SECOND
 from follower_ros.nodes.convert import to_time
-from follower_ros.vision.encounter import SECOND
 
 _PICTURES = 6
 

@@ -12,6 +12,7 @@ from rclpy.qos import DurabilityPolicy, QoSProfile
 from follower_ros import msg, srv
 from follower_ros.classes.restructurer import Outcome, Restructurer
 from follower_ros.classes.settings import ClassSettings
+from follower_ros.core.encounter import SECOND
 from follower_ros.errors import FollowerError, StoreError, Unavailable
 from follower_ros.nodes.asking import Asker
 from follower_ros.nodes.calls import DEEP, every, serve
@@ -21,7 +22,6 @@ from follower_ros.nodes.restructuring import messages
 from follower_ros.nodes.restructuring.classifications import Classifications
 from follower_ros.nodes.restructuring.log import LogReader
 from follower_ros.storage.class_store import ClassStore
-from follower_ros.vision.encounter import SECOND
 
 _EVENTS = QoSProfile(depth=20, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 _CHECK_SECONDS = 0.1  # One class each time, so that other nodes of the process get their turn.

@@ -5,8 +5,8 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
+from follower_ros.core.encounter import Blocks, Encounter
 from follower_ros.errors import InvalidInput
-from follower_ros.vision.encounter import Blocks, Encounter
 from follower_ros.vision.recipe import COLOUR, CUES, PROMINENCE, SHAPE, TEXTURE, TINT
 
 Floats = NDArray[np.float32]

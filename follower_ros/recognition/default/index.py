@@ -5,9 +5,9 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
+from follower_ros.core.encounter import Encounter
 from follower_ros.recognition.default.cues import Floats, cue_sizes, cue_vector, prior_scale
 from follower_ros.recognition.table import VectorTable
-from follower_ros.vision.encounter import Encounter
 
 _WIDTH = 192
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
+from follower_ros.core.encounter import Blocks, Encounter
 from follower_ros.recognition.default.asking import OPTIONS, best_question
 from follower_ros.recognition.default.cues import check_cues, cue_sizes, cue_vector, plain_cosines
 from follower_ros.recognition.default.index import Index
@@ -23,7 +24,6 @@ from follower_ros.recognition.memory import Memory
 from follower_ros.recognition.method import Ask, Judgement, Merge, Move
 from follower_ros.recognition.records import Candidate, Row
 from follower_ros.recognition.settings import RecognitionSettings
-from follower_ros.vision.encounter import Blocks, Encounter
 from follower_ros.vision.recipe import LEAST_PROMINENCE, PROMINENCE
 
 _NOVELTY_WEIGHT = 0.5

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import cholesky, solve_triangular
 
+from follower_ros.core.encounter import Encounter
 from follower_ros.recognition.default.cues import (
     Floats,
     cosines_of,
@@ -15,7 +16,6 @@ from follower_ros.recognition.default.cues import (
 )
 from follower_ros.recognition.default.reference import Sample
 from follower_ros.recognition.memory import Memory
-from follower_ros.vision.encounter import Encounter
 
 
 class _Discount(NamedTuple):

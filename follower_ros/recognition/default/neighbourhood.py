@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from follower_ros.core.encounter import Encounter
 from follower_ros.recognition.default.cues import Floats
 from follower_ros.recognition.default.metric import Metric
 from follower_ros.recognition.memory import Memory
-from follower_ros.vision.encounter import Encounter
 
 SHORTLIST = 80
 """Encounters that the first pass of a search hands on."""

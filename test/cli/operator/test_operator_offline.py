@@ -15,9 +15,9 @@ from rich.console import Console
 
 from follower_ros.cli.operator.pictures import draw
 from follower_ros.cli.operator.teaching import jpegs_of
+from follower_ros.core.text import plain
 from follower_ros.errors import InvalidInput
 from follower_ros.nodes.limits import MAX_IMAGES
-from follower_ros.text import plain
 
 ORIENTATION = 0x0112
 WITHOUT_ROS = """

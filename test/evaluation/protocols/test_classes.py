@@ -3,12 +3,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from follower_ros.core.encounter import CLASS, WHOLE
 from follower_ros.errors import InvalidInput
 from follower_ros.evaluation.protocols import classes
 from follower_ros.evaluation.samples import Sample
 from follower_ros.evaluation.split_judge import judge_split
 from follower_ros.evaluation.study import Study
-from follower_ros.vision.encounter import CLASS, WHOLE
 from support.kinds import vector
 from support.points import point
 from support.studies import PAPER

@@ -3,9 +3,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from follower_ros.core.encounter import WHOLE
 from follower_ros.errors import InvalidInput
 from follower_ros.evaluation.protocols import reid
-from follower_ros.vision.encounter import WHOLE
 from support.studies import clouds, drawn
 
 

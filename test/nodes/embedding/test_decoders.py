@@ -8,7 +8,7 @@ from sensor_msgs.msg import Image
 from follower_ros import srv
 from follower_ros.errors import Unavailable
 from follower_ros.nodes.embedding.decoders import open_decoder
-from follower_ros.vision.decoding import decode_compressed
+from follower_ros.sources.decoding import decode_compressed
 from support.camera import SMALL_MODEL, Camera, Health, jpeg, raw
 from support.encodings import CHART, COLOURS, patches, raw_fields
 from support.graph import Graph, wait_for

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from follower_ros import msg, srv
+from follower_ros.core.encounter import SECOND, Box
 from follower_ros.nodes.calls import LATCHED
-from follower_ros.vision.encounter import SECOND, Box
 from support.camera import BEST_EFFORT, PERIOD, SMALL_MODEL, Camera
 from support.graph import Graph, wait_for
 from support.scenes import scene

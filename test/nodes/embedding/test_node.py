@@ -11,11 +11,11 @@ from sensor_msgs.msg import CompressedImage, Image
 from std_msgs.msg import String
 
 from follower_ros import msg, srv
+from follower_ros.core.encounter import SECOND, WHOLE
 from follower_ros.nodes.convert import from_encounter_message
+from follower_ros.sources.decoding import decode_compressed
 from follower_ros.vision.camera_settings import EmbeddingSettings
-from follower_ros.vision.decoding import decode_compressed
 from follower_ros.vision.embedder import Embedder
-from follower_ros.vision.encounter import SECOND, WHOLE
 from follower_ros.vision.stream import Stream
 from support.camera import BEST_EFFORT, PERIOD, SMALL_MODEL, Camera, Health, beside, jpeg, raw
 from support.graph import Graph, wait_for

@@ -6,8 +6,8 @@ import pytest
 from rclpy.task import Future
 
 from follower_ros import msg, srv
+from follower_ros.core.identity import new_id, short
 from follower_ros.errors import InvalidInput, NotFound, StoreError
-from follower_ros.identity import new_id, short
 from follower_ros.nodes.calls import LATEST, serve
 from follower_ros.nodes.client import Client
 from support.graph import PATIENCE, Graph, wait_for

@@ -10,10 +10,10 @@ from sensor_msgs.msg import CompressedImage
 from std_msgs.msg import UInt64
 
 from follower_ros import msg, srv
-from follower_ros.evaluation.footage import Thing, jpeg, view
 from follower_ros.msg import Result
 from follower_ros.nodes.calls import DEEP, LATCHED
 from follower_ros.nodes.convert import to_encounter_message
+from follower_ros.synthetic.footage import Thing, jpeg, view
 from support.camera import SMALL_MODEL
 from support.graph import Graph, wait_for
 from support.points import point

@@ -10,10 +10,10 @@ from rclpy.parameter import Parameter
 
 from follower_ros import msg, srv
 from follower_ros.classes.head import Head
+from follower_ros.core.encounter import CLASS
 from follower_ros.nodes.calls import DEEP, LATCHED
 from follower_ros.nodes.convert import to_encounter_message
 from follower_ros.storage.class_transfer import check_classes
-from follower_ros.vision.encounter import CLASS
 from support import kinds, looks
 from support.graph import Graph, wait_for
 

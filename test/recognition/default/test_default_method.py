@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 
 from follower_ros.errors import InvalidInput
-from follower_ros.evaluation.inputs import open_input
 from follower_ros.evaluation.protocols import stream
 from follower_ros.evaluation.samples import load_samples
 from follower_ros.evaluation.study import Study
@@ -15,6 +14,7 @@ from follower_ros.recognition.questions import NONE, SAME, Answer
 from follower_ros.recognition.recognizer import Recognizer
 from follower_ros.recognition.settings import RecognitionSettings
 from follower_ros.recognition.teaching import teach
+from follower_ros.sources.opening import open_input
 from follower_ros.storage.memory_store import MemoryStore
 from follower_ros.vision.settings import EmbedderSettings
 from support.looks import encounter

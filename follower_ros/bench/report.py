@@ -1,0 +1,102 @@
+"""The benchmark's figures as lines for a terminal, with the project's targets beside them."""
+
+import os
+import platform
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+import psutil
+
+from follower_ros import __version__
+from follower_ros.vision.models import hardware
+from follower_ros.vision.models.agreement import MIN_COSINE
+
+Figures = Mapping[str, Any]
+
+_CONTENDERS = {
+    "paper": "the paper's ResNet-152, eager fp32",
+    "eager": "our model, eager fp32",
+    "onnx_runtime": "our model, ONNX Runtime fp32 (CPU)",
+}
+_DECISION_TARGETS = {10_000: "p95 under 10 ms", 100_000: "p95 under 30 ms"}
+
+
+def machine() -> dict[str, Any]:
+    return {
+        "processor": hardware.processor_name(),
+        "cores": len(os.sched_getaffinity(0)),
+        "bf16": hardware.has_bf16(),
+        "memory_gb": round(psutil.virtual_memory().total / 1e9),
+        "busy_cores": sum(psutil.cpu_percent(0.5, percpu=True)) / 100,
+        "python": platform.python_version(),
+        "follower_ros": __version__,
+    }
+
+
+def lines(part: str, figures: Any) -> Iterator[str]:
+    writers: dict[str, Callable[[Any], Iterator[tuple[str, ...]]]] = {
+        "embed": _embed,
+        "growth": _growth,
+        "classes": _classes,
+        "live": _live,
+    }
+    for what, value, *target in writers[part](figures):
+        yield f"  {what:<40}{value:<44}{''.join(f'target: {t}' for t in target if t)}".rstrip()
+
+
+def _embed(figures: Figures) -> Iterator[tuple[str, ...]]:
+    on_gpu = figures["device"] == "cuda"
+    targets = {"ours": "under 2 ms", "eager": "5 times"} if on_gpu else {}
+    targets = targets or {"paper": "10 times, with bf16", "onnx_runtime": "over 1"}
+    yield "ours is", figures["model"]
+    for name, times in figures["times"].items():
+        value = f"{times['median_ms']:.1f} ms"
+        if speedup := figures["speedups"].get(name):
+            value += f"; ours is {speedup:.2f} times as fast"
+        yield _CONTENDERS.get(name, name.replace("_", " ")), value, targets.get(name, "")
+    for name, reason in figures["skipped"].items():
+        yield _CONTENDERS[name], f"skipped: {reason}"
+    lowest = figures["times"]["ours"]["lowest_cosine"]
+    yield "lowest cosine to eager fp32", f"{lowest:.4f}", f"at least {MIN_COSINE}"
+
+
+def _growth(rows: list[Figures]) -> Iterator[tuple[str, ...]]:
+    for row in rows:
+        size = row["encounters"]
+        yield (
+            f"{size:,}: search, decide and commit",
+            _ms(row["final"]),
+            _DECISION_TARGETS.get(size, ""),
+        )
+        held = f"{row['open_s']:.1f} s, {row['memory_mb']:.0f} MB, {row['store_mb']:.0f} MB"
+        yield f"{size:,}: opening, memory, disk", held
+
+
+def _classes(figures: Figures) -> Iterator[tuple[str, ...]]:
+    yield "one object's update", f"{figures['update_ms']:.2f} ms"
+    yield "one class's check", f"{figures['check_ms']:.2f} ms"
+    yield f"memory for {figures['classes']} classes", f"{figures['memory_mb']:.0f} MB"
+
+
+def _live(layouts: Figures) -> Iterator[tuple[str, ...]]:
+    for layout, row in layouts.items():
+        yield f"{layout.replace('_', ' ')}:", f"{row['frame_rate']:.1f} frames a second"
+        first, last = (row[f"lag_{end}_quarter"]["p95_ms"] for end in ("first", "last"))
+        yield (
+            "  a frame's wait, p95",
+            f"{first:.0f} ms at first, {last:.0f} at the end",
+            "no growth",
+        )
+        yield (
+            "  frames dropped, and unhandled",
+            f"{row['frames_dropped']}, {row['frames_unhandled']}",
+        )
+        yield "  cores, moving scene", f"{row['cores_moving']:.2f}", "at most 1"
+        yield "  cores, still scene", f"{row['cores_still']:.2f}", "under 0.3"
+        yield "  appearance to recognition", _ms(row["first_recognition"]), "p95 under 300 ms"
+        yield "  memory", f"{row['memory_mb']:.0f} MB", "under 1500 MB"
+        yield "  restart to first recognition", f"{row['restart_s']:.1f} s", "under 5 s"
+
+
+def _ms(times: Figures) -> str:
+    return f"median {times['median_ms']:.1f} ms, p95 {times['p95_ms']:.1f} ms"

@@ -1,0 +1,1 @@
+"""What every layer shares: observations, encounters, sightings, ids and settings."""

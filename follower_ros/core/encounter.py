@@ -1,0 +1,78 @@
+"""What vision hands to everything above it: views and encounters."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Image = NDArray[np.uint8]
+"""Pixels as height x width x 3, in RGB order."""
+
+Blocks = Mapping[str, NDArray[np.floating[Any]]]
+"""Flat feature vectors by name. In a view or an encounter they are float16, as they are stored."""
+
+WHOLE = "whole"
+"""An encounter's block: the backbone's whole-frame embedding, averaged over the frames."""
+
+CLASS = "class"
+"""An encounter's block: the space in which classes are kept."""
+
+SECOND = 1_000_000_000
+"""Stamps are integer nanoseconds."""
+
+MAX_VIEWS = 16
+
+
+class Box(NamedTuple):
+    """A rectangle of a frame, in pixels from its top left corner."""
+
+    x: int
+    y: int
+    width: int
+    height: int
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """One kept frame of an encounter."""
+
+    stamp: int
+    box: Box
+    """Where the object is in the frame."""
+    picture: bytes = field(repr=False)
+    """A JPEG of all that the backbone saw, so that another backbone can embed it again."""
+    blocks: Blocks = field(repr=False)
+
+
+@dataclass(frozen=True, eq=False)
+class Encounter:
+    """A few seconds of one thing. The first of its views is the one to show to a person."""
+
+    id: str
+    source: str
+    """The camera (its embedding node), or the file that the frames came from."""
+    fingerprint: str
+    """The embedder that made the blocks."""
+    start: int
+    end: int
+    blocks: Blocks = field(repr=False)
+    views: tuple[View, ...] = field(repr=False)
+    frames: int = 1
+    """How many frames were embedded."""
+    revision: int = 0
+    final: bool = True
+    frame_id: str = ""
+    frame_size: tuple[int, int] = (0, 0)
+    """Width and height of the frames."""
+    track: str = ""
+    """The detector's track, or empty when the whole frame or a fixed region was watched."""
+    visible_with: tuple[str, ...] = ()
+    """Encounters that shared a frame with this one, and so show other objects."""
+    objectness: float = 1.0
+    """From 0 to 1: how surely it shows an object, and not a wall, a floor or a part of one."""
+
+    @property
+    def latest(self) -> View:
+        return max(self.views, key=lambda view: view.stamp)

@@ -1,0 +1,1 @@
+"""Programs beside the robot: the player, the demo, the simulated operator and the live bench."""

@@ -1,0 +1,139 @@
+"""The demo: a player and a narrator beside `follower up`."""
+
+import itertools
+import math
+import os
+import webbrowser
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from diagnostic_msgs.msg import DiagnosticArray
+
+from follower_ros import msg, srv
+from follower_ros.evaluation.simulated_operator import SimulatedOperator
+from follower_ros.nodes.calls import DEEP, check_result, every
+from follower_ros.nodes.tools.demo import story
+from follower_ros.nodes.tools.demo.narrator import Narrator, Say
+from follower_ros.nodes.tools.demo.robot import scratch_robot
+from follower_ros.nodes.tools.player import Pace, Player
+from follower_ros.nodes.tools.simulated_operator.answering import Answerer
+from follower_ros.nodes.tools.simulated_operator.feed import REPLY_SECONDS, QuestionFeed
+from follower_ros.nodes.tools.simulated_operator.truths import Truths
+from follower_ros.nodes.tools.spinner import Spinner, spinning
+from follower_ros.sources.labels import Span
+from follower_ros.sources.recording import Recording
+from follower_ros.synthetic.footage import Thing
+
+_SETTLING_SECONDS = 2.0
+"""Restructuring reads recognition's changes before it proposes a split."""
+
+
+def run_demo(
+    recording: Recording | None,
+    spans: Sequence[Span],
+    headless: bool,
+    params: Path | None,
+    say: Say,
+) -> None:
+    """Without a recording it shows synthetic footage. Unless headless it runs until Ctrl-C."""
+    with scratch_robot(not headless, params) as robot, spinning("demo") as spinner:
+        every(spinner.node, 0.5, robot.check)
+        simulated = headless and (recording is None or bool(spans))
+        demo = _Demo(spinner, headless, simulated, say)
+        if recording is None:
+            demo.show_story()
+        else:
+            demo.show_recording(recording, spans)
+
+
+class _Demo:
+    def __init__(self, spinner: Spinner, headless: bool, simulated: bool, say: Say) -> None:
+        node = spinner.node
+        self._spinner, self._headless, self._say = spinner, headless, say
+        self._console = ""
+        self._truths = Truths(node)
+        self._narrator = Narrator(node, self._truths, say)
+        self._answerer = Answerer(node, self._truths, SimulatedOperator()) if simulated else None
+        self._feed = QuestionFeed(node, self._on_question)
+        self._teach = spinner.client(srv.Teach, "teach")
+        self._classes = spinner.client(srv.GetClasses, "get_classes")
+        pace = Pace(lock_step=True, wait_for_answers=simulated)
+        self._player = Player(spinner, pace, lambda _: None)
+        say("Starting the nodes on a scratch store. The first start downloads the model.", "dim")
+        self._player.wait_for_nodes()
+        if not headless:
+            self._console = self._open_console()
+
+    def show_story(self) -> None:
+        self._say("\nThe robot knows nothing. Two objects are held up, and given names:", "bold")
+        for thing in story.TAUGHT:
+            self._give_lesson(thing)
+        self._player.finish()
+        self._hurry_if(self._headless)
+        self._say("\nNow they come and go among strangers, in other places and poses:", "bold")
+        for number in self._rounds():
+            footage = story.round_of_visits(number, self._player.next_stamp())
+            self._truths.add(footage.spans, footage.extent)
+            self._player.play(footage.frames())
+
+    def show_recording(self, recording: Recording, spans: Sequence[Span]) -> None:
+        self._say(f"\nPlaying {recording}:", "bold")
+        self._hurry_if(self._headless or recording.live)
+        if spans:
+            self._truths.add(spans, recording.extent)
+        for _ in self._rounds():
+            # Labels go by the recording's own stamps.
+            self._player.play(recording.frames() if spans else self._player.frames_of(recording))
+
+    def _rounds(self) -> Iterator[int]:
+        """The first round ends with the score. After it only a headless demo stops."""
+        yield 0
+        self._player.finish()
+        self._spinner.sleep(_SETTLING_SECONDS)
+        self._spinner.wait(lambda: self._feed.idle, REPLY_SECONDS)
+        tree = self._spinner.call(self._classes, srv.GetClasses.Request(), REPLY_SECONDS)
+        self._narrator.tell_score(tree.classes)
+        if not self._headless:
+            self._say("\nIt plays on, so that you can answer and teach. Ctrl-C ends it.", "bold")
+            yield from itertools.count(1)
+
+    def _hurry_if(self, hurry: bool) -> None:
+        if hurry:
+            self._player.pace = replace(self._player.pace, rate=math.inf)
+
+    def _give_lesson(self, thing: Thing) -> None:
+        """Through the camera, as `follower teach NAME` does."""
+        self._spinner.wait(self._teach.service_is_ready)
+        request = srv.Teach.Request(name=thing.name, seconds=story.LESSON_SECONDS)
+        call = self._teach.call_async(request)
+        footage = story.lesson(thing, self._player.next_stamp())
+        self._truths.add(footage.spans, footage.extent)
+        self._player.play(itertools.takewhile(lambda _: not call.done(), footage.frames()))
+        self._spinner.wait(call.done)
+        check_result(call.result())
+
+    async def _on_question(self, question: msg.Question) -> None:
+        self._narrator.tell_question(question)
+        if self._answerer:
+            await self._answerer.answer(question)
+        elif self._console:
+            self._say(f"          Answer at {self._console}", "dim")
+
+    def _open_console(self) -> str:
+        addresses: list[str] = []
+
+        def on_report(report: DiagnosticArray) -> None:
+            addresses.extend(v.value for s in report.status for v in s.values if v.key == "console")
+
+        node = self._spinner.node
+        subscription = node.create_subscription(DiagnosticArray, "/diagnostics", on_report, DEEP)
+        self._spinner.wait(lambda: addresses)
+        node.destroy_subscription(subscription)
+        self._say(f"\nWatch, and answer the robot's questions, at {addresses[0]}", "bold")
+        domain = os.environ["ROS_DOMAIN_ID"]
+        self._say(f"Or from another terminal: ROS_DOMAIN_ID={domain} ./run questions", "dim")
+        # With no display, Python would start a text browser in this terminal.
+        if os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY"):
+            webbrowser.open(addresses[0])
+        return addresses[0]

@@ -1,0 +1,1 @@
+"""Where observations come from: bags, videos, photos, labels, decoding and the time line."""

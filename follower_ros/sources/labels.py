@@ -1,0 +1,174 @@
+"""Labels: which object a recording shows when."""
+
+import bisect
+import csv
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from itertools import pairwise
+from pathlib import Path
+
+from follower_ros.core.encounter import SECOND
+from follower_ros.core.identity import name_key
+from follower_ros.errors import InvalidInput
+from follower_ros.sources.recording import Recording, Span
+from follower_ros.sources.tables import Row, Table, listed, read_table
+
+_COLUMNS = ("start", "end", "object")
+_MILLISECOND = SECOND // 1000
+_SLACK = SECOND
+"""People round the last span's end up, which is not worth a warning."""
+_TIME = re.compile(r"\+?((?:\d{1,4}:){0,2})(\d{1,20}(?:\.\d*)?|\.\d+)(e[+-]?\d{1,2})?")
+
+
+@dataclass(frozen=True)
+class _Clock:
+    """One way to read the numbers in a labels file."""
+
+    origin: int
+    unit: int
+
+    def stamp(self, time: Decimal) -> int:
+        return self.origin + round(time * self.unit)
+
+
+def read_labels(
+    path: Path, recordings: Sequence[Recording], warn: Callable[[str], None]
+) -> list[Span]:
+    """The labelled spans in the order of time. Seconds count from the first recording's start."""
+    table = read_table(path, _COLUMNS, optional=("category",))
+    times = _read_times(table, warn)
+    clock = _choose_clock(table, [(start, end) for _, start, end in times], recordings, warn)
+    names, categories = table.names("object"), table.categories()
+    spans = []
+    for row, start, end in times:
+        key = name_key(row["object"])
+        category = categories.get(key, "")
+        spans.append(Span(clock.stamp(start), clock.stamp(end), names[key], category, row.number))
+    spans.sort(key=lambda span: span.start)
+    if overlaps := [f"{a.row} and {b.row}" for a, b in pairwise(spans) if b.start < a.end]:
+        raise InvalidInput(f"{path}: the spans overlap in rows {listed(overlaps)}.")
+    return _inside(path, spans, recordings, warn)
+
+
+def span_at(spans: Sequence[Span], stamp: int) -> Span | None:
+    """The span that holds the stamp, among spans as `read_labels` returns them."""
+    index = bisect.bisect_right(spans, stamp, key=lambda span: span.start) - 1
+    return spans[index] if index >= 0 and stamp < spans[index].end else None
+
+
+def write_template(path: Path, encounters: Iterable[tuple[int, int]], first: int) -> None:
+    """Labels to fill in: a numbered row for each encounter's first and last stamp."""
+    spans = [Span(start, last + 1, "") for start, last in encounters]
+    write_labels(path, spans, first)
+
+
+def write_labels(path: Path, spans: Sequence[Span], first: int) -> None:
+    """Write spans in seconds from the stamp `first`, widened to whole milliseconds."""
+    starts = [(span.start - first) // _MILLISECOND for span in spans]
+    with path.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file)
+        writer.writerow((*_COLUMNS, "category", "encounter"))
+        for number, (span, start) in enumerate(zip(spans, starts, strict=True), 1):
+            end = -((first - span.end) // _MILLISECOND)
+            if number < len(starts) and start < starts[number]:
+                end = min(end, starts[number])
+            times = (f"{start / 1000:.3f}", f"{end / 1000:.3f}")
+            writer.writerow((*times, span.object, span.category, number))
+
+
+def _read_times(table: Table, warn: Callable[[str], None]) -> list[tuple[Row, Decimal, Decimal]]:
+    rows = [row for row in table.rows if row["object"]]
+    if not rows:
+        raise InvalidInput(f"{table.path} names no object; fill in its object column.")
+    if unnamed := [row.number for row in table.rows if not row["object"]]:
+        warn(f"{table.path}: left out, with no object: row {listed(unnamed)}.")
+    mark = _decimal_mark(table, rows)
+    times = []
+    for row in rows:
+        start, end = (_time(table, row, column, mark) for column in ("start", "end"))
+        if end <= start:
+            raise table.error(row, f"the end {row['end']} is not after the start {row['start']}.")
+        times.append((row, start, end))
+    return times
+
+
+def _decimal_mark(table: Table, rows: list[Row]) -> str:
+    """The file's decimal mark. A number such as 1,234 cannot tell, so the others must."""
+    cells = [(row, row[column]) for row in rows for column in ("start", "end")]
+    for _, cell in cells:
+        last = re.search(r"([.,])\d+\D*$", cell)
+        if last and not re.fullmatch(rf"[1-9]\d{{0,2}}(\{last[1]}\d{{3}})+", cell):
+            return last[1]
+    with_comma = [(row, cell) for row, cell in cells if cell.count(",") == 1]
+    if with_comma and table.delimiter != ";":
+        row, cell = with_comma[0]
+        raise table.error(row, f"{cell} can be read two ways; write a decimal point or none.")
+    return "," if with_comma else "."
+
+
+def _time(table: Table, row: Row, column: str, mark: str) -> Decimal:
+    text = re.sub(r"\s*(s|secs?|seconds?)$", "", name_key(row[column]))
+    grouping = "[,' \u2019]" if mark == "." else "[.' \u2019]"
+    if re.fullmatch(rf"[1-9]\d{{0,2}}({grouping}\d{{3}})+(\{mark}\d*)?", text):
+        text = re.sub(grouping, "", text)
+    match = _TIME.fullmatch(text.replace(",", "."))
+    if not match or re.search(r":0*([6-9]\d|[1-9]\d\d)", text):
+        hint = "" if table.titles else f" A header must have the columns {', '.join(_COLUMNS)}."
+        problem = f"the {column} {row[column][:40]!r} is not a time such as 75.5 or 1:15.5.{hint}"
+        raise table.error(row, problem)
+    seconds = Decimal(match[2] + (match[3] or ""))
+    if seconds.as_tuple().exponent not in range(-100, 3):
+        problem = f"{row[column]} has lost its last digits; format the column as text."
+        raise table.error(row, problem)
+    larger_units = enumerate(reversed(match[1].split(":")[:-1]), 1)
+    return seconds + sum(int(count) * 60**power for power, count in larger_units)
+
+
+def _choose_clock(
+    table: Table,
+    times: list[tuple[Decimal, Decimal]],
+    recordings: Sequence[Recording],
+    warn: Callable[[str], None],
+) -> _Clock:
+    """Seconds from the first frame, or stamps in seconds or nanoseconds: what fits most spans."""
+
+    def fitting(clock: _Clock) -> int:
+        return sum(_meets(clock.stamp(start), clock.stamp(end), recordings) for start, end in times)
+
+    first = recordings[0].extent.first
+    relative, absolute = _Clock(first, SECOND), _Clock(0, SECOND)
+    if "stamp" in name_key(table.titles.get("start", "")):
+        return max(absolute, _Clock(0, 1), key=fitting)
+    clock = max(relative, absolute, _Clock(0, 1), key=fitting)
+    if clock is relative and first > _MILLISECOND and fitting(absolute) == len(times):
+        warn(
+            f"{table.path}: took the times as seconds from the first frame, which is stamped "
+            f"{first / SECOND:.3f}. If they are stamps, call the columns start_stamp and end_stamp."
+        )
+    return clock
+
+
+def _meets(start: int, end: int, recordings: Sequence[Recording]) -> bool:
+    return any(start <= one.extent.last and end > one.extent.first for one in recordings)
+
+
+def _inside(
+    path: Path, spans: list[Span], recordings: Sequence[Recording], warn: Callable[[str], None]
+) -> list[Span]:
+    first = min(one.extent.first for one in recordings)
+    last = max(one.extent.last for one in recordings)
+    where = f"the recording ({(last - first) / SECOND:.1f} s from stamp {first / SECOND:.1f})"
+    inside = [span for span in spans if _meets(span.start, span.end, recordings)]
+    if outside := sorted({span.row for span in spans} - {span.row for span in inside}):
+        problem = f"{path}: the span lies outside {where} in row {listed(outside)}."
+        # Labels that were right for the whole recording stay usable with what is left of it.
+        if not inside or not any(one.damaged for one in recordings):
+            raise InvalidInput(problem)
+        warn(problem)
+    if partly := [
+        one.row for one in inside if one.start < first - _SLACK or one.end > last + _SLACK
+    ]:
+        warn(f"{path}: the span lies partly outside {where} in row {listed(partly)}.")
+    return inside

@@ -1,0 +1,148 @@
+"""Small CSV tables, as spreadsheets save them."""
+
+import csv
+import io
+import re
+import unicodedata
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from follower_ros.core.identity import clean_name, name_key
+from follower_ros.errors import InvalidInput
+
+MAX_TABLE_BYTES = 20_000_000
+_DELIMITERS = ",;\t|"
+_MOST_LISTED = 5
+
+
+@dataclass(frozen=True)
+class Row:
+    number: int
+    """As a spreadsheet shows it."""
+    cells: dict[str, str]
+
+    def __getitem__(self, column: str) -> str:
+        return self.cells.get(column, "")
+
+
+@dataclass(frozen=True)
+class Table:
+    path: Path
+    delimiter: str
+    titles: dict[str, str]
+    """Each column's title as it was written, or nothing when there is no header."""
+    rows: list[Row]
+
+    def error(self, row: Row, problem: str) -> InvalidInput:
+        return InvalidInput(f"{self.path}, row {row.number}: {problem}")
+
+    def names(self, column: str) -> dict[str, str]:
+        """The first spelling of each name by its key, so that "Red mug" and "red mug" are one."""
+        spellings: dict[str, str] = {}
+        for row in self.rows:
+            if row[column]:
+                try:
+                    spellings.setdefault(name_key(row[column]), clean_name(row[column]))
+                except InvalidInput as error:
+                    raise self.error(row, str(error)) from error
+        return spellings
+
+    def categories(self) -> dict[str, str]:
+        """Categories by the key of the object's name. One row of an object is enough to give it."""
+        spellings = self.names("category")
+        categories: dict[str, str] = {}
+        for row in self.rows:
+            if row["object"] and row["category"]:
+                category = spellings[name_key(row["category"])]
+                earlier = categories.setdefault(name_key(row["object"]), category)
+                if earlier != category:
+                    problem = f"{row['object']!r} is a {category!r} here, but a {earlier!r} above."
+                    raise self.error(row, problem)
+        return categories
+
+
+def read_table(path: Path, required: tuple[str, ...], optional: tuple[str, ...] = ()) -> Table:
+    """The rows below the header that names the required columns, or all rows if none does."""
+    text = _read_text(path)
+    try:
+        parsed = {delimiter: _split(text, delimiter) for delimiter in _DELIMITERS}
+    except csv.Error as error:
+        raise InvalidInput(f"{path} is not a CSV file: {error}.") from error
+    for delimiter, lines in parsed.items():
+        for index, (number, cells) in enumerate(lines):
+            columns = [_column(cell, required + optional) for cell in cells]
+            if set(required) <= set(columns):
+                if twice := [name for name in required + optional if columns.count(name) > 1]:
+                    raise InvalidInput(f"{path}, row {number}: two columns are called {twice[0]}.")
+                below = [line for line in lines[index + 1 :] if line[1] != cells]
+                titles = dict(zip(columns, cells, strict=True))
+                return _table(path, delimiter, titles, columns, below)
+    # Commas come last here, since they also occur inside numbers and names.
+    for delimiter, lines in reversed(parsed.items()):
+        if lines and len(lines[0][1]) >= len(required) and not set(required) & _words(lines[0][1]):
+            return _table(path, delimiter, {}, list(required + optional), lines)
+    raise InvalidInput(f"{path} has no header row with the columns {', '.join(required)}.")
+
+
+def listed(items: Iterable[object]) -> str:
+    """A few of the items, for a one-line message."""
+    texts = list(dict.fromkeys(map(str, items)))
+    more = f" and {len(texts) - _MOST_LISTED} more" if len(texts) > _MOST_LISTED else ""
+    return ", ".join(texts[:_MOST_LISTED]) + more
+
+
+def _read_text(path: Path) -> str:
+    try:
+        if path.stat().st_size > MAX_TABLE_BYTES:
+            raise InvalidInput(f"{path} is over {MAX_TABLE_BYTES // 10**6} MB; is it a table?")
+        return path.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise InvalidInput(f"Cannot read {path}: {error.strerror}.") from error
+    except UnicodeDecodeError as error:
+        raise InvalidInput(f'{path} is not UTF-8 text; save it as "CSV UTF-8".') from error
+
+
+def _split(text: str, delimiter: str) -> list[tuple[int, list[str]]]:
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+    lines = ((number, [_visible(cell) for cell in cells]) for number, cells in enumerate(reader, 1))
+    return [(number, cells) for number, cells in lines if any(cells)]
+
+
+def _visible(cell: str) -> str:
+    return unicodedata.normalize("NFC", cell).strip().strip("\u200b\ufeff\x1a").strip()
+
+
+def _words(cells: list[str]) -> set[str]:
+    return {name_key(cell) for cell in cells}
+
+
+def _column(title: str, known: tuple[str, ...]) -> str:
+    """The column meant by a title such as "Start time (s)" or "object_name"; empty if unknown."""
+    match = re.fullmatch(
+        r"\W*([a-z]+)([\W_]+(time|(?:time)?stamp|name|id|s|secs?|seconds))*\W*", name_key(title)
+    )
+    return match[1] if match and match[1] in known else ""
+
+
+def _table(
+    path: Path,
+    delimiter: str,
+    titles: dict[str, str],
+    columns: list[str],
+    lines: list[tuple[int, list[str]]],
+) -> Table:
+    table = Table(path, delimiter, titles, [])
+    for number, cells in lines:
+        if cells[0].startswith("#") and not any(cells[1:]):
+            continue
+        row = Row(number, dict(zip(columns, cells, strict=False)))
+        if titles and any(cells[len(columns) :]):
+            problem = (
+                f"more cells than the header has; put quotes around one that holds {delimiter!r}."
+            )
+            raise table.error(row, problem)
+        if any("\n" in text for column, text in row.cells.items() if column):
+            raise table.error(row, "a cell runs over several lines; is a closing quote missing?")
+        table.rows.append(row)
+    return table

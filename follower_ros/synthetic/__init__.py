@@ -1,0 +1,1 @@
+"""Rendered footage, for the demo, tests and benchmarks."""

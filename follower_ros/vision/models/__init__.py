@@ -1,0 +1,1 @@
+"""Pretrained models: finding their weights, and the runtimes that run them."""
