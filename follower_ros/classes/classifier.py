@@ -6,7 +6,7 @@ import numpy as np
 
 from follower_ros.classes import equations
 from follower_ros.classes.equations import Floats
-from follower_ros.classes.groups import Labels, Samples
+from follower_ros.classes.groups import ClassVectors, Labels
 from follower_ros.classes.head import Head
 from follower_ros.classes.ledger import Ledger
 from follower_ros.classes.records import Member
@@ -111,13 +111,13 @@ class Classifier:
         ids = self.statistics[class_id].samples if class_id in self.statistics else ()
         return sorted(ids, key=lambda i: (self.objects[i].number, i))
 
-    def samples(self, class_id: str) -> Samples:
+    def samples(self, class_id: str) -> ClassVectors:
         ids = self.members(class_id)
         vectors = [self.statistics[class_id].samples[i] for i in ids]
         scatters = [self.objects[i].scatter for i in ids if self.objects[i].encounters > 1]
         scatter = float(np.mean(scatters)) if scatters else 0.0
         scale = self.head.scatter_scale if self.head else 1.0
-        return Samples(np.array(vectors, np.float32), scatter * scale)
+        return ClassVectors(np.array(vectors, np.float32), scatter * scale)
 
     def grouped(self, class_id: str, labels: Labels) -> list[list[str]]:
         """The objects under each label: the oldest group first, and in it the most typical."""

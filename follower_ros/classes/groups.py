@@ -23,7 +23,7 @@ _TWIN_RATIO = 0.5
 _LARGEST_SHIFT = 5.0  # In variances. Further apart are two kinds that come in the same colours.
 
 
-class Samples(NamedTuple):
+class ClassVectors(NamedTuple):
     """The objects of a class."""
 
     vectors: Floats
@@ -60,7 +60,7 @@ def silhouette(distances: Floats, labels: Labels, scatter: float) -> float:
     return float(((other - own)[counted] / scale[counted]).sum() / len(labels))
 
 
-def best_grouping(samples: Samples) -> Grouping | None:
+def best_grouping(samples: ClassVectors) -> Grouping | None:
     """Of Ward's clusterings, the one that parts most cleanly. None if none has two groups.
 
     A cluster of very few objects is no group, and they join the nearest one.
@@ -83,7 +83,7 @@ def best_grouping(samples: Samples) -> Grouping | None:
     return best and Grouping(pairwise(samples.vectors, best[1]).argmin(axis=1), best[0])
 
 
-def partition(samples: Samples, parts: int = 0) -> Labels:
+def partition(samples: ClassVectors, parts: int = 0) -> Labels:
     """Groups however badly they part: as many as `parts`, or with 0 as suit the class best."""
     if parts and not 2 <= parts <= MAX_PARTS:
         raise InvalidInput(f"A split has 2 to {MAX_PARTS} parts, not {parts}.")

@@ -61,7 +61,7 @@ class Part(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Split:
+class SplitRecord:
     """A split at its latest step. While that is PROPOSED, it is an open question."""
 
     id: str
@@ -91,7 +91,7 @@ class Operation:
 
 
 @dataclass(frozen=True)
-class Place:
+class LogPosition:
     """How far recognition's log has been followed. There is one such row."""
 
     id: str = "place"
@@ -100,4 +100,4 @@ class Place:
     change: int = 0
 
 
-Row = ClassRecord | Member | History | Split | Operation | Place
+Row = ClassRecord | Member | History | SplitRecord | Operation | LogPosition

@@ -9,25 +9,34 @@ from follower_ros.classes import groups, operations
 from follower_ros.classes.classifier import Classifier
 from follower_ros.classes.following import take_change
 from follower_ros.classes.head import Head, read_head
-from follower_ros.classes.ledger import Journal, Ledger
+from follower_ros.classes.ledger import Ledger
 from follower_ros.classes.monitor import measure
-from follower_ros.classes.records import APPLIED, PROPOSED, History, Place, Split, Variability
+from follower_ros.classes.records import (
+    APPLIED,
+    PROPOSED,
+    History,
+    LogPosition,
+    Row,
+    SplitRecord,
+    Variability,
+)
 from follower_ros.classes.settings import ClassSettings
 from follower_ros.classes.splits import ACCEPT, CANT_TELL, REFUSE, Splits
 from follower_ros.classes.summary import ObjectSummary
 from follower_ros.classes.tree import ROOT_NAME, Tree
 from follower_ros.classes.tree_file import plant, read_tree
 from follower_ros.core.identity import clean_name, match_id, name_key, short
+from follower_ros.core.transactions import Journal
 from follower_ros.errors import Conflict, InvalidInput, Unavailable
 
 Changes = Sequence[tuple[int, ObjectSummary]]
 
 
 @dataclass
-class Outcome:
+class ClassUpdate:
     message: str = ""
     operation_id: str = ""
-    events: list[Split] = field(default_factory=list)
+    events: list[SplitRecord] = field(default_factory=list)
     """Each split at each step that it took."""
     measured: list[tuple[str, Variability]] = field(default_factory=list)
     """By class id."""
@@ -39,7 +48,7 @@ class Restructurer:
     def __init__(
         self,
         settings: ClassSettings,
-        journal: Journal | None = None,
+        journal: Journal[Row] | None = None,
         clock: Callable[[], float] = time.time,
     ) -> None:
         self.settings = settings
@@ -70,54 +79,54 @@ class Restructurer:
     def fitting_head(self, name: str) -> Head | None:
         head = read_head(name)
         if head and self.restored:
-            head.check_fits(self.ledger.place.fingerprint)
+            head.check_fits(self.ledger.position.fingerprint)
         return head
 
-    def restore(self, changes: Changes, store_id: str = "", fingerprint: str = "") -> Outcome:
-        """Take the whole log. Objects keep their classes, unless they changed since the place."""
+    def restore(self, changes: Changes, store_id: str = "", fingerprint: str = "") -> ClassUpdate:
+        """Take the whole log. Objects keep their classes, unless they changed meanwhile."""
         if self.classifier.head:
             self.classifier.head.check_fits(fingerprint)
         self.restored = False
         self.classifier.rebuild([summary for _, summary in changes], self.classifier.head)
-        place = self.ledger.place
-        same_log = (place.store_id, place.fingerprint) == (store_id, fingerprint)
+        position = self.ledger.position
+        same_log = (position.store_id, position.fingerprint) == (store_id, fingerprint)
         latest = max((number for number, _ in changes), default=0)
-        with self._change() as outcome:
+        with self._change() as update:
             self.classifier.settle()
             for number, summary in changes:
-                self._take(summary, seen_anew=same_log and number > place.change)
-            self.ledger.put(Place(store_id=store_id, fingerprint=fingerprint, change=latest))
+                self._take(summary, seen_anew=same_log and number > position.change)
+            self.ledger.put(LogPosition(store_id=store_id, fingerprint=fingerprint, change=latest))
         self.restored = True
-        return outcome
+        return update
 
-    def follow(self, changes: Changes) -> Outcome:
-        """Take the next page of the log, and commit the place in it along with what it did."""
+    def follow(self, changes: Changes) -> ClassUpdate:
+        """Take the next page of the log, and commit the position in it along with what it did."""
         self._moved |= {summary.id for _, summary in changes if self.classifier.know(summary)}
-        place = self.ledger.place
-        with self._change() as outcome:
+        position = self.ledger.position
+        with self._change() as update:
             for number, summary in changes:
                 self._take(summary, seen_anew=summary.id in self._moved)
-                place = replace(place, change=number)
+                position = replace(position, change=number)
             self.classifier.settle()
-            self.ledger.put(place)
+            self.ledger.put(position)
         self._moved.clear()
-        return outcome
+        return update
 
-    def check(self) -> Outcome:
+    def check(self) -> ClassUpdate:
         """V and T for the class that has waited longest since it changed, and what follows."""
         changed = self.classifier.changed
         if not changed:
-            return Outcome()
+            return ClassUpdate()
         class_id = next(iter(changed))
-        with self._change() as outcome:
+        with self._change() as update:
             if class_id in self.tree.leaves():
                 self._check(class_id)
             elif waiting := self.splits.open_for(class_id):
                 self.splits.close(waiting, "The class has been given other parts.", self._clock())
         del changed[class_id]
-        return outcome
+        return update
 
-    def answer(self, question_id: str, verdict: str, names: Sequence[str] = ()) -> Outcome:
+    def answer(self, question_id: str, verdict: str, names: Sequence[str] = ()) -> ClassUpdate:
         """Apply the first answer to a proposal. The same one again is fine; another is refused."""
         split = self.ledger.splits[match_id(question_id, self.ledger.splits, "open question")]
         if verdict not in (ACCEPT, REFUSE, CANT_TELL):
@@ -127,21 +136,21 @@ class Restructurer:
         if split.expires <= self._clock():
             raise Conflict("That question has expired.")
         if verdict == ACCEPT:
-            with self._operation() as outcome:
-                self._apply(outcome, split, names, "The operator accepted it.", verdict)
-            return outcome
-        with self._change() as outcome:
+            with self._operation() as update:
+                self._apply(update, split, names, "The operator accepted it.", verdict)
+            return update
+        with self._change() as update:
             said = "refused it" if verdict == REFUSE else "could not tell"
             self.splits.close(split, f"The operator {said}.", self._clock(), verdict)
-            outcome.message = f'Class "{self.ledger.classes[split.class_id].name}" stays whole.'
-        return outcome
+            update.message = f'Class "{self.ledger.classes[split.class_id].name}" stays whole.'
+        return update
 
-    def expire(self) -> Outcome:
-        with self._change() as outcome:
+    def expire(self) -> ClassUpdate:
+        with self._change() as update:
             for split in self.splits.open():
                 if split.expires <= self._clock():
                     self.splits.close(split, "No answer came in time.", split.expires)
-        return outcome
+        return update
 
     def wake(self) -> bool:
         """Have the classes whose pause is over checked again. True if there was one."""
@@ -151,9 +160,9 @@ class Restructurer:
             self.classifier.changed[class_id] = None
         return bool(rested)
 
-    def split(self, class_name: str, parts: int, apply: bool, names: Sequence[str]) -> Outcome:
+    def split(self, class_name: str, parts: int, apply: bool, names: Sequence[str]) -> ClassUpdate:
         """Look for sub-groups whatever the trigger says. With no `parts`, as many as `names`."""
-        with self._operation() as outcome:
+        with self._operation() as update:
             record = self.tree.find_leaf(class_name)
             labels = groups.partition(self.classifier.samples(record.id), parts or len(names))
             now = self._clock()
@@ -162,58 +171,58 @@ class Restructurer:
             found = self.classifier.grouped(record.id, labels)
             variability, _ = measure(self.ledger, self.classifier, record.id, self.settings, now)
             split = self._propose(record.id, found, names, "The operator asked.", variability)
-            outcome.message = f'Proposed to split "{record.name}" in {len(found)}.'
+            update.message = f'Proposed to split "{record.name}" in {len(found)}.'
             if apply:
-                self._apply(outcome, split, (), "The operator asked for it.")
-        return outcome
+                self._apply(update, split, (), "The operator asked for it.")
+        return update
 
-    def assign(self, target: str, class_name: str) -> Outcome:
-        with self._operation() as outcome:
+    def assign(self, target: str, class_name: str) -> ClassUpdate:
+        with self._operation() as update:
             summary = self.classifier.find(target)
             member = self.ledger.members[summary.id]
             record = operations.pin(self.tree, self.classifier, member, class_name)
             label = f'"{summary.name}"' if summary.name else f"Object {short(summary.id)}"
-            outcome.message = f'{label} is in class "{record.name}".'
+            update.message = f'{label} is in class "{record.name}".'
             # What is kept names no object, so that a forgotten name leaves no trace here.
             described = f'Put object {short(summary.id)} in class "{record.name}".'
-            outcome.operation_id = operations.record_operation(self.ledger, described)
-        return outcome
+            update.operation_id = operations.record_operation(self.ledger, described)
+        return update
 
-    def rename(self, target: str, name: str) -> Outcome:
+    def rename(self, target: str, name: str) -> ClassUpdate:
         record, name = self.tree.find(target), clean_name(name)
-        with self._change() as outcome:
+        with self._change() as update:
             operations.rename(self.ledger, self.tree, record, name)
-            outcome.message = f'Renamed class "{record.name}" to "{name}".'
-            outcome.operation_id = operations.record_operation(self.ledger, outcome.message)
-        return outcome
+            update.message = f'Renamed class "{record.name}" to "{name}".'
+            update.operation_id = operations.record_operation(self.ledger, update.message)
+        return update
 
-    def undo(self, operation_id: str) -> Outcome:
-        with self._operation() as outcome:
+    def undo(self, operation_id: str) -> ClassUpdate:
+        with self._operation() as update:
             now = self._clock()
             undone = operations.undo(self.ledger, self.tree, self.classifier, operation_id, now)
-            outcome.message = f"Undone: {undone.description}"
-        return outcome
+            update.message = f"Undone: {undone.description}"
+        return update
 
     @contextmanager
-    def _change(self) -> Iterator[Outcome]:
-        outcome = Outcome()
+    def _change(self) -> Iterator[ClassUpdate]:
+        update = ClassUpdate()
         with self.ledger.transaction():
-            yield outcome
+            yield update
             for _, row in self.ledger.edits:
-                if isinstance(row, Split):
-                    outcome.events.append(row)
+                if isinstance(row, SplitRecord):
+                    update.events.append(row)
                 elif isinstance(row, History):
-                    outcome.measured.append((row.id, row.points[-1]))
-        if outcome.events:
+                    update.measured.append((row.id, row.points[-1]))
+        if update.events:
             self.classifier.changed |= self._held_back
             self._held_back = {}
 
     @contextmanager
-    def _operation(self) -> Iterator[Outcome]:
+    def _operation(self) -> Iterator[ClassUpdate]:
         if not self.restored:
             raise Unavailable("Classes have not read recognition's log yet. Is its node running?")
-        with self._change() as outcome:
-            yield outcome
+        with self._change() as update:
+            yield update
 
     def _take(self, summary: ObjectSummary, seen_anew: bool) -> None:
         take_change(self.ledger, self.tree, self.classifier, summary, seen_anew)
@@ -250,22 +259,27 @@ class Restructurer:
         names: Sequence[str],
         reason: str,
         variability: Variability,
-    ) -> Split:
+    ) -> SplitRecord:
         expires = self._clock() + self.settings.question_lifetime
         return self.splits.propose(class_id, found, names, reason, variability, expires)
 
     def _apply(
-        self, outcome: Outcome, split: Split, names: Sequence[str], reason: str, verdict: str = ""
+        self,
+        update: ClassUpdate,
+        split: SplitRecord,
+        names: Sequence[str],
+        reason: str,
+        verdict: str = "",
     ) -> None:
         self.splits.apply(split, names, reason, verdict)
-        outcome.message = self.ledger.operations[split.id].description
-        outcome.operation_id = split.id
+        update.message = self.ledger.operations[split.id].description
+        update.operation_id = split.id
 
 
-def _answer_again(split: Split, verdict: str, names: Sequence[str]) -> Outcome:
+def _answer_again(split: SplitRecord, verdict: str, names: Sequence[str]) -> ClassUpdate:
     if not split.verdict:
         raise Conflict(f"That question is closed. {split.reason}")
     given = {name_key(name) for name in names if name.strip() and verdict == ACCEPT}
     if verdict != split.verdict or not given <= {name_key(part.name) for part in split.parts}:
         raise Conflict(f"That question was already answered ({split.verdict}).")
-    return Outcome("That answer was already noted.", split.id if split.state == APPLIED else "")
+    return ClassUpdate("That answer was already noted.", split.id if split.state == APPLIED else "")

@@ -7,7 +7,7 @@ from follower_ros.classes.classifier import Classifier
 from follower_ros.classes.groups import MIN_GROUP
 from follower_ros.classes.ledger import Ledger
 from follower_ros.classes.operations import record_operation
-from follower_ros.classes.records import APPLIED, PROPOSED, REFUSED, Part, Split, Variability
+from follower_ros.classes.records import APPLIED, PROPOSED, REFUSED, Part, SplitRecord, Variability
 from follower_ros.classes.tree import Tree
 from follower_ros.core.identity import clean_name, derived_id, name_key
 from follower_ros.errors import Conflict, InvalidInput
@@ -25,14 +25,14 @@ class Splits:
     def __init__(self, ledger: Ledger, tree: Tree, classifier: Classifier) -> None:
         self._ledger, self._tree, self._classifier = ledger, tree, classifier
 
-    def open(self) -> list[Split]:
+    def open(self) -> list[SplitRecord]:
         waiting = (split for split in self._ledger.splits.values() if split.state == PROPOSED)
         return sorted(waiting, key=lambda split: split.number)
 
-    def open_for(self, class_id: str) -> Split | None:
+    def open_for(self, class_id: str) -> SplitRecord | None:
         return next((split for split in self.open() if split.class_id == class_id), None)
 
-    def remaining(self, split: Split, part: Part) -> list[str]:
+    def remaining(self, split: SplitRecord, part: Part) -> list[str]:
         """The objects of a proposed part that are still in the class."""
         statistics = self._classifier.statistics.get(split.class_id)
         return [i for i in part.object_ids if statistics and i in statistics.samples]
@@ -71,7 +71,7 @@ class Splits:
         reason: str,
         variability: Variability,
         expires: float,
-    ) -> Split:
+    ) -> SplitRecord:
         """L: the groups as classes to be, with names made up where `names` gives none."""
         ledger = self._ledger
         number = ledger.next_number()
@@ -85,11 +85,15 @@ class Splits:
         for old in self._of(class_id)[: 1 - _KEPT_PER_CLASS]:
             ledger.remove(old)
         named = self._named(class_id, parts, names)
-        split = Split(split_id, number, class_id, PROPOSED, reason, variability, named, expires)
+        split = SplitRecord(
+            split_id, number, class_id, PROPOSED, reason, variability, named, expires
+        )
         ledger.put(split)
         return split
 
-    def apply(self, split: Split, names: Sequence[str], reason: str, verdict: str = "") -> Split:
+    def apply(
+        self, split: SplitRecord, names: Sequence[str], reason: str, verdict: str = ""
+    ) -> SplitRecord:
         """Eq. 4, R and I: the parts replace the leaf, and their statistics are built anew.
 
         Parts of one name are one class. A part with the name of another leaf joins that leaf.
@@ -116,10 +120,10 @@ class Splits:
         ledger.put(applied)
         return applied
 
-    def close(self, split: Split, reason: str, now: float, verdict: str = "") -> None:
+    def close(self, split: SplitRecord, reason: str, now: float, verdict: str = "") -> None:
         self._ledger.put(replace(split, state=REFUSED, reason=reason, verdict=verdict, closed=now))
 
-    def _of(self, class_id: str) -> list[Split]:
+    def _of(self, class_id: str) -> list[SplitRecord]:
         splits = (split for split in self._ledger.splits.values() if split.class_id == class_id)
         return sorted(splits, key=lambda split: split.number)
 
@@ -140,7 +144,7 @@ class Splits:
                 raise Conflict(f'"{holder.name}" is a class that is split; choose another name.')
         return named
 
-    def _joined(self, split: Split, parts: Sequence[Part]) -> list[Part]:
+    def _joined(self, split: SplitRecord, parts: Sequence[Part]) -> list[Part]:
         joined: dict[str, Part] = {}
         for part in parts:
             first = joined.get(name_key(part.name), part._replace(object_ids=()))

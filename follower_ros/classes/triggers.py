@@ -12,7 +12,7 @@ import numpy as np
 
 from follower_ros.classes import equations, groups
 from follower_ros.classes.equations import Floats, inner_products
-from follower_ros.classes.groups import MIN_GROUP, Labels, Samples
+from follower_ros.classes.groups import MIN_GROUP, ClassVectors, Labels
 from follower_ros.classes.settings import ClassSettings
 from follower_ros.errors import InvalidInput
 
@@ -43,7 +43,7 @@ class _Sign(NamedTuple):
     labels: Labels
 
 
-def assess(samples: Samples, entropy: float, settings: ClassSettings) -> Assessment:
+def assess(samples: ClassVectors, entropy: float, settings: ClassSettings) -> Assessment:
     """The trigger that the settings choose. `entropy` is the class's by Eq. 29."""
     if settings.trigger == "paper":
         return _paper(samples, entropy, settings)
@@ -95,7 +95,7 @@ def entropy_change(vectors: Floats, count: int) -> float:
     return equations.eigenvalue_entropy(new) - equations.eigenvalue_entropy(old)
 
 
-def _paper(samples: Samples, entropy: float, settings: ClassSettings) -> Assessment:
+def _paper(samples: ClassVectors, entropy: float, settings: ClassSettings) -> Assessment:
     """Eq. 36. Both sides are negated, so that a higher score means "split" here too."""
     limit = settings.entropy_threshold
     quiet = Assessment(-entropy, -limit)
@@ -109,7 +109,7 @@ def _paper(samples: Samples, entropy: float, settings: ClassSettings) -> Assessm
     return quiet._replace(reason=reason, labels=labels)
 
 
-def _mixture(samples: Samples) -> _Sign | None:
+def _mixture(samples: ClassVectors) -> _Sign | None:
     """Sub-groups, whenever their objects came."""
     grouping = groups.best_grouping(samples)
     if grouping is None:
@@ -120,7 +120,7 @@ def _mixture(samples: Samples) -> _Sign | None:
     return _Sign(grouping.silhouette / bar, reason, grouping.labels)
 
 
-def _spread(samples: Samples) -> _Sign | None:
+def _spread(samples: ClassVectors) -> _Sign | None:
     vectors, scatter = samples
     growing = (round(_FEWEST_NEW * 1.5**step) for step in itertools.count())
     most = min(len(vectors) - _FEWEST_OLD, _MOST_COMPARED)

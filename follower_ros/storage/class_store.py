@@ -5,18 +5,18 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from follower_ros.classes.ledger import Edit
 from follower_ros.classes.records import (
     ClassRecord,
     History,
+    LogPosition,
     Member,
     Operation,
     Part,
-    Place,
     Row,
-    Split,
+    SplitRecord,
     Variability,
 )
+from follower_ros.core.transactions import Edit
 from follower_ros.storage.database import Database
 
 FILE_NAME = "classes.db"
@@ -32,9 +32,9 @@ def _history(id: str, points: list[Any]) -> History:
     return History(id, tuple(Variability(*point) for point in points))
 
 
-def _split(variability: list[Any], parts: list[Any], **fields: Any) -> Split:
+def _split(variability: list[Any], parts: list[Any], **fields: Any) -> SplitRecord:
     restored = tuple(Part(id, name, tuple(object_ids)) for id, name, object_ids in parts)
-    return Split(variability=Variability(*variability), parts=restored, **fields)
+    return SplitRecord(variability=Variability(*variability), parts=restored, **fields)
 
 
 def _operation(classes: list[Any], members: list[Any], **fields: Any) -> Operation:
@@ -49,9 +49,9 @@ _KINDS: dict[type, tuple[str, Callable[..., Row]]] = {
     ClassRecord: ("class", ClassRecord),
     Member: ("member", Member),
     History: ("history", _history),
-    Split: ("split", _split),
+    SplitRecord: ("split", _split),
     Operation: ("operation", _operation),
-    Place: ("place", Place),
+    LogPosition: ("place", LogPosition),
 }
 
 
@@ -78,7 +78,7 @@ class ClassStore:
             raise self.database.damaged("its classes do not form a tree")
         return rows
 
-    def commit(self, edits: Sequence[Edit]) -> None:
+    def commit(self, edits: Sequence[Edit[Row]]) -> None:
         with self.database.transaction() as connection:
             for before, after in edits:
                 row = after or before

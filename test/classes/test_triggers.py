@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from follower_ros.classes import groups, triggers
-from follower_ros.classes.groups import Samples
+from follower_ros.classes.groups import ClassVectors
 from follower_ros.classes.settings import ClassSettings
 from follower_ros.errors import InvalidInput
 from support.kinds import WIDTH, vector
@@ -13,7 +13,7 @@ def cloud(kind, count, spread=0.3, first=0):
 
 
 def assess(*clouds, scatter=0.0, entropy=9.0, **settings):
-    samples = Samples(np.concatenate(clouds), scatter)
+    samples = ClassVectors(np.concatenate(clouds), scatter)
     return triggers.assess(samples, entropy, ClassSettings(**settings))
 
 
@@ -98,7 +98,7 @@ def test_a_higher_threshold_holds_a_split_back():
 
 
 def test_a_forced_partition_has_the_parts_asked_for_or_says_why_not():
-    samples = Samples(cloud("mug", 5))
+    samples = ClassVectors(cloud("mug", 5))
     assert [len(set(groups.partition(samples, parts))) for parts in (0, 3, 5)] == [2, 3, 5]
     for parts, cause in ((1, "2 to 8"), (9, "2 to 8"), (6, "too few")):
         with pytest.raises(InvalidInput, match=cause):

@@ -42,7 +42,7 @@ def robot(store):
 
 
 def tables(ledger):
-    kinds = ("classes", "members", "histories", "splits", "operations", "place")
+    kinds = ("classes", "members", "histories", "splits", "operations", "position")
     return [getattr(ledger, kind) for kind in kinds]
 
 

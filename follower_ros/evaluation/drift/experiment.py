@@ -6,7 +6,7 @@ import numpy as np
 
 from follower_ros.classes import triggers
 from follower_ros.classes.equations import Floats
-from follower_ros.classes.groups import Samples
+from follower_ros.classes.groups import ClassVectors
 from follower_ros.classes.settings import ClassSettings
 from follower_ros.classes.statistics import Statistics
 from follower_ros.evaluation.drift.tiles import SuperClass
@@ -54,7 +54,7 @@ def _curves(vectors: Floats, counts: list[int], settings: ClassSettings) -> dict
         statistics.put(str(count), vector)
         if count in counts:
             diagonal, eigenvalue, _ = statistics.variability()
-            score = triggers.assess(Samples(vectors[:count]), eigenvalue, settings).score
+            score = triggers.assess(ClassVectors(vectors[:count]), eigenvalue, settings).score
             points.append((diagonal, eigenvalue, score))
     return dict(zip(MEASURES, map(list, zip(*points, strict=True)), strict=True))
 
@@ -62,6 +62,6 @@ def _curves(vectors: Floats, counts: list[int], settings: ClassSettings) -> dict
 def _first_firing(vectors: Floats, old: int, settings: ClassSettings) -> int | None:
     for count in range(old + 1, len(vectors) + 1):
         # Only the paper's trigger reads the entropy of the whole class.
-        if triggers.assess(Samples(vectors[:count]), np.nan, settings).labels is not None:
+        if triggers.assess(ClassVectors(vectors[:count]), np.nan, settings).labels is not None:
             return count - old
     return None

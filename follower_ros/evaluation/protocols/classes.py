@@ -58,7 +58,9 @@ def run(study: Study, settings: ClassSettings, number: int) -> Run:
     splits, progress = [], []
     for step, sample in enumerate(order, 1):
         trial.show(sample)
-        core.follow(changes_after(trial.recognizer.memory, core.ledger.place.change, sys.maxsize))
+        core.follow(
+            changes_after(trial.recognizer.memory, core.ledger.position.change, sys.maxsize)
+        )
         while core.classifier.changed:
             for split in core.check().events:
                 if split.state == PROPOSED:

@@ -43,7 +43,7 @@ class Classifications:
 
     def _on_encounter(self, encounter: msg.Encounter) -> None:
         """Its own features classify an encounter that has no object yet."""
-        if encounter.fingerprint != self._core.ledger.place.fingerprint:
+        if encounter.fingerprint != self._core.ledger.position.fingerprint:
             return
         for block in encounter.blocks:
             if block.name == CLASS:

@@ -8,7 +8,7 @@ from rclpy.node import Node
 from std_msgs.msg import UInt64
 
 from follower_ros import srv
-from follower_ros.classes.restructurer import Outcome, Restructurer
+from follower_ros.classes.restructurer import ClassUpdate, Restructurer
 from follower_ros.classes.summary import ObjectSummary
 from follower_ros.errors import FollowerError, WrongEmbedder
 from follower_ros.nodes.calls import LATCHED, Caller, every
@@ -23,7 +23,9 @@ _POLL_SECONDS = 10.0  # A notice can be lost while DDS finds a restarted node.
 class LogReader:
     """Reads the whole log at the start and whenever it is another one, then what is added."""
 
-    def __init__(self, node: Node, core: Restructurer, announce: Callable[[Outcome], None]) -> None:
+    def __init__(
+        self, node: Node, core: Restructurer, announce: Callable[[ClassUpdate], None]
+    ) -> None:
         self.problem = ""
         """Why the last reading failed, if it did."""
         self._core, self._announce = core, announce
@@ -39,13 +41,13 @@ class LogReader:
         """Return once all that recognition has committed so far is taken in."""
         core = self._core
         while core.restored:
-            place = core.ledger.place
-            page = await self._page(place.change)
-            if place != core.ledger.place:
+            position = core.ledger.position
+            page = await self._page(position.change)
+            if position != core.ledger.position:
                 continue  # Another reading got there first.
-            if (page.store_id, page.fingerprint) != (place.store_id, place.fingerprint):
+            if (page.store_id, page.fingerprint) != (position.store_id, position.fingerprint):
                 break
-            if page.latest < place.change:
+            if page.latest < position.change:
                 break  # A backup was put in the store's place.
             if page.changes:
                 self._announce(core.follow([from_change(change) for change in page.changes]))

@@ -6,7 +6,7 @@ import numpy as np
 from builtin_interfaces.msg import Time
 
 from follower_ros import msg
-from follower_ros.classes.records import Split, Variability
+from follower_ros.classes.records import SplitRecord, Variability
 from follower_ros.classes.restructurer import Restructurer
 from follower_ros.classes.summary import ObjectSummary
 from follower_ros.core.encounter import SECOND
@@ -57,7 +57,7 @@ def to_variability(core: Restructurer, class_id: str, point: Variability) -> msg
     )
 
 
-def to_children(core: Restructurer, split: Split) -> list[msg.ClassInfo]:
+def to_children(core: Restructurer, split: SplitRecord) -> list[msg.ClassInfo]:
     classes = core.ledger.classes
     return [
         msg.ClassInfo(
@@ -71,7 +71,7 @@ def to_children(core: Restructurer, split: Split) -> list[msg.ClassInfo]:
     ]
 
 
-def to_event(core: Restructurer, split: Split, now: Time) -> msg.SplitEvent:
+def to_event(core: Restructurer, split: SplitRecord, now: Time) -> msg.SplitEvent:
     return msg.SplitEvent(
         stamp=now,
         id=split.id,
@@ -83,7 +83,7 @@ def to_event(core: Restructurer, split: Split, now: Time) -> msg.SplitEvent:
     )
 
 
-def to_question(core: Restructurer, split: Split) -> msg.Question:
+def to_question(core: Restructurer, split: SplitRecord) -> msg.Question:
     name = core.ledger.classes[split.class_id].name
     return msg.Question(
         id=split.id,
@@ -97,7 +97,7 @@ def to_question(core: Restructurer, split: Split) -> msg.Question:
     )
 
 
-def _options(core: Restructurer, split: Split) -> list[msg.Option]:
+def _options(core: Restructurer, split: SplitRecord) -> list[msg.Option]:
     return [
         msg.Option(id=part.id, name=part.name, encounter_ids=_shown(core, part.object_ids))
         for part in split.parts

@@ -10,7 +10,7 @@ from rclpy.parameter import Parameter
 from rclpy.qos import DurabilityPolicy, QoSProfile
 
 from follower_ros import msg, srv
-from follower_ros.classes.restructurer import Outcome, Restructurer
+from follower_ros.classes.restructurer import ClassUpdate, Restructurer
 from follower_ros.classes.settings import ClassSettings
 from follower_ros.core.encounter import SECOND
 from follower_ros.errors import FollowerError, StoreError, Unavailable
@@ -52,7 +52,7 @@ class RestructuringNode(Node):
         serve(self, srv.Undo, "undo_class", self._undo)
         self.add_on_set_parameters_callback(self._vet_head)
         Diagnostics(self, self._health)
-        self._announce(Outcome())
+        self._announce(ClassUpdate())
 
     def destroy_node(self) -> None:
         self._store.close()
@@ -72,13 +72,13 @@ class RestructuringNode(Node):
 
     def _configure(self, settings: ClassSettings) -> None:
         self._core.configure(settings)
-        self._announce(Outcome())
+        self._announce(ClassUpdate())
 
-    def _announce(self, outcome: Outcome) -> None:
+    def _announce(self, update: ClassUpdate) -> None:
         core = self._core
-        for class_id, point in outcome.measured:
+        for class_id, point in update.measured:
             self._variability.publish(messages.to_variability(core, class_id, point))
-        for split in outcome.events:
+        for split in update.events:
             event = messages.to_event(core, split, self.get_clock().now().to_msg())
             self._events.publish(event)
             name = event.variability.class_name
@@ -90,9 +90,9 @@ class RestructuringNode(Node):
         if core.classifier.changed and self._checks.is_canceled():
             self._checks.reset()
 
-    def _result(self, outcome: Outcome) -> msg.Result:
-        self._announce(outcome)
-        return msg.Result(message=outcome.message, operation_id=outcome.operation_id)
+    def _result(self, update: ClassUpdate) -> msg.Result:
+        self._announce(update)
+        return msg.Result(message=update.message, operation_id=update.operation_id)
 
     def _check(self) -> None:
         if self._core.restored and self._core.classifier.changed and not self._store_problem:
@@ -109,7 +109,7 @@ class RestructuringNode(Node):
         if self._core.wake():
             self._checks.reset()
 
-    def _unprompted(self, work: Callable[[], Outcome]) -> None:
+    def _unprompted(self, work: Callable[[], ClassUpdate]) -> None:
         """Nobody waits for a reply, so a full disk shows in the diagnostics and is tried again."""
         try:
             self._announce(work())
@@ -155,10 +155,10 @@ class RestructuringNode(Node):
         self, request: srv.SplitClass.Request, response: srv.SplitClass.Response
     ) -> None:
         await self._catch_up()
-        outcome = self._core.split(request.class_name, request.parts, request.apply, request.names)
-        response.result = self._result(outcome)
-        response.split_id = outcome.events[-1].id
-        response.children = messages.to_children(self._core, outcome.events[-1])
+        update = self._core.split(request.class_name, request.parts, request.apply, request.names)
+        response.result = self._result(update)
+        response.split_id = update.events[-1].id
+        response.children = messages.to_children(self._core, update.events[-1])
 
     def _undo(self, request: srv.Undo.Request, response: srv.Undo.Response) -> None:
         response.result = self._result(self._core.undo(request.operation_id))
@@ -170,7 +170,7 @@ class RestructuringNode(Node):
             "objects": len(core.classifier.objects),
             "open_questions": len(core.splits.open()),
             "classes_to_check": len(core.classifier.changed),
-            "change": core.ledger.place.change,
+            "change": core.ledger.position.change,
         }
         if self._store_problem:
             return Health(ERROR, self._store_problem, values)
