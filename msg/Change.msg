@@ -10,3 +10,4 @@ string shown_encounter_id  # the encounter whose picture stands for it
 float32[] vector           # the mean class block of its encounters; empty once it is merged, ignored or forgotten
 float32 scatter            # the variance of those class blocks, summed over dimensions; 0 with one encounter
 string merged_into         # the object that took its encounters; empty unless merged
+uint64 lesson_number       # of the lesson that gave taught_class: rises with each such lesson, falls when one is undone

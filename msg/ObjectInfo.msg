@@ -6,4 +6,7 @@ bool ignored               # the operator said to ignore it
 uint64 times_seen          # its encounters, those no longer kept included
 uint32 encounters          # how many are kept
 string shown_encounter_id  # the encounter whose picture stands for it
-EncounterInfo last_seen
+EncounterInfo last_seen    # its latest encounter, with the stamp, camera and box of its latest sighting if it has one
+Sighting[<=1] sighting     # the latest; empty until one of this robot's cameras has seen it
+float64 seconds_ago        # since that sighting, when the reply was made; NaN without one
+bool in_view               # a camera sees it now

@@ -22,3 +22,4 @@ float32 distance                  # to the closest stored encounter, in the meth
 float32 confidence                # from 0 to 1, that status and object_id are right
 string decided_by                 # SYSTEM or OPERATOR
 string question_id                # empty unless status is ASKING
+bool revised                      # it was not seen anew: a rename, merge, answer or repair changed an earlier result
