@@ -3,9 +3,17 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
+import numpy as np
+from numpy.typing import NDArray
+
+from follower_ros.core.camera import CameraModel
 from follower_ros.core.encounter import Box, Image
+from follower_ros.core.pose import Pose
+
+Depth = NDArray[np.float32]
+"""Metres along the optical axis, by row and column. NaN where nothing was measured."""
 
 
 class Detection(NamedTuple):
@@ -16,6 +24,39 @@ class Detection(NamedTuple):
     """The detector's own track, if it keeps any."""
 
 
+class Geometry(Protocol):
+    """Where a frame's depth, camera model and pose are found. A size is a width and a height."""
+
+    @property
+    def has_map(self) -> bool: ...
+
+    def depth_for(self, size: tuple[int, int]) -> Depth | None: ...
+
+    def camera_for(self, size: tuple[int, int]) -> CameraModel | None: ...
+
+    @property
+    def pose(self) -> Pose | None: ...
+
+
+@dataclass(frozen=True, eq=False)
+class KnownGeometry:
+    """For values that are at hand already, and fit the frame's size."""
+
+    depth: Depth | None = field(default=None, repr=False)
+    camera: CameraModel | None = None
+    pose: Pose | None = None
+
+    @property
+    def has_map(self) -> bool:
+        return self.pose is not None
+
+    def depth_for(self, size: tuple[int, int]) -> Depth | None:
+        return self.depth
+
+    def camera_for(self, size: tuple[int, int]) -> CameraModel | None:
+        return self.camera
+
+
 @dataclass(frozen=True, eq=False)
 class Observation:
     """One frame, with whatever else belongs to its stamp. It is decoded only when needed."""
@@ -24,6 +65,8 @@ class Observation:
     decode: Callable[[], Image] = field(repr=False)
     frame_id: str = "camera"
     detections: Sequence[Detection] = ()
+    geometry: Geometry = field(default_factory=KnownGeometry, repr=False)
+    """It is asked each time, so what was late for the frame may be there a moment after."""
 
     @classmethod
     def of(cls, stamp: int, image: Image, frame_id: str = "") -> "Observation":
@@ -33,6 +76,26 @@ class Observation:
     @cached_property
     def image(self) -> Image:
         return self.decode()
+
+    @property
+    def depth(self) -> Depth | None:
+        """One distance for each pixel of `image`."""
+        return self.geometry.depth_for((self.image.shape[1], self.image.shape[0]))
+
+    @property
+    def camera(self) -> CameraModel | None:
+        """In the pixels of `image`."""
+        return self.geometry.camera_for((self.image.shape[1], self.image.shape[0]))
+
+    @property
+    def pose(self) -> Pose | None:
+        """From the camera's optical frame into the map."""
+        return self.geometry.pose
+
+    @property
+    def has_map(self) -> bool:
+        """Whether transforms join the camera to the map at all, be it not at this stamp."""
+        return self.geometry.has_map
 
     def decoded(self) -> "Observation":
         """A copy that holds its pixels, and so outlives the reader that it came from."""

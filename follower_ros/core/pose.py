@@ -1,0 +1,68 @@
+"""Where one coordinate frame lies in another."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Points = NDArray[np.float64]
+"""Coordinates along the last axis: (..., 3) in metres, or (..., 2) in pixels."""
+
+
+@dataclass(frozen=True)
+class Pose:
+    """A rigid motion that takes a child frame's points, such as a camera's, into `frame_id`."""
+
+    frame_id: str
+    translation: tuple[float, float, float] = (0.0, 0.0, 0.0)
+    rotation: tuple[float, float, float, float] = (0.0, 0.0, 0.0, 1.0)
+    """A unit quaternion: x, y, z, w."""
+
+    @property
+    def matrix(self) -> Points:
+        """The rotation, 3 x 3."""
+        x, y, z, w = self.rotation
+        cross = np.array([[0, -z, y], [z, 0, -x], [-y, x, 0]], float)
+        return np.asarray(np.eye(3) + 2 * w * cross + 2 * cross @ cross)
+
+    @property
+    def distance(self) -> float:
+        return math.hypot(*self.translation)
+
+    @property
+    def angle(self) -> float:
+        """Of the rotation, in radians from 0 to pi."""
+        return 2 * math.atan2(math.hypot(*self.rotation[:3]), abs(self.rotation[3]))
+
+    def apply(self, points: ArrayLike) -> Points:
+        """The child frame's points in `frame_id`."""
+        return np.asarray(np.asarray(points, float) @ self.matrix.T + self.translation)
+
+    def inverse(self, child: str = "") -> "Pose":
+        """The motion back, into the child frame."""
+        x, y, z, w = self.rotation
+        return Pose(child, tuple((-self.matrix.T @ self.translation).tolist()), (-x, -y, -z, w))
+
+    def __matmul__(self, inner: "Pose") -> "Pose":
+        """First `inner`, then this: (map <- base) @ (base <- camera) is map <- camera."""
+        (x, y, z, w), (a, b, c, d) = self.rotation, inner.rotation
+        rotation = (
+            w * a + x * d + y * c - z * b,
+            w * b - x * c + y * d + z * a,
+            w * c + x * b - y * a + z * d,
+            w * d - x * a - y * b - z * c,
+        )
+        return Pose(self.frame_id, tuple(self.apply(inner.translation).tolist()), rotation)
+
+    def towards(self, other: "Pose", share: float) -> "Pose":
+        """Part of the way to another pose: along a line, and by the shortest turn (slerp)."""
+        step = self.inverse() @ other
+        turn = np.array([0.0, 0.0, 0.0, 1.0])
+        if length := math.hypot(*step.rotation[:3]):
+            half = math.copysign(share * step.angle / 2, step.rotation[3])
+            turn = np.append(
+                np.multiply(step.rotation[:3], math.sin(half) / length), math.cos(half)
+            )
+        shift = np.multiply(step.translation, share)
+        return self @ Pose("", tuple(shift.tolist()), tuple(turn.tolist()))
