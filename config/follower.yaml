@@ -131,7 +131,7 @@
     console_address: "127.0.0.1"
     # The port to listen on, or the next free one of ten. 0 takes any free port.
     console_port: 8470
-    # A secret of 16 characters or more that a browser must give.
+    # A secret of 16 characters or more that a browser must give. It reads back as "(hidden)".
     console_token: ""
     # Host names that the console is reached by besides this machine's, comma-separated.
     console_hosts: ""

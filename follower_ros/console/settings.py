@@ -21,7 +21,10 @@ class ConsoleSettings(Settings):
         limits=(0, 65535),
     )
     console_token: str = setting(
-        "", f"A secret of {MIN_TOKEN_LENGTH} characters or more that a browser must give."
+        "",
+        f"A secret of {MIN_TOKEN_LENGTH} characters or more that a browser must give. "
+        'It reads back as "(hidden)".',
+        secret=True,
     )
     console_hosts: str = setting(
         "", "Host names that the console is reached by besides this machine's, comma-separated."

@@ -31,13 +31,15 @@ class Spec:
     limits: tuple[float, float] | None
     choices: tuple[str, ...]
     live: bool
+    secret: bool
 
     def checked(self, name: str, value: object) -> Value:
         kind = type(self.default)
         if kind is float and type(value) is int:
             value = float(value)
         if type(value) is not kind or not isinstance(value, Value):
-            raise InvalidInput(f"Parameter {name} must be {_TYPE_NAMES[kind]}, not {value!r}.")
+            given = "; put it in quotes" if self.secret else f", not {value!r}"
+            raise InvalidInput(f"Parameter {name} must be {_TYPE_NAMES[kind]}{given}.")
         if self.choices:
             value = str(value).strip().lower()
             if value not in self.choices:
@@ -56,10 +58,14 @@ def setting(
     limits: tuple[float, float] | None = None,
     choices: tuple[str, ...] = (),
     live: bool = False,
+    secret: bool = False,
 ) -> V:
-    """Declare a field of a `Settings` dataclass. A `live` one may change while its node runs."""
-    spec = Spec(default, description, limits, choices, live)
-    return dataclasses.field(default=default, metadata={"spec": spec})
+    """Declare a field of a `Settings` dataclass. A `live` one may change while its node runs.
+
+    A `secret` is text that is given to its node and never told to anyone.
+    """
+    spec = Spec(default, description, limits, choices, live, secret)
+    return dataclasses.field(default=default, repr=not secret, metadata={"spec": spec})
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,8 @@ from follower_ros.nodes.catalog import default_settings
 
 S = TypeVar("S", bound=Settings)
 
+_HIDDEN = "(hidden)"
+
 
 def declare(node: Node, defaults: S, on_change: Callable[[S], None] | None = None) -> S:
     """Declare the parameters and return their values. `on_change` gets each later, valid set."""
@@ -29,7 +31,11 @@ def declare(node: Node, defaults: S, on_change: Callable[[S], None] | None = Non
     settings = defaults.updated({name: given[name] for name in given.keys() & specs.keys()})
     for name, spec in specs.items():
         descriptor = _descriptor(spec, live=spec.live and on_change is not None)
-        node.declare_parameter(name, getattr(settings, name), descriptor, ignore_override=True)
+        value = getattr(settings, name)
+        # Any node can read a parameter, and its value goes out on /parameter_events too.
+        node.declare_parameter(
+            name, _HIDDEN if spec.secret and value else value, descriptor, ignore_override=True
+        )
 
     def as_declared(parameter: Parameter) -> Parameter:
         """`ros2 param set NODE effort 1` sends a whole number."""

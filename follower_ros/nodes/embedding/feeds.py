@@ -101,7 +101,7 @@ class Feed:
             if self._kinds.keys() & kinds
             and self._node.count_publishers(topic)
             and "/annotated" not in topic
-            and not topic.endswith("/objects")
+            and not topic.endswith(("/objects", "/live_view/compressed"))
         ]
         if others:
             named = ", ".join(others[:_TOPICS_NAMED])
