@@ -10,3 +10,4 @@ EncounterInfo last_seen    # its latest encounter, with the stamp, camera and bo
 Sighting[<=1] sighting     # the latest; empty until one of this robot's cameras has seen it
 float64 seconds_ago        # since that sighting, when the reply was made; NaN without one
 bool in_view               # a camera sees it now
+string suggestion          # what the naming node takes an unnamed object for, such as "mug"; never its name

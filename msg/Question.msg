@@ -14,3 +14,4 @@ string encounter_id              # the encounter asked about; empty in a split
 string subject_id                # that encounter's object, or the class to split
 string subject_name              # its name; empty if it has none
 Option[] options                 # up to three objects, or the proposed classes
+string subject_suggestion        # for an unnamed subject, as in ObjectInfo
