@@ -8,15 +8,19 @@ find_package(builtin_interfaces REQUIRED)
 find_package(sensor_msgs REQUIRED)
 find_package(std_msgs REQUIRED)
 
-file(GLOB interfaces RELATIVE "${PROJECT_SOURCE_DIR}" CONFIGURE_DEPENDS msg/*.msg srv/*.srv)
+file(GLOB interfaces RELATIVE "${PROJECT_SOURCE_DIR}" CONFIGURE_DEPENDS
+  msg/*.msg srv/*.srv action/*.action)
 rosidl_generate_interfaces(${PROJECT_NAME} ${interfaces}
   DEPENDENCIES builtin_interfaces sensor_msgs std_msgs)
 
-# CMake refuses to export NumPy's include folder when a venv inside this checkout holds it.
+# The generator of the ROS wheels exports NumPy's include folder, which CMake refuses when a venv
+# inside this checkout holds it. The released generator exports no such folder.
 set(bindings ${PROJECT_NAME}__rosidl_generator_py)
 get_target_property(includes ${bindings} INTERFACE_INCLUDE_DIRECTORIES)
-set_target_properties(${bindings} PROPERTIES
-  INTERFACE_INCLUDE_DIRECTORIES "$<BUILD_INTERFACE:${includes}>")
+if(includes)
+  set_target_properties(${bindings} PROPERTIES
+    INTERFACE_INCLUDE_DIRECTORIES "$<BUILD_INTERFACE:${includes}>")
+endif()
 
 # ament_python_install_package would clash with the generated package of the same name,
 # so the code is installed into that package's folder.
