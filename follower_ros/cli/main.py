@@ -38,6 +38,7 @@ COMMANDS = {
     "evaluate-drift": "drift:evaluate_drift",
     "memory": "memory:app",
     "bench": "bench:bench",
+    "download": "download:download",
     "doctor": "doctor:doctor",
 }
 

@@ -2,18 +2,16 @@
 
 import functools
 import hashlib
-import logging
-import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
 
 from follower_ros.core.settings import cache_folder, expanded
 from follower_ros.errors import InvalidInput, Unavailable
+from follower_ros.vision.models import hub
 
 UNNAMED = "local"
 
-_HUB_FILE = "model.safetensors"
 _FILE_SUFFIXES = (".safetensors", ".pth", ".pt", ".bin")
 _TORCHVISION_NAME = re.compile(r"resnet(18|34|50|101|152)", re.IGNORECASE)
 _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
@@ -32,9 +30,6 @@ _PUBLISHED = {
     "394f9c45": "resnet152",
 }
 
-# The hub's client reads this as it loads, and otherwise reports what it is used from.
-os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-
 
 @dataclass(frozen=True)
 class Weights:
@@ -51,12 +46,10 @@ def local_weights(backbone: str) -> Weights | None:
         path = _torchvision_path(backbone)
         return _identified(path, backbone.lower()) if path.is_file() else None
     if _is_hub_name(backbone):
-        from huggingface_hub import try_to_load_from_cache
-
-        cached = try_to_load_from_cache(backbone, _HUB_FILE)
-        return _identified(Path(cached), backbone) if isinstance(cached, str) else None
+        folder = hub.local_model(hub.named(backbone))
+        return _identified(folder / hub.WEIGHTS, backbone) if folder else None
     path = expanded(backbone)
-    path = path / _HUB_FILE if path.is_dir() else path
+    path = path / hub.WEIGHTS if path.is_dir() else path
     if not path.is_file():
         raise InvalidInput(
             f"There is no weights file {str(path)!r}; backbone is a file, a Hugging Face name such"
@@ -70,32 +63,20 @@ def find_weights(backbone: str) -> Weights:
     backbone = backbone.strip()
     if weights := local_weights(backbone):
         return weights
-    download = _from_torchvision if _TORCHVISION_NAME.fullmatch(backbone) else _from_hub
     try:
-        path = download(backbone)
-    except Exception as error:  # Each HTTP library, and each version of it, has its own errors.
-        cause = (str(error).strip() or type(error).__name__).splitlines()[0]
-        raise Unavailable(
-            f"The weights of {backbone} are not on this machine and the download failed ({cause});"
-            " check the name, connect once, or set backbone to a weights file."
-        ) from error
+        if _TORCHVISION_NAME.fullmatch(backbone):
+            with hub.downloading(backbone):
+                path = _from_torchvision(backbone)
+        else:
+            path = hub.find_model(hub.named(backbone)) / hub.WEIGHTS
+    except Unavailable as error:
+        raise Unavailable(f"{error} Or set backbone to a weights file.") from error
     return _identified(path, backbone)
 
 
 def _is_hub_name(text: str) -> bool:
     is_path = text.endswith(_FILE_SUFFIXES) or Path(text).exists()
     return bool(_HUB_NAME.fullmatch(text)) and not is_path
-
-
-def _from_hub(name: str) -> Path:
-    from huggingface_hub import constants, get_hf_file_metadata, hf_hub_download, hf_hub_url
-
-    # With no network the download retries aloud for half a minute, and then hides the cause.
-    file = get_hf_file_metadata(hf_hub_url(name, _HUB_FILE), timeout=constants.HF_HUB_ETAG_TIMEOUT)
-    # Its progress bar shows only on a terminal, and so not under ros2 launch.
-    megabytes = (file.size or 0) / 1e6
-    logging.getLogger(__name__).warning("Downloading %s (%.0f MB), this once.", name, megabytes)
-    return Path(hf_hub_download(name, _HUB_FILE))
 
 
 def _torchvision_path(name: str) -> Path:

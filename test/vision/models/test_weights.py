@@ -1,5 +1,6 @@
 import hashlib
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -10,7 +11,9 @@ from types import SimpleNamespace
 import pytest
 
 from follower_ros.errors import InvalidInput, Unavailable
+from follower_ros.vision.models import hub
 from follower_ros.vision.models.weights import find_weights, local_weights
+from follower_ros.vision.settings import EmbedderSettings
 from support.backbones import RESNET
 
 CONTENT = b"not really weights" * 1000
@@ -28,7 +31,8 @@ def server():
             self.send_response(404 if "absent" in self.path else 200)
             self.send_header("Content-Length", str(len(CONTENT)))
             self.send_header("ETag", f'"{DIGEST}"')
-            self.send_header("X-Repo-Commit", "0" * 40)
+            revision = self.path.split("/")[-2]
+            self.send_header("X-Repo-Commit", revision if len(revision) == 40 else "0" * 40)
             self.end_headers()
 
         def do_GET(self):
@@ -44,8 +48,14 @@ def server():
         http.shutdown()
 
 
-def from_hub(name, server, home):
-    """In a process of its own, since the hub's client reads its address as it loads."""
+def in_a_process(code, server, home, **environment):
+    """The hub's client reads its address as it loads."""
+    places = {"HF_ENDPOINT": server.url, "HF_HOME": str(home), "HF_HUB_CACHE": str(home)}
+    environment = {**os.environ, **places, "HF_HUB_OFFLINE": "0", hub.FOLDER: "", **environment}
+    return subprocess.check_output([sys.executable, "-c", code], env=environment, text=True)
+
+
+def from_hub(name, server, home, **environment):
     code = f"""
 from follower_ros.errors import FollowerError
 from follower_ros.vision.models.weights import find_weights
@@ -54,9 +64,7 @@ try:
 except FollowerError as error:
     print(error)
 """
-    places = {"HF_ENDPOINT": server.url, "HF_HOME": str(home), "HF_HUB_CACHE": str(home)}
-    environment = {**os.environ, **places, "HF_HUB_OFFLINE": "0"}
-    return subprocess.check_output([sys.executable, "-c", code], env=environment, text=True)
+    return in_a_process(code, server, home, **environment)
 
 
 def test_hub_weights_are_downloaded_once_and_nothing_else_is_requested(server, tmp_path):
@@ -67,9 +75,34 @@ def test_hub_weights_are_downloaded_once_and_nothing_else_is_requested(server, t
     assert server.requests == []
 
 
+def test_every_default_model_is_pinned_to_a_commit():
+    assert hub.named(EmbedderSettings().backbone) in hub.DEFAULTS
+    assert all(re.fullmatch("[0-9a-f]{40}", model.revision) for model in hub.DEFAULTS)
+
+
+def test_a_model_of_several_files_is_fetched_whole_at_its_revision(server, tmp_path):
+    code = "from follower_ros.vision.models import hub; print(hub.find_model(hub.SIGLIP))"
+    folder = tmp_path / in_a_process(code, server, tmp_path).strip()
+    address = f"/{hub.SIGLIP.name}/resolve/{hub.SIGLIP.revision}"
+    assert set(server.requests) == {f"{address}/{file}" for file in hub.SIGLIP.files}
+    (folder / hub.SIGLIP.files[-1]).unlink()  # as after a download that was cut short
+    in_a_process(code, server, tmp_path)
+    assert {file.name for file in folder.iterdir()} == set(hub.SIGLIP.files)
+
+
+def test_the_folder_that_download_fills_needs_no_network(server, tmp_path):
+    models = str(tmp_path / "models")
+    code = f"from follower_ros.cli.download import *; download(Path({models!r}))"
+    assert f"{hub.FOLDER}=" in in_a_process(code, server, tmp_path / "laptop")
+    shutil.rmtree(tmp_path / "laptop")
+    server.requests.clear()
+    printed = from_hub(hub.DINOV2.name, server, tmp_path / "robot", **{hub.FOLDER: models})
+    assert (printed.strip(), server.requests) == (DIGEST[:12], [])
+
+
 def test_a_failed_download_is_one_line_that_says_what_to_do(server, tmp_path):
     (line,) = from_hub("lab/absent", server, tmp_path).splitlines()
-    assert "lab/absent are not on this machine" in line
+    assert "lab/absent is not on this machine" in line
     assert "set backbone to a weights file" in line
 
 
