@@ -1,7 +1,6 @@
 """Embedded encounters on disk, found by the content of their files and by what embedded them."""
 
 import ast
-import dataclasses
 import hashlib
 import inspect
 import io
@@ -15,13 +14,13 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple
 
-import numpy as np
-
-from follower_ros.core.encounter import SECOND, Blocks, Box, Encounter, View
+from follower_ros.core.codec import EncodedEncounter, decode_encounter, encode_encounter
+from follower_ros.core.encounter import SECOND, Encounter
+from follower_ros.core.privacy import private_file, private_folder
 from follower_ros.core.settings import cache_folder
 from follower_ros.errors import InvalidInput
 
-FORMAT = 1
+FORMAT = 2
 _SETTLED = 2 * SECOND
 """A file changed more recently than this could change again without its times showing it."""
 
@@ -80,8 +79,8 @@ class Cache:
     def _write(self, name: str, data: bytes) -> None:
         unfinished = self._folder / f"{name}.{os.getpid()}.part"
         try:
-            self._folder.mkdir(parents=True, exist_ok=True)
-            unfinished.write_bytes(data)
+            private_folder(self._folder)
+            private_file(unfinished).write_bytes(data)
             unfinished.replace(self._folder / name)
         except OSError as error:
             self._warn(f"Embeddings cannot be cached in {self._folder}: {error.strerror}.")
@@ -105,31 +104,13 @@ def _file_digest(path: Path) -> str:
 
 
 def _packed(encounter: Encounter, data: io.BytesIO) -> Any:
-    """The encounter's fields, with each block and picture replaced by its length in `data`."""
-
-    def lengths(blocks: Blocks) -> dict[str, int]:
-        return {name: data.write(np.asarray(b, "<f2").tobytes()) for name, b in blocks.items()}
-
-    fields = {field.name: getattr(encounter, field.name) for field in dataclasses.fields(encounter)}
-    return fields | {
-        "blocks": lengths(encounter.blocks),
-        "views": [
-            (v.stamp, v.box, data.write(v.picture), lengths(v.blocks)) for v in encounter.views
-        ],
-    }
+    """The encoded encounter and its pictures, with all bytes replaced by their length in `data`."""
+    encoded = encode_encounter(encounter)
+    fields = encoded._asdict() | {"features": data.write(encoded.features)}
+    return fields, [data.write(view.picture) for view in encounter.views]
 
 
-def _unpacked(fields: dict[str, Any], data: io.BytesIO) -> Encounter:
-    def blocks(lengths: dict[str, int]) -> Blocks:
-        return {name: np.frombuffer(data.read(size), "<f2") for name, size in lengths.items()}
-
-    restored: dict[str, Any] = {
-        "blocks": blocks(fields["blocks"]),
-        "views": tuple(
-            View(stamp, Box(*box), data.read(size), blocks(lengths))
-            for stamp, box, size, lengths in fields["views"]
-        ),
-        "frame_size": tuple(fields["frame_size"]),
-        "visible_with": tuple(fields["visible_with"]),
-    }
-    return Encounter(**fields | restored)
+def _unpacked(packed: Any, data: io.BytesIO) -> Encounter:
+    fields, pictures = packed
+    encoded = EncodedEncounter(**fields | {"features": data.read(fields["features"])})
+    return decode_encounter(encoded, [data.read(size) for size in pictures])

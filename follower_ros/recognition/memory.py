@@ -1,16 +1,15 @@
 """The paper's M and K, with names and open questions: tables that change in transactions."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
-from typing import Any, Protocol
+from typing import Any
 
 from follower_ros.core.encounter import Encounter
 from follower_ros.core.identity import match_id, name_key, short
+from follower_ros.core.transactions import Journal, Tables
 from follower_ros.errors import NotFound
 from follower_ros.recognition.records import (
     Alias,
-    Edit,
     LogEntry,
     ObjectRecord,
     Operation,
@@ -25,20 +24,8 @@ from follower_ros.recognition.records import (
 _RECEIPTS_KEPT = 4096
 
 
-class Journal(Protocol):
-    """Where memory is persisted."""
-
-    def rows(self) -> Iterable[Row]:
-        """Everything stored, numbered rows in order. Encounters come without their pictures."""
-
-    def commit(self, edits: Sequence[Edit]) -> None:
-        """Make all of the edits durable, or none and raise StoreError."""
-
-
-class Memory:
-    """Read the tables directly; change them only with `put` and `remove` in a `transaction`."""
-
-    def __init__(self, journal: Journal | None = None) -> None:
+class Memory(Tables[Row]):
+    def __init__(self, journal: Journal[Row] | None = None) -> None:
         self.encounters: dict[str, Encounter] = {}
         self.placements: dict[str, Placement] = {}
         self.objects: dict[str, ObjectRecord] = {}
@@ -48,8 +35,8 @@ class Memory:
         self.receipts: dict[str, Receipt] = {}
         self.log: dict[str, LogEntry] = {}
         self.operations: dict[str, Operation] = {}
-        self._tallies: dict[str, Tally] = {}
-        self._tables: dict[type, dict[str, Any]] = {
+        self._tallies = {"tally": Tally()}
+        tables: dict[type, dict[str, Any]] = {
             Encounter: self.encounters,
             Placement: self.placements,
             ObjectRecord: self.objects,
@@ -64,14 +51,8 @@ class Memory:
         self._members: dict[str, set[str]] = {}
         self._pairs_of: dict[str, set[str]] = {}
         self._named: dict[str, str] = {}
-        self._journal = journal
-        self.edits: list[Edit] = []
-        """What the open transaction has done so far."""
         self.on_edit: Callable[[Row | None, Row | None], None] = lambda before, after: None
-        self._apply(None, Tally())
-        for row in journal.rows() if journal else ():
-            self._apply(self.current(row), row)
-        self._number = self.tally.number
+        super().__init__(tables, journal)
         self.latest_change = max((entry.number for entry in self.log.values()), default=0)
 
     @property
@@ -82,10 +63,6 @@ class Memory:
     def fingerprint(self) -> str:
         """The embedder of all stored encounters; empty while there are none."""
         return next(reversed(self.encounters.values())).fingerprint if self.encounters else ""
-
-    def current(self, row: Row) -> Any:
-        """The row that now has this one's type and id, or None."""
-        return self._tables[type(row)].get(row.id)
 
     def members(self, object_id: str) -> list[str]:
         """An object's encounters, the oldest first."""
@@ -149,68 +126,32 @@ class Memory:
             others += (pair.other(i) for pair in self.pairs_of(i) if not pair.same)
         return self.objects_of(others)
 
-    def next_number(self) -> int:
-        self._number += 1
-        return self._number
-
-    def put(self, row: Row) -> None:
-        before = self.current(row)
-        self.edits.append(Edit(before, row))
-        self._apply(before, row)
-
-    def remove(self, row: Row) -> None:
-        before = self.current(row)
-        self.edits.append(Edit(before, None))
-        self._apply(before, None)
-
     def acknowledge(self, request_id: str, content: str = "", operation_id: str = "") -> None:
         self.put(Receipt(request_id, self.next_number(), content, operation_id))
         if len(self.receipts) > _RECEIPTS_KEPT:
             self.remove(next(iter(self.receipts.values())))
 
-    @contextmanager
-    def transaction(self) -> Iterator[None]:
-        """All edits inside reach the journal together. If anything fails, memory is as before."""
-        self.edits = []
-        try:
-            yield
-            if self.edits:
-                logged = self._log_changed_objects()
-                self.put(replace(self.tally, number=self._number))
-                if self._journal:
-                    self._journal.commit(self.edits)
-                    self._release_pictures()
-                if logged:
-                    self.latest_change = self._number
-        except BaseException:
-            for before, after in reversed(self.edits):
-                self._apply(after, before)
-            self._number = self.tally.number
-            raise
-        finally:
-            self.edits = []
-
-    def _log_changed_objects(self) -> bool:
+    def _before_commit(self) -> None:
         rows = [row for edit in self.edits for row in edit]
         changed = {row.object_id: None for row in rows if isinstance(row, Placement)}
-        changed.update({row.id: None for row in rows if isinstance(row, ObjectRecord)})
+        changed.update({row.id: None for row in rows if isinstance(row, ObjectRecord | Alias)})
         for object_id in changed:
             self.put(LogEntry(object_id, self.next_number()))
-        return bool(changed)
+        self.put(replace(self.tally, number=self._number))
 
-    def _release_pictures(self) -> None:
+    def _after_commit(self) -> None:
         for _, row in self.edits:
-            if isinstance(row, Encounter) and row.id in self.encounters:
+            if isinstance(row, LogEntry):
+                self.latest_change = row.number
+            elif isinstance(row, Encounter) and self._journal and row.id in self.encounters:
+                # The journal has the pictures now.
                 views = tuple(replace(view, picture=b"") for view in row.views)
                 self.encounters[row.id] = replace(row, views=views)
 
-    def _apply(self, before: Row | None, after: Row | None) -> None:
+    def _on_edit(self, before: Row | None, after: Row | None) -> None:
         if before is not None:
-            if after is None:
-                del self._tables[type(before)][before.id]
             self._unlink(before)
         if after is not None:
-            self._tables[type(after)][after.id] = after
             self._link(after)
         self.on_edit(before, after)
 

@@ -7,14 +7,15 @@ from dataclasses import replace
 
 from follower_ros.core.encounter import Encounter
 from follower_ros.core.identity import match_id
+from follower_ros.core.transactions import Journal
 from follower_ros.errors import Conflict
 from follower_ros.recognition import grouping, outcomes, questions, retention
-from follower_ros.recognition.memory import Journal, Memory
+from follower_ros.recognition.memory import Memory
 from follower_ros.recognition.method import Ask, Judgement, Method
 from follower_ros.recognition.outcomes import Outcome, Recognition
 from follower_ros.recognition.paper import PaperMethod
 from follower_ros.recognition.questions import Answer
-from follower_ros.recognition.records import IDENTITY, Placement, Question
+from follower_ros.recognition.records import IDENTITY, Placement, Question, Row
 from follower_ros.recognition.settings import RecognitionSettings
 from follower_ros.recognition.undo import record_operation
 from follower_ros.recognition.validation import check_encounter
@@ -37,7 +38,7 @@ class Recognizer:
     def __init__(
         self,
         settings: RecognitionSettings,
-        journal: Journal | None = None,
+        journal: Journal[Row] | None = None,
         clock: Callable[[], float] = time.time,
     ) -> None:
         self.memory = Memory(journal)

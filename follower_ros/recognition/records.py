@@ -138,9 +138,4 @@ class Operation:
 
 Row = Encounter | Undoable | Question | Receipt | LogEntry | Tally | Operation
 
-
-class Edit(NamedTuple):
-    """One row added (no `before`), replaced, or removed (no `after`)."""
-
-    before: Row | None
-    after: Row | None
+Edit = tuple[Row | None, Row | None]

@@ -7,6 +7,7 @@ from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any
 
+from follower_ros.core.privacy import private_file, private_folder, restrict
 from follower_ros.core.settings import expanded
 from follower_ros.errors import StoreError
 
@@ -90,7 +91,7 @@ class Database:
 
     def copy_to(self, path: Path) -> None:
         """Write a consistent copy as one file."""
-        with self._reporting("copy"), closing(sqlite3.connect(path)) as copy:
+        with self._reporting("copy"), closing(sqlite3.connect(private_file(path))) as copy:
             self._connection.backup(copy)
             copy.execute("PRAGMA journal_mode = DELETE")
 
@@ -117,14 +118,18 @@ class Database:
     def _connect(self, versions: Sequence[str]) -> None:
         if self.path.parent.is_file():
             raise StoreError(f"{self.path.parent} is a file, and a store is a folder.")
-        self.path.parent.mkdir(parents=True, exist_ok=True)
-        lock = self._open.enter_context(self.path.with_suffix(".lock").open("a"))
+        private_folder(self.path.parent)
+        lock = self._open.enter_context(private_file(self.path.with_suffix(".lock")).open("a"))
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             raise StoreError(
                 f"Another process is using {self.path}. Stop it, or use another store."
             ) from None
+        # SQLite gives the files that it makes beside a database the mode of that database.
+        private_file(self.path)
+        for beside in self.path.parent.glob(f"{self.path.name}-*"):
+            restrict(beside)
         self._connection = self._connected(f"{self.path.resolve().as_uri()}?mode=rwc")
         version = self._version(len(versions))
         for pragma in ("journal_mode = WAL", "synchronous = FULL", "secure_delete = ON"):

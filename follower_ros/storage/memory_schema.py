@@ -3,14 +3,13 @@
 import dataclasses
 import functools
 import json
-import sys
-import zlib
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from follower_ros.core.encounter import Blocks, Box, Encounter, View
+from follower_ros.core import codec
+from follower_ros.core.encounter import Encounter
 from follower_ros.recognition.records import (
     Alias,
     Candidate,
@@ -79,6 +78,9 @@ VERSIONS = (
         asked_at TEXT NOT NULL  -- JSON: seconds
     ) WITHOUT ROWID;
     """,
+    """
+    ALTER TABLE encounters ADD details TEXT NOT NULL DEFAULT '{}';
+    """,
 )
 
 TABLES: dict[type, str] = {
@@ -96,12 +98,11 @@ TABLES: dict[type, str] = {
 """But for encounters, a table's columns are its record's fields, in the same order."""
 
 _KINDS = {table: kind for kind, table in TABLES.items()}
-_HALF = np.dtype("<f2")
 
 
 def to_columns(row: Row) -> Sequence[object]:
     if isinstance(row, Encounter):
-        return _encounter_columns(row)
+        return codec.encode_encounter(row)
     values = (getattr(row, field.name) for field in dataclasses.fields(row))
     return [_json(value) if isinstance(value, tuple) else _plain(value) for value in values]
 
@@ -109,7 +110,7 @@ def to_columns(row: Row) -> Sequence[object]:
 def from_columns(kind: type, columns: Sequence[Any]) -> Row:
     """Raises ValueError, TypeError or LookupError for what this module cannot have written."""
     if kind is Encounter:
-        return _encounter(*columns)
+        return codec.decode_encounter(codec.EncodedEncounter(*columns))
     readers = _readers(kind)
     row: Row = kind(*(read(v) if read else v for read, v in zip(readers, columns, strict=True)))
     return row
@@ -139,83 +140,3 @@ def _json(value: object) -> str:
         return [TABLES[type(item)], vars(item)] if type(item) in TABLES else item.item()
 
     return json.dumps(value, default=unknown, separators=(",", ":"))
-
-
-def _encounter_columns(row: Encounter) -> Sequence[object]:
-    own, of_view = sorted(row.blocks), sorted(row.views[0].blocks)
-    parts = [row.blocks[name] for name in own]
-    parts += [view.blocks[name] for view in row.views for name in of_view]
-    features = np.concatenate(parts).astype(_HALF).tobytes()
-    layout = [
-        {n: len(row.blocks[n]) for n in own},
-        {n: len(row.views[0].blocks[n]) for n in of_view},
-    ]
-    values = (
-        *(row.id, row.source, row.fingerprint, row.start, row.end, row.frames, row.revision),
-        *(row.frame_id, *row.frame_size, row.track, _json(row.visible_with)),
-        *(_json([[view.stamp, *view.box] for view in row.views]), _json(layout)),
-        *(zlib.crc32(features), features),
-    )
-    return list(map(_plain, values))
-
-
-def _encounter(
-    id: str,
-    source: str,
-    fingerprint: str,
-    start: int,
-    end: int,
-    frames: int,
-    revision: int,
-    frame_id: str,
-    width: int,
-    height: int,
-    track: str,
-    visible_with: str,
-    views: str,
-    layout: str,
-    checksum: int,
-    features: bytes,
-) -> Encounter:
-    if zlib.crc32(features) != checksum:
-        raise ValueError(f"the features of encounter {id} fail their checksum")
-    own, of_view = _slices(layout)
-    places = json.loads(views)
-    values = np.frombuffer(features, _HALF)
-    own_length = max(part.stop for part in own.values())
-    view_values = (
-        values[own_length:].reshape(len(places), -1) if of_view else [values] * len(places)
-    )
-    return Encounter(
-        id=id,
-        source=sys.intern(source),
-        fingerprint=sys.intern(fingerprint),
-        start=start,
-        end=end,
-        blocks=_cut(values, own),
-        views=tuple(
-            View(stamp, Box(*box), b"", _cut(part, of_view))
-            for (stamp, *box), part in zip(places, view_values, strict=True)
-        ),
-        frames=frames,
-        revision=revision,
-        frame_id=sys.intern(frame_id),
-        frame_size=(width, height),
-        track=track,
-        visible_with=tuple(json.loads(visible_with)),
-    )
-
-
-def _cut(values: Any, slices: dict[str, slice]) -> Blocks:
-    return {name: values[part] for name, part in slices.items()}
-
-
-@functools.lru_cache
-def _slices(layout: str) -> list[dict[str, slice]]:
-    def of(lengths: dict[str, int]) -> dict[str, slice]:
-        ends = np.cumsum(list(lengths.values()), dtype=int).tolist()
-        return {
-            name: slice(end - lengths[name], end) for name, end in zip(lengths, ends, strict=True)
-        }
-
-    return [of(lengths) for lengths in json.loads(layout)]

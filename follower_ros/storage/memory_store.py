@@ -9,8 +9,9 @@ from pathlib import Path
 
 from follower_ros.core.encounter import Encounter
 from follower_ros.core.settings import expanded
+from follower_ros.core.transactions import Edit
 from follower_ros.errors import NotFound, StoreError
-from follower_ros.recognition.records import Edit, Row
+from follower_ros.recognition.records import Row
 from follower_ros.storage import memory_schema as schema
 from follower_ros.storage.database import Database
 
@@ -50,12 +51,12 @@ class MemoryStore:
                 except (ValueError, TypeError, LookupError) as error:
                     raise self.database.damaged(error) from error
 
-    def commit(self, edits: Iterable[Edit]) -> None:
+    def commit(self, edits: Iterable[Edit[Row]]) -> None:
         with self.committing(edits):
             pass
 
     @contextmanager
-    def committing(self, edits: Iterable[Edit]) -> Iterator[None]:
+    def committing(self, edits: Iterable[Edit[Row]]) -> Iterator[None]:
         """Write the edits, and commit them if the block then ends without an error."""
         with self.database.transaction() as connection:
             for before, after in edits:

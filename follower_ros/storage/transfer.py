@@ -10,11 +10,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from follower_ros.core.encounter import Encounter
+from follower_ros.core.privacy import private_folder
 from follower_ros.core.settings import expanded
+from follower_ros.core.transactions import Edit
 from follower_ros.errors import Conflict, InvalidInput, StoreError
 from follower_ros.recognition.adoption import adopt
 from follower_ros.recognition.memory import Memory
-from follower_ros.recognition.records import Edit, Row
+from follower_ros.recognition.records import Row
 from follower_ros.recognition.validation import check_embedder
 from follower_ros.storage import class_store, memory_store
 from follower_ros.storage.class_transfer import export_classes, import_classes
@@ -36,7 +38,7 @@ def backup(folder: Path, destination: Path) -> None:
     """Copy a store, which may be in use, to a new folder that is then a store of its own."""
     folder = expanded(folder)
     with _appearing(destination) as copy:
-        copy.mkdir()
+        private_folder(copy)
         # Classes first: they follow recognition's log, and must not be ahead of it.
         if (folder / class_store.FILE_NAME).exists():
             path = folder / class_store.FILE_NAME
@@ -82,19 +84,19 @@ class _Draft:
 
     def __init__(self, store: MemoryStore) -> None:
         self._store = store
-        self.edits: list[Edit] = []
+        self.edits: list[Edit[Row]] = []
 
     def rows(self) -> Iterable[Row]:
         return self._store.rows()
 
-    def commit(self, edits: Sequence[Edit]) -> None:
+    def commit(self, edits: Sequence[Edit[Row]]) -> None:
         self.edits += edits
 
 
-def _with_pictures(edits: Iterable[Edit], source: MemoryStore) -> Iterator[Edit]:
+def _with_pictures(edits: Iterable[Edit[Row]], source: MemoryStore) -> Iterator[Edit[Row]]:
     """One encounter at a time, since all the pictures may not fit in memory."""
     for before, after in edits:
-        yield Edit(before, source.with_pictures(after) if isinstance(after, Encounter) else after)
+        yield before, source.with_pictures(after) if isinstance(after, Encounter) else after
 
 
 @contextmanager

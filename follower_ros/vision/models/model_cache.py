@@ -8,6 +8,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from follower_ros.core.privacy import private_file, private_folder
 from follower_ros.core.settings import cache_folder
 
 KEPT_MODELS = 16
@@ -30,7 +31,7 @@ def cached(name: str, make: Callable[[], bytes]) -> bytes:
 def _alone_in(folder: Path) -> Iterator[None]:
     with contextlib.ExitStack() as cleanup:
         with contextlib.suppress(OSError):  # Writing will fail too, and say so.
-            folder.mkdir(parents=True, exist_ok=True)
+            private_folder(folder)
             descriptor = os.open(folder, os.O_RDONLY)
             cleanup.callback(os.close, descriptor)
             fcntl.flock(descriptor, fcntl.LOCK_EX)
@@ -51,7 +52,7 @@ def _read(path: Path) -> bytes | None:
 def _write(path: Path, model: bytes) -> None:
     """A full or read-only cache only makes the next start slower."""
     try:
-        path.write_bytes(_checksum(model) + model)
+        private_file(path).write_bytes(_checksum(model) + model)
         models = sorted(path.parent.glob("*.blob"), key=lambda other: other.stat().st_mtime)
         for old in models[:-KEPT_MODELS]:
             old.unlink()
