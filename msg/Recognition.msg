@@ -13,7 +13,7 @@ string encounter_id
 uint32 revision                   # rises while the encounter is open, and with each answer or correction
 bool final                        # false while the encounter is open
 string source                     # the full name of the camera's embedding node, or "photos"
-string track                      # the detector's track; empty without a detector
+string track                      # the same while one thing is followed; empty for photos
 sensor_msgs/RegionOfInterest box  # where the object is in the frame, in pixels
 string status                     # KNOWN, NEW, ASKING or IGNORED
 string object_id                  # empty when it is new and not stored (yet), or an empty scene

@@ -15,12 +15,14 @@ import cv2
 import numpy as np
 
 from follower_ros.core.encounter import SECOND, Encounter, Image
+from follower_ros.core.observation import Observation
 from follower_ros.recognition.recognizer import Recognizer
 from follower_ros.recognition.settings import RecognitionSettings
 from follower_ros.sources.photos import read_photo
 from follower_ros.synthetic.rooms import ROOMS, background
 from follower_ros.vision.camera_settings import EmbeddingSettings
 from follower_ros.vision.embedder import Embedder
+from follower_ros.vision.proposals import CentreProposer
 from follower_ros.vision.stream import Stream
 
 _SECONDS, _RATE = 120, 10
@@ -37,11 +39,13 @@ def _frame(scene: Image, seconds: float, roams: bool) -> Image:
 
 
 def _encounters(embedder: Embedder, scene: Image, roams: bool) -> Iterator[Encounter]:
-    stream = Stream(embedder, EmbeddingSettings(), "camera")
+    stream = Stream(embedder, CentreProposer(), EmbeddingSettings(), "camera")
     scene = cv2.resize(scene, (2 * _WIDTH, 2 * _HEIGHT), interpolation=cv2.INTER_AREA)
     for number in range(1, _SECONDS * _RATE + 1):
         stamp = number * SECOND // _RATE
-        yield from stream.push(stamp, partial(_frame, scene, number / _RATE, roams))
+        yield from stream.push(
+            Observation(stamp, partial(_frame, scene, number / _RATE, roams))
+        ).encounters
     yield from stream.close()
 
 

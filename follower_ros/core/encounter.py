@@ -23,6 +23,8 @@ SECOND = 1_000_000_000
 """Stamps are integer nanoseconds."""
 
 MAX_VIEWS = 16
+OBJECT_LIKE = 0.5
+"""The objectness from which something is worth remembering."""
 
 
 class Box(NamedTuple):
@@ -67,11 +69,13 @@ class Encounter:
     frame_size: tuple[int, int] = (0, 0)
     """Width and height of the frames."""
     track: str = ""
-    """The detector's track, or empty when the whole frame or a fixed region was watched."""
+    """The same for the encounters of one thing that was followed. Empty for photos."""
     visible_with: tuple[str, ...] = ()
     """Encounters that shared a frame with this one, and so show other objects."""
     objectness: float = 1.0
     """From 0 to 1: how surely it shows an object, and not a wall, a floor or a part of one."""
+    continues: str = ""
+    """The encounter before it, if the thing was followed from that one without a break."""
 
     @property
     def latest(self) -> View:

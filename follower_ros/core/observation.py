@@ -80,7 +80,7 @@ class Observation:
     @property
     def depth(self) -> Depth | None:
         """One distance for each pixel of `image`."""
-        return self.geometry.depth_for((self.image.shape[1], self.image.shape[0]))
+        return self.geometry.depth_for(self.size)
 
     @property
     def camera(self) -> CameraModel | None:
@@ -96,6 +96,12 @@ class Observation:
     def has_map(self) -> bool:
         """Whether transforms join the camera to the map at all, be it not at this stamp."""
         return self.geometry.has_map
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """Width and height. It takes decoding."""
+        height, width = self.image.shape[:2]
+        return width, height
 
     def decoded(self) -> "Observation":
         """A copy that holds its pixels, and so outlives the reader that it came from."""

@@ -23,8 +23,7 @@ from follower_ros.sources.labels import Span, span_at
 from follower_ros.sources.recording import Extent, Recording
 from follower_ros.vision import stream
 from follower_ros.vision.camera_settings import EmbeddingSettings, StreamSettings
-from follower_ros.vision.pooling import crop
-from follower_ros.vision.regions import watched_region
+from follower_ros.vision.regions import cut_out, watched_region
 
 _FRAMES_OF_A_SPAN = (16, 128)
 """A span is embedded at the live rate, but not at fewer or more frames than this."""
@@ -58,7 +57,7 @@ def cut_samples(
     for recording in recordings:
         key = cache.key([], _content(cache, recording), embedder.key, cutting, code)
         if not (entry := cache.get(key)):
-            finals = [with_pictures(e, 1) for e in _cut(recording, settings, embedder) if e.final]
+            finals = [with_pictures(e, 1) for e in _cut(recording, settings) if e.final]
             entry = Entry(finals, recording.warnings)
             cache.put(key, entry)
         for warning in entry.warnings:
@@ -109,13 +108,11 @@ def _content(cache: Cache, recording: Recording) -> str:
     return cache.key(recording.paths, recording.topic, recording.extent)
 
 
-def _cut(
-    recording: Recording, settings: EmbeddingSettings, embedder: LazyEmbedder
-) -> Iterator[Encounter]:
-    camera = stream.Stream(embedder.loaded, settings, CAMERA)
+def _cut(recording: Recording, settings: EmbeddingSettings) -> Iterator[Encounter]:
+    camera = stream.open_stream(dataclasses.replace(settings, detector=False), CAMERA)
     what = f"Cutting {recording.name}"
     for frame in track(recording.frames(), what, recording.extent.frames):
-        yield from camera.push(frame.stamp, frame.image.view, frame.frame_id)
+        yield from camera.push(frame).encounters
     yield from camera.close()
 
 
@@ -140,7 +137,7 @@ def _frames_of_spans(
         if image is not None:
             taken[span] = part
             region = watched_region(settings, image.shape[1], image.shape[0])
-            yield span, Observation.of(lazy.stamp, crop(image, region), lazy.frame_id)
+            yield span, Observation.of(lazy.stamp, cut_out(image, region), lazy.frame_id)
 
 
 def _overlap(recording: Recording, span: Span) -> bool:

@@ -1,8 +1,7 @@
 """Encounters with their truth beside them, and a sequence set as such samples."""
 
 import inspect
-import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from types import ModuleType
@@ -14,7 +13,8 @@ from follower_ros.core.progress import track
 from follower_ros.evaluation.cache import Cache, Entry, code_digest
 from follower_ros.sources.sequences import SequenceSet
 from follower_ros.vision import pooling, recipe
-from follower_ros.vision.embedder import MAX_BATCH, Embedder, fingerprint
+from follower_ros.vision.crops import embed_frames
+from follower_ros.vision.embedder import Embedder, fingerprint
 from follower_ros.vision.models import backbones
 from follower_ros.vision.settings import EmbedderSettings
 
@@ -71,17 +71,16 @@ def load_samples(sequence_set: SequenceSet, settings: EmbedderSettings) -> list[
 
 def embedded(frames: Iterable[Observation], embedder: Embedder) -> list[Encounter]:
     """All the frames as one encounter, followed by a few single ones. Empty without frames."""
-    whole = pooling.Gatherer("", CAMERA, embedder.fingerprint)
+    whole = pooling.EncounterBuilder("", CAMERA, embedder.fingerprint)
     singles: list[Encounter] = []
     spacing = 1
-    for frame, look in _looks(iter(frames), embedder):
+    for crop in embed_frames(embedder, frames):
         if whole.frames % spacing == 0:
-            single = pooling.Gatherer("", CAMERA, embedder.fingerprint)
-            single.add(frame, look)
-            singles.append(with_pictures(single.encounter(final=True), 0))
+            single = pooling.pool([crop], id="", source=CAMERA, fingerprint=embedder.fingerprint)
+            singles.append(with_pictures(single, 0))
         if len(singles) > _SINGLE_FRAMES:
             singles, spacing = singles[::2], 2 * spacing
-        whole.add(frame, look)
+        whole.add(crop)
     return [with_pictures(whole.encounter(final=True), 1), *singles] if singles else []
 
 
@@ -104,10 +103,3 @@ def modules_of(module: ModuleType) -> list[ModuleType]:
     used = filter(None, map(inspect.getmodule, vars(module).values()))
     own = {one for one in used if one.__name__.startswith("follower_ros.vision.")} - {backbones}
     return sorted(own | {module}, key=lambda one: one.__name__)
-
-
-def _looks(
-    frames: Iterator[Observation], embedder: Embedder
-) -> Iterator[tuple[Observation, recipe.Look]]:
-    while batch := list(itertools.islice(frames, MAX_BATCH)):
-        yield from zip(batch, embedder.embed([frame.image for frame in batch]), strict=True)

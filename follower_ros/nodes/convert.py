@@ -12,6 +12,7 @@ from std_msgs.msg import Header
 
 from follower_ros import msg
 from follower_ros.core.encounter import SECOND, Blocks, Box, Encounter, View
+from follower_ros.core.sighting import Sighting
 
 _LAST_SECOND = 2**31 - 1
 
@@ -68,6 +69,8 @@ def to_encounter_message(encounter: Encounter) -> msg.Encounter:
         frame_height=int(encounter.frame_size[1]),
         blocks=_to_blocks(encounter.blocks),
         views=views,
+        objectness=float(encounter.objectness),
+        continues=encounter.continues,
     )
 
 
@@ -91,6 +94,40 @@ def from_encounter_message(message: msg.Encounter) -> Encounter:
         frame_size=(message.frame_width, message.frame_height),
         track=message.track,
         visible_with=tuple(message.visible_with),
+        objectness=message.objectness,
+        continues=message.continues,
+    )
+
+
+def to_sighting_message(sighting: Sighting) -> msg.Sighting:
+    return msg.Sighting(
+        header=Header(stamp=to_time(sighting.stamp), frame_id=sighting.frame_id),
+        source=sighting.source,
+        object_id=sighting.object_id,
+        name=sighting.name,
+        status=sighting.status,
+        confidence=float(sighting.confidence),
+        track=sighting.track,
+        encounter_id=sighting.encounter_id,
+        box=to_region(sighting.box),
+        frame_width=int(sighting.frame_size[0]),
+        frame_height=int(sighting.frame_size[1]),
+    )
+
+
+def from_sighting_message(message: msg.Sighting) -> Sighting:
+    return Sighting(
+        stamp=from_time(message.header.stamp),
+        source=message.source,
+        frame_id=message.header.frame_id,
+        frame_size=(message.frame_width, message.frame_height),
+        box=from_region(message.box),
+        track=message.track,
+        encounter_id=message.encounter_id,
+        object_id=message.object_id,
+        name=message.name,
+        status=message.status,
+        confidence=message.confidence,
     )
 
 

@@ -17,7 +17,7 @@ _FIRST_TRAVEL, _FULL_TRAVEL = 0.08, 0.2
 _FULL_DISCOUNT = 1.75
 
 
-class Passing:
+class Egomotion:
     """What is held up or followed moves against its background. Scenery moves with it."""
 
     def __init__(self) -> None:

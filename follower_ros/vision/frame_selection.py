@@ -1,10 +1,20 @@
-"""Which frames are worth embedding. Times are nanoseconds on the stream's clock."""
+"""Which frames are decoded, and which tracks in them are embedded. Times are nanoseconds."""
 
+from collections.abc import Container, Sequence
 from enum import IntEnum
 
 from follower_ros.core.encounter import SECOND
-from follower_ros.vision.glances import Glance
+from follower_ros.sources.timeline import Moment
+from follower_ros.vision.camera_settings import StreamSettings
+from follower_ros.vision.embedder import MAX_BATCH
+from follower_ros.vision.proposals import Proposal, Step
+from follower_ros.vision.regions import cut_out
+from follower_ros.vision.thumbnails import Thumbnail, thumbnail_of
 
+_SAMPLE_RATE = 17.0
+"""Frames decoded per second at most: every other one of a 30 Hz camera."""
+_BATCH_SECONDS = 0.5
+"""A frame's crops may take this much of the budget, so that a crowd does not stall the stream."""
 _SUDDEN_RATIO = 2.0
 _SUDDEN_LEVELS = 0.5
 _BLURRED = 0.5
@@ -22,32 +32,32 @@ class Need(IntEnum):
 
 
 class Selector:
-    """Follows one region from frame to frame."""
+    """Whether one track shows anything that its last embedding did not."""
 
     def __init__(self) -> None:
         self.embedded_at = -1
         self.up_to_date = False
         """The latest frame was embedded, or is a near-duplicate of the one that was."""
-        self._embedded: Glance | None = None
-        self._latest: Glance | None = None
+        self._embedded: Thumbnail | None = None
+        self._latest: Thumbnail | None = None
         self._usual_step = self._usual_sharpness = 0.0
         self._sharp_at = 0
         self._urgent = False
 
-    def need(self, time: int, glance: Glance, min_change: float) -> Need:
-        step = glance.distance(self._latest) if self._latest else 0.0
+    def need(self, time: int, thumbnail: Thumbnail, min_change: float) -> Need:
+        step = thumbnail.distance(self._latest) if self._latest else 0.0
         self._urgent |= step > _SUDDEN_LEVELS + _SUDDEN_RATIO * self._usual_step
-        if glance.sharpness >= _BLURRED * self._usual_sharpness:
+        if thumbnail.sharpness >= _BLURRED * self._usual_sharpness:
             self._sharp_at = time
-            self._usual_sharpness += _SMOOTHING * (glance.sharpness - self._usual_sharpness)
+            self._usual_sharpness += _SMOOTHING * (thumbnail.sharpness - self._usual_sharpness)
         elif time - self._sharp_at > _BLUR_PATIENCE:
             # It is the scene that has less detail, not the frame.
-            self._sharp_at, self._usual_sharpness = time, glance.sharpness
+            self._sharp_at, self._usual_sharpness = time, thumbnail.sharpness
         self._usual_step += _SMOOTHING * (step - self._usual_step)
-        self._latest = glance
+        self._latest = thumbnail
         if self._embedded is None:
             return Need.URGENT
-        self.up_to_date = glance.share_unlike(self._embedded) < min_change
+        self.up_to_date = thumbnail.share_unlike(self._embedded) < min_change
         if self.up_to_date:
             self._urgent = False
             return Need.NONE
@@ -74,3 +84,53 @@ class Budget:
 
     def spend(self, time: int, looks: int, rate: float) -> None:
         self._due = max(self._due, time) + round(looks * SECOND / rate)
+
+
+class Sampler:
+    """Spares a fast camera's frames from being decoded."""
+
+    def __init__(self) -> None:
+        self._last = 0
+
+    def is_due(self, now: Moment, max_rate: float) -> bool:
+        waited = (now.time - self._last) / SECOND
+        return not now.period or waited * max(_SAMPLE_RATE, 1.1 * max_rate) >= 1
+
+    def sampled(self, now: Moment) -> None:
+        self._last = now.time
+
+
+class Scheduler:
+    """Shares the budget of embeddings among the tracks."""
+
+    def __init__(self) -> None:
+        self._budget = Budget()
+        self._selectors: dict[str, Selector] = {}
+
+    def keep(self, tracks: Container[str]) -> None:
+        """Forget every other track."""
+        self._selectors = {t: selector for t, selector in self._selectors.items() if t in tracks}
+
+    def up_to_date(self, track: str) -> bool:
+        return track in self._selectors and self._selectors[track].up_to_date
+
+    def choose(
+        self, step: Step, tracks: Sequence[Proposal], settings: StreamSettings
+    ) -> list[Proposal]:
+        """The tracks to embed now: the urgent first, then those that have waited longest."""
+        needs: dict[Proposal, Need] = {}
+        for track in tracks:
+            thumbnail = thumbnail_of(cut_out(step.observation.image, track.crop(step.size)))
+            selector = self._selectors.setdefault(track.track, Selector())
+            needs[track] = selector.need(step.time, thumbnail, settings.min_change)
+        rate = settings.max_rate
+        allowed = [t for t in tracks if self._budget.allows(step.time, needs[t], rate)]
+        allowed.sort(key=lambda t: (-needs[t], self._selectors[t.track].embedded_at))
+        chosen = allowed[: min(max(int(rate * _BATCH_SECONDS), 1), MAX_BATCH)]
+        if chosen:
+            self._budget.spend(step.time, len(chosen), rate)
+        return chosen
+
+    def embedded(self, time: int, tracks: Sequence[Proposal]) -> None:
+        for track in tracks:
+            self._selectors[track.track].embedded(time)

@@ -1,4 +1,4 @@
-"""Gathering the looks of many frames into one encounter, in bounded memory."""
+"""Pooling the looks of many frames into one encounter, in bounded memory."""
 
 import itertools
 from collections.abc import Iterable
@@ -12,8 +12,9 @@ from follower_ros.core.encounter import WHOLE, Blocks, Box, Encounter, Image, Vi
 from follower_ros.core.observation import Observation
 from follower_ros.errors import InvalidInput
 from follower_ros.vision import recipe
-from follower_ros.vision.egomotion import Passing
-from follower_ros.vision.embedder import MAX_BATCH, Embedder
+from follower_ros.vision.crops import Crop, embed_frames
+from follower_ros.vision.egomotion import Egomotion
+from follower_ros.vision.embedder import Embedder
 
 KEPT_VIEWS = 4
 KEPT_LOOKS = 32
@@ -30,7 +31,7 @@ class _Kept:
     look: recipe.Look
 
 
-class Gatherer:
+class EncounterBuilder:
     """An open encounter. However long it lasts, it holds `KEPT_LOOKS` unlike looks at most."""
 
     def __init__(self, id: str, source: str, fingerprint: str, track: str = "") -> None:
@@ -39,26 +40,29 @@ class Gatherer:
         self.start = self.end = 0
         self.visible_with: set[str] = set()
         """Add the ids of the encounters that share a frame with this one."""
+        self.objectness: float | None = None
+        """That of its track. Without one, it goes by how much the foreground stands out."""
+        self.continues = ""
         self._source, self._fingerprint, self._track = source, fingerprint, track
         self._frame_id, self._frame_size = "", (0, 0)
         self._kept: list[_Kept] = []
         self._whole_sum: NDArray[np.float64] = np.zeros(())
-        self._passing = Passing()
+        self._egomotion = Egomotion()
         self._revisions = itertools.count()
 
-    def add(self, frame: Observation, look: recipe.Look, region: Box | None = None) -> None:
-        """Add a frame, of which `region` (by default all) was embedded as `look`."""
-        height, width = frame.image.shape[:2]
-        region = region or Box(0, 0, width, height)
+    def add(self, crop: Crop) -> None:
+        seen = crop.observation
         if not self.frames:
-            self.start = self.end = frame.stamp
-            self._frame_id, self._frame_size = frame.frame_id, (width, height)
+            self.start = self.end = seen.stamp
+            self._frame_id, self._frame_size = seen.frame_id, seen.size
         self.frames += 1
-        self.end = max(self.end, frame.stamp)
-        self._whole_sum = self._whole_sum + look.blocks[WHOLE].astype(np.float64)
-        image = crop(frame.image, region)
-        self._passing.add(image, look.extent)
-        self._kept.append(_Kept(frame.stamp, look.box(region), _jpeg(image), look))
+        self.end = max(self.end, seen.stamp)
+        self.objectness = crop.proposal.objectness
+        self._whole_sum = self._whole_sum + crop.look.blocks[WHOLE].astype(np.float64)
+
+        if not crop.proposal.outlines:
+            self._egomotion.add(crop.pixels, crop.look.extent)
+        self._kept.append(_Kept(seen.stamp, crop.box, _jpeg(crop.pixels), crop.look))
         if len(self._kept) > KEPT_LOOKS:
             del self._kept[_most_redundant(self._similarities())]
 
@@ -69,15 +73,16 @@ class Gatherer:
         overall = {
             # The paper's mean is over every frame, not only those that are kept.
             WHOLE: self._whole_sum / self.frames,
-            recipe.PROMINENCE: blocks[recipe.PROMINENCE] / self._passing.discount,
+            recipe.PROMINENCE: blocks[recipe.PROMINENCE] / self._egomotion.discount,
         }
+        blocks = _halved({**blocks, **overall})
         return Encounter(
             id=self.id,
             source=self._source,
             fingerprint=self._fingerprint,
             start=self.start,
             end=self.end,
-            blocks=_halved({**blocks, **overall}),
+            blocks=blocks,
             views=tuple(View(k.stamp, k.box, k.picture, _halved(own)) for k, own in chosen),
             frames=self.frames,
             revision=next(self._revisions),
@@ -86,6 +91,8 @@ class Gatherer:
             frame_size=self._frame_size,
             track=self._track,
             visible_with=tuple(sorted(self.visible_with)),
+            objectness=recipe.objectness(blocks) if self.objectness is None else self.objectness,
+            continues=self.continues,
         )
 
     def _similarities(self) -> NDArray[np.float32]:
@@ -93,22 +100,22 @@ class Gatherer:
         return np.asarray(descriptors @ descriptors.T)
 
 
+def pool(crops: Iterable[Crop], *, id: str, source: str, fingerprint: str) -> Encounter:
+    """Crops of one thing as one final encounter."""
+    builder = EncounterBuilder(id, source, fingerprint)
+    for crop in crops:
+        builder.add(crop)
+    if not builder.frames:
+        raise InvalidInput(f"{source} has no frames.")
+    return builder.encounter(final=True)
+
+
 def encounter_of(
     embedder: Embedder, frames: Iterable[Observation], *, id: str, source: str
 ) -> Encounter:
-    """A whole sequence as one final encounter, with every frame embedded."""
-    gatherer = Gatherer(id, source, embedder.fingerprint)
-    remaining = iter(frames)
-    while batch := list(itertools.islice(remaining, MAX_BATCH)):
-        for frame, look in zip(batch, embedder.embed([f.image for f in batch]), strict=True):
-            gatherer.add(frame, look)
-    if not gatherer.frames:
-        raise InvalidInput(f"{source} has no frames.")
-    return gatherer.encounter(final=True)
-
-
-def crop(image: Image, region: Box) -> Image:
-    return image[region.y : region.y + region.height, region.x : region.x + region.width]
+    """A sequence as one final encounter, with every frame embedded whole."""
+    crops = embed_frames(embedder, frames)
+    return pool(crops, id=id, source=source, fingerprint=embedder.fingerprint)
 
 
 def _most_redundant(similarities: NDArray[np.float32]) -> int:

@@ -1,5 +1,6 @@
 """The feature recipe: how an image is prepared, and how a backbone's output becomes blocks."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -28,6 +29,7 @@ PROMINENCE = "prominence"
 LEAST_PROMINENCE = 1.0
 """Walls, floors and table tops stay below this, and objects above it."""
 
+_OBJECTNESS_SLOPE = 10.0
 _WIDEST_CUE = 512
 _BLANK = 3.0
 """Grey levels. In a frame with less spread, the backbone sees only its own position codes."""
@@ -87,6 +89,12 @@ def pool(looks: Sequence[Look]) -> tuple[Blocks, list[Blocks]]:
     """The blocks of an encounter, and of each of the looks as a view of it."""
     means = {name: np.mean([o.blocks[name] for o in looks], axis=0) for name in looks[0].blocks}
     return means, [{name: o.blocks[name] for name in CUES} for o in looks]
+
+
+def objectness(blocks: Blocks) -> float:
+    """From 0 to 1, for an encounter whose proposals gave none: a half at LEAST_PROMINENCE."""
+    excess = float(blocks[PROMINENCE][0]) - LEAST_PROMINENCE
+    return 1 / (1 + math.exp(-_OBJECTNESS_SLOPE * excess))
 
 
 def _prominence(image: Image, foreground: Foreground) -> float:

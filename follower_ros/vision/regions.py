@@ -2,7 +2,7 @@
 
 import math
 
-from follower_ros.core.encounter import Box
+from follower_ros.core.encounter import Box, Image
 from follower_ros.sources.decoding import BadFrame
 from follower_ros.vision.camera_settings import StreamSettings
 
@@ -49,9 +49,5 @@ def with_margin(box: Box, width: int, height: int) -> Box:
     return clipped(wider, width, height) or box
 
 
-def within(box: Box, region: Box) -> tuple[float, float, float, float]:
-    """A box's left, top, right and bottom, as fractions of a region that holds it."""
-    # A quarter pixel inwards, so that turning them back into pixels gives the very same box.
-    left, top = box.x - region.x + 0.25, box.y - region.y + 0.25
-    right, bottom = left + box.width - 0.5, top + box.height - 0.5
-    return left / region.width, top / region.height, right / region.width, bottom / region.height
+def cut_out(image: Image, region: Box) -> Image:
+    return image[region.y : region.y + region.height, region.x : region.x + region.width]

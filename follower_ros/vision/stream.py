@@ -1,228 +1,145 @@
-"""Frames in, encounters out. The node and the evaluator both run this, and it goes by stamps."""
+"""Observations in, encounters and sightings out: propose, track, select, embed, cut.
 
-import zlib
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+The node and the evaluator both run this, and it goes by stamps alone.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
-from follower_ros.core.encounter import SECOND, Box, Encounter, Image
+from follower_ros.core.encounter import Encounter
 from follower_ros.core.identity import derived_id
-from follower_ros.core.observation import Detection, Observation
+from follower_ros.core.observation import Observation
+from follower_ros.core.sighting import Sighting
 from follower_ros.sources.timeline import Moment, Place, moment_after
-from follower_ros.vision import recipe
-from follower_ros.vision.camera_settings import StreamSettings
-from follower_ros.vision.cutting import Cutter, Sighting, appearance
-from follower_ros.vision.embedder import MAX_BATCH, Embedder
-from follower_ros.vision.frame_selection import Budget, Need, Selector
-from follower_ros.vision.glances import glance_at
-from follower_ros.vision.pooling import Gatherer, crop
-from follower_ros.vision.regions import (
-    clipped,
-    holds_centre,
-    off_centre,
-    watched_region,
-    with_margin,
-    within,
-)
-from follower_ros.vision.tracking import Tracker
-
-__all__ = ["Place", "Seen", "Stream"]
-
-_GLANCE_RATE = 17.0
-"""Frames decoded per second at most: every other one of a 30 Hz camera."""
-_BATCH_SECONDS = 0.5
-"""A frame's crops may take this much of the budget, so that a crowd does not stall the stream."""
-_FIXED = ""
-"""The track of the whole frame or the fixed region."""
+from follower_ros.vision.camera_settings import EmbeddingSettings, StreamSettings
+from follower_ros.vision.capture import Capture
+from follower_ros.vision.crops import Crop, embed_crops
+from follower_ros.vision.cutting import Cutting
+from follower_ros.vision.embedder import Embedder
+from follower_ros.vision.frame_selection import Sampler, Scheduler
+from follower_ros.vision.pooling import pool
+from follower_ros.vision.proposals import CentreProposer, DetectorProposer, Proposal, Proposer, Step
+from follower_ros.vision.regions import watched_region
+from follower_ros.vision.tracking import BoxTracker
 
 
-class Seen(NamedTuple):
-    """Something in the latest frame."""
-
-    box: Box | None
-    encounter_id: str
-    """Empty until it has been embedded."""
-
-
-@dataclass
-class _Watch:
-    seen: int
-    selector: Selector = field(default_factory=Selector)
-    cutter: Cutter = field(default_factory=Cutter)
-    box: Box | None = None
-    """Where the recipe last found the object."""
+class Update(NamedTuple):
+    encounters: list[Encounter]
+    """The provisional and final ones that a frame brought."""
+    sightings: list[Sighting]
+    """All that is in view in it, not yet named."""
 
 
 class Stream:
     """One camera. Use it from one thread; `settings` may be replaced between frames."""
 
     def __init__(
-        self, embedder: Embedder, settings: StreamSettings, source: str, place: Place | None = None
+        self,
+        embedder: Embedder,
+        proposer: Proposer,
+        settings: StreamSettings,
+        source: str,
+        place: Place | None = None,
     ) -> None:
-        self.settings = settings
-        self.seen: list[Seen] = []
-        """One for each detection of the latest frame, or one for the fixed region."""
+        self.embedder, self.proposer, self.settings = embedder, proposer, settings
         self.embedded = 0
-        self.embedder, self._source = embedder, source
-        self._now = Moment(place or Place())
-        self._ended = True
-        self._size = (0, 0)
-        self._glanced = 0
-        self._budget, self._tracker = Budget(), Tracker()
-        self._watches: dict[str, _Watch] = {}
-        self._capture: Sighting | None = None
-        self._captured_track = _FIXED
-        self._ready: list[Encounter] = []
+        self._source = source
+        self._now, self._ended, self._size = Moment(place or Place()), True, (0, 0)
+        self._sampler, self._tracker, self._scheduler = Sampler(), BoxTracker(), Scheduler()
+        self._cutting = Cutting(source, embedder.fingerprint)
+        self._capture: Capture | None = None
 
     @property
     def place(self) -> Place:
         return self._now.place
 
-    def push(
-        self,
-        stamp: int,
-        decode: Callable[[], Image],
-        frame_id: str = "",
-        detections: Sequence[Detection] | None = None,
-    ) -> list[Encounter]:
-        """Take the next frame, and return the provisional and final encounters that it brings.
+    def push(self, observation: Observation) -> Update:
+        """Take the next frame. If decoding or a model fails, only this frame is lost."""
+        if self.settings.cutting == "manual" and not self._capture:
+            return Update(self.close(), [])
+        step = self._step(observation)
+        settings, cutting, scheduler = self.settings, self._cutting, self._scheduler
+        proposals = self.proposer.propose(step)
+        tracks = self._tracker.follow(step, proposals, settings.gap_seconds)
 
-        `decode` is called only if the frame is worth it. If that or the backbone fails, the
-        error is passed on and only this frame is lost.
-        """
-        settings = self.settings
-        if settings.cutting == "manual" and not self._capture:
-            return self.close()
-        now = moment_after(self._now, stamp, settings.gap_seconds, self._ended)
-        waited = (now.time - self._glanced) / SECOND
-        due = not now.period or waited * max(_GLANCE_RATE, 1.1 * settings.max_rate) >= 1
-        frame = Observation.of(stamp, decode(), frame_id) if due else None
-        size = (frame.image.shape[1], frame.image.shape[0]) if frame else self._size
-        region = watched_region(settings, *size)
-        if not now.period or size != self._size:
-            self._close_watches()
-        self._now, self._size, self._ended = now, size, False
+        cutting.drop_lost(step.time, tracks, settings)
+        scheduler.keep(cutting.tracks)
+        if self._capture:
+            tracks = self._capture.subject(step, tracks, cutting.tracks)
+        cutting.advance(step.time, tracks, scheduler.up_to_date, settings)
 
-        tracks = [_FIXED] if detections is None else self._tracker.follow(detections)
-        boxes = [region] if detections is None else [detection.box for detection in detections]
-        present = self._follow(dict(zip(tracks, boxes, strict=True)), region)
-        if frame:
-            self._glanced = now.time
-            self._look(frame, present)
-        self.seen = [self._seen(track, present.get(track)) for track in tracks]
-        return self._take()
+        if step.sampled:
+            chosen = scheduler.choose(step, tracks, settings)
+            crops = embed_crops(self.embedder, [(observation, track) for track in chosen])
+            scheduler.embedded(step.time, chosen)
+            self.embedded += len(crops)
+            cutting.add(self._now, crops, tracks, settings)
+        return Update(cutting.take(), self._sightings(step, tracks))
 
     def close(self) -> list[Encounter]:
         """The frames have ended, for now. A capture stays open."""
-        self._close_watches()
+        self._start_anew()
         self._ended = True
-        return self._take()
+        return self._cutting.take()
 
     def start_capture(self, encounter_id: str) -> list[Encounter]:
         """Close what is open, and put all frames into one encounter until `stop_capture`."""
-        self._close_watches()
-        gatherer = Gatherer(encounter_id, self._source, self.embedder.fingerprint)
-        self._capture = Sighting(gatherer, self._now.time)
-        return self._take()
+        self._start_anew()
+        self._cutting.hold(encounter_id, self._now.time)
+        self._capture = Capture()
+        return self._cutting.take()
 
     def stop_capture(self, rest: bool) -> Encounter | None:
         """The captured encounter, if a frame came. With `rest`, its thing begins no other one."""
         capture, self._capture = self._capture, None
-        if not capture or not capture.gatherer.frames:
-            return None
-        if rest and self._captured_track in self._watches:
-            self._watches[self._captured_track].cutter = Cutter(capture)
-        else:
-            self._watches.clear()
-        return capture.close()[0]
+        return self._cutting.release(capture.track if rest else None) if capture else None
 
-    def _follow(self, boxes: dict[str, Box], region: Box) -> dict[str, Box]:
-        """Move every track on to now, and return the boxes that are to be watched."""
-        time = self._now.time
-        inside = {t: clipped(b, *self._size) for t, b in boxes.items() if holds_centre(region, b)}
-        present = {track: box for track, box in inside.items() if box}
-        for track, watch in list(self._watches.items()):
-            if track not in present and time - watch.seen > self.settings.gap_seconds * SECOND:
-                self._ready += self._watches.pop(track).cutter.close(keep_brief=False)
-        self._tracker.keep(boxes.keys() | self._watches.keys())
-        if self._capture and present:
-            if self._captured_track not in self._watches:
-                self._captured_track = min(present, key=lambda t: off_centre(present[t], region))
-            present = {t: box for t, box in present.items() if t == self._captured_track}
-        for track in present:
-            watch = self._watches.setdefault(track, _Watch(time))
-            watch.seen = time
-            self._ready += watch.cutter.advance(time, watch.selector.up_to_date, self.settings)
-        return present
+    def subject_of(self, picture: Observation) -> Crop:
+        """The one thing that a photo is of. Crops of several photos are pooled into a lesson."""
+        return embed_crops(self.embedder, [(picture, self.proposer.survey(picture)[0])])[0]
 
-    def _look(self, frame: Observation, present: dict[str, Box]) -> None:
-        regions = {t: with_margin(b, *self._size) if t else b for t, b in present.items()}
-        chosen = self._choose(frame, regions)
-        if chosen:
-            self._budget.spend(self._now.time, len(chosen), self.settings.max_rate)
-        looks = self.embedder.embed([crop(frame.image, regions[track]) for track in chosen])
-        self.embedded += len(looks)
-        gatherers = []
-        for track, look in zip(chosen, looks, strict=True):
-            if track != _FIXED:
-                look = replace(look, extent=within(present[track], regions[track]))
-            watch = self._watches[track]
-            watch.selector.embedded(self._now.time)
-            watch.box = look.box(regions[track])
-            if gatherer := self._gatherer_for(track, frame, look):
-                gatherer.add(frame, look, regions[track])
-                gatherers.append(gatherer)
-        together = [sighting for track in present if (sighting := self._shown(track))]
-        for one in (sighting for sighting in together if sighting.open):
-            one.gatherer.visible_with.update(s.gatherer.id for s in together if s is not one)
-        self._ready += [gatherer.encounter(final=False) for gatherer in gatherers]
+    def examine(self, picture: Observation, name: str) -> list[Encounter]:
+        """All that a picture holds, each as a final encounter. Their ids follow from `name`."""
+        crops = embed_crops(self.embedder, [(picture, p) for p in self.proposer.survey(picture)])
+        ids = [derived_id(name, number) for number in range(len(crops))]
+        fingerprint = self.embedder.fingerprint
+        return [
+            replace(
+                pool([crop], id=own, source=self._source, fingerprint=fingerprint),
+                visible_with=tuple(other for other in ids if other != own),
+            )
+            for own, crop in zip(ids, crops, strict=True)
+        ]
 
-    def _choose(self, frame: Observation, regions: dict[str, Box]) -> list[str]:
-        """The tracks to embed now: the urgent first, then those that have waited longest."""
-        time, settings = self._now.time, self.settings
-        needs: dict[str, Need] = {}
-        for track, region in regions.items():
-            glance = glance_at(crop(frame.image, region))
-            needs[track] = self._watches[track].selector.need(time, glance, settings.min_change)
-        allowed = [t for t in needs if self._budget.allows(time, needs[t], settings.max_rate)]
-        allowed.sort(key=lambda t: (-needs[t], self._watches[t].selector.embedded_at))
-        return allowed[: min(max(int(settings.max_rate * _BATCH_SECONDS), 1), MAX_BATCH)]
+    def _step(self, observation: Observation) -> Step:
+        """Nothing changes until the frame is known to be sound."""
+        settings = self.settings
+        now = moment_after(self._now, observation.stamp, settings.gap_seconds, self._ended)
+        sampled = self._sampler.is_due(now, settings.max_rate)
+        size = observation.size if sampled else self._size
+        region = watched_region(settings, *size)
+        if not now.period or size != self._size:
+            self._start_anew()
+        self._now, self._size, self._ended = now, size, False
+        if sampled:
+            self._sampler.sampled(now)
+        return Step(observation, now.time, size, region, sampled)
 
-    def _gatherer_for(self, track: str, frame: Observation, look: recipe.Look) -> Gatherer | None:
-        time, descriptor = self._now.time, appearance(look)
-        if self._capture:
-            self._capture.note(time, descriptor)
-            return self._capture.gatherer
+    def _start_anew(self) -> None:
+        self._cutting.close(self._now, self.settings)
+        self._tracker, self._scheduler = self._tracker.emptied(), Scheduler()
 
-        def begin() -> Gatherer:
-            # Pixels are in the id because simulated time gives every run the same stamps.
-            pixels = zlib.crc32(frame.image[::8, ::8].tobytes())
-            encounter_id = derived_id(*self.place, time, track, pixels)
-            return Gatherer(encounter_id, self._source, self.embedder.fingerprint, track)
+    def _sightings(self, step: Step, tracks: Sequence[Proposal]) -> list[Sighting]:
+        seen = step.observation
+        return [
+            Sighting(seen.stamp, self._source, seen.frame_id, step.size, box, t.track, encounter_id)
+            for t in tracks
+            for box, encounter_id in self._cutting.shown(t)
+        ]
 
-        cutter = self._watches[track].cutter
-        return cutter.place(time, descriptor, self.settings.cut_similarity, begin)
 
-    def _shown(self, track: str) -> Sighting | None:
-        return self._capture or self._watches[track].cutter.shown
-
-    def _seen(self, track: str, box: Box | None) -> Seen:
-        if box is None:
-            return Seen(None, "")
-        sighting = self._shown(track)
-        box = self._watches[track].box if track == _FIXED else box
-        return Seen(box, sighting.gatherer.id if sighting else "")
-
-    def _close_watches(self) -> None:
-        now = self._now
-        for track, watch in self._watches.items():
-            if watch.seen == now.time:
-                self._ready += watch.cutter.advance(now.time + now.period, True, self.settings)
-            self._ready += watch.cutter.close(keep_brief=track == _FIXED or not now.period)
-        self._watches, self.seen = {}, []
-        self._budget = Budget()
-        self._tracker.keep(())
-
-    def _take(self) -> list[Encounter]:
-        ready, self._ready = self._ready, []
-        return ready
+def open_stream(settings: EmbeddingSettings, source: str, place: Place | None = None) -> Stream:
+    """A stream with the models that the settings name, which may take a download."""
+    proposer = DetectorProposer() if settings.detector else CentreProposer()
+    return Stream(Embedder(settings), proposer, settings, source, place)

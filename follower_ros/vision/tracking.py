@@ -1,43 +1,54 @@
-"""A detector's boxes, followed from frame to frame."""
+"""Proposals, followed from frame to frame."""
 
 import itertools
 from collections import Counter
-from collections.abc import Container, Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from follower_ros.core.encounter import Box
-from follower_ros.core.observation import Detection
-
-MAX_DETECTIONS = 64
+from follower_ros.core.encounter import SECOND, Box
+from follower_ros.vision.proposals import Proposal, Step
+from follower_ros.vision.regions import clipped, holds_centre
 
 _FARTHEST = 1.0
 """How far a box's corners may move between two frames, in lengths of its diagonal."""
 
 
-class Tracker:
-    """Names the track of each box. One without an id continues the nearest earlier box."""
+class BoxTracker:
+    """For proposals in every frame. One without a track continues the nearest earlier box."""
 
-    def __init__(self) -> None:
+    def __init__(self, numbers: Iterator[int] | None = None) -> None:
         self._boxes: dict[str, Box] = {}
-        self._numbers = itertools.count(1)
+        self._seen: dict[str, int] = {}
+        self._numbers = numbers or itertools.count(1)
 
-    def follow(self, detections: Sequence[Detection]) -> list[str]:
+    def emptied(self) -> "BoxTracker":
+        return BoxTracker(self._numbers)
+
+    def follow(
+        self, step: Step, proposals: Sequence[Proposal] | None, patience: float
+    ) -> list[Proposal]:
+        """Those in the watched region, each with its track. One is lost after `patience` s."""
+        proposals = proposals or ()
         # Some detectors put the class into the id, and then it names no track.
-        uses = Counter(detection.id for detection in detections)
-        tracks = [d.id if uses[d.id] == 1 else "" for d in detections]
-        unnamed = [place for place, track in enumerate(tracks) if not track]
+        uses = Counter(proposal.track for proposal in proposals)
+        tracks = [p.track if uses[p.track] == 1 else "" for p in proposals]
+        unnamed = [at for at, track in enumerate(tracks) if not track]
         earlier = [track for track in self._boxes if track not in tracks]
-        boxes = [detections[place].box for place in unnamed]
-        pairs = _pairs(boxes, [self._boxes[track] for track in earlier])
-        for row, place in enumerate(unnamed):
-            tracks[place] = earlier[pairs[row]] if row in pairs else f"box-{next(self._numbers)}"
-        self._boxes.update(zip(tracks, (d.box for d in detections), strict=True))
-        return tracks
+        pairs = _pairs([proposals[at].box for at in unnamed], [self._boxes[t] for t in earlier])
+        for row, at in enumerate(unnamed):
+            tracks[at] = earlier[pairs[row]] if row in pairs else f"box-{next(self._numbers)}"
 
-    def keep(self, tracks: Container[str]) -> None:
-        """Forget every other track."""
-        self._boxes = {track: box for track, box in self._boxes.items() if track in tracks}
+        self._boxes.update(zip(tracks, (proposal.box for proposal in proposals), strict=True))
+        self._seen.update(dict.fromkeys(tracks, step.time))
+        for track in [t for t, time in self._seen.items() if step.time - time > patience * SECOND]:
+            del self._boxes[track], self._seen[track]
+        return [
+            proposal._replace(box=box, track=track)
+            for proposal, track in zip(proposals, tracks, strict=True)
+            if holds_centre(step.region, proposal.box)
+            and (box := clipped(proposal.box, *step.size))
+        ]
 
 
 def _pairs(boxes: Sequence[Box], earlier: Sequence[Box]) -> dict[int, int]:

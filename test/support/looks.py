@@ -9,8 +9,10 @@ import numpy as np
 from follower_ros.core.encounter import SECOND
 from follower_ros.core.observation import Observation
 from follower_ros.vision import recipe
+from follower_ros.vision.crops import Crop
 from follower_ros.vision.models.backbones import Features
-from follower_ros.vision.pooling import Gatherer
+from follower_ros.vision.pooling import EncounterBuilder
+from follower_ros.vision.proposals import whole_frame
 
 FINGERPRINT = "made-up-dinov2|0|154px|" + recipe.NAME
 GRID, PATCH, WIDTH = 11, 14, 64
@@ -38,8 +40,9 @@ def frame(thing, place="room", *, seed=0, noise=0.15, at=(3, 3), side=5):
 
 def encounter(thing, place="room", *, seed=0, frames=3, noise=0.15, **fields):
     """A final encounter of `thing`, with a fresh id. `fields` replace the encounter's own."""
-    gatherer = Gatherer(str(uuid.uuid4()), "camera", FINGERPRINT)
+    builder = EncounterBuilder(str(uuid.uuid4()), "camera", FINGERPRINT)
     for number in range(frames):
         image, features = frame(thing, place, seed=(seed, number), noise=noise)
-        gatherer.add(Observation.of(number * SECOND // 5, image), recipe.look(image, features))
-    return replace(gatherer.encounter(final=True), **fields)
+        seen = Observation.of(number * SECOND // 5, image)
+        builder.add(Crop(seen, whole_frame(seen), recipe.look(image, features)))
+    return replace(builder.encounter(final=True), **fields)

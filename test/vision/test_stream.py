@@ -9,14 +9,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from follower_ros.core.encounter import SECOND, Box
-from follower_ros.core.observation import Detection
+from follower_ros.core.observation import Detection, Observation
 from follower_ros.errors import Unavailable
 from follower_ros.sources.decoding import BadFrame
 from follower_ros.sources.opening import open_input
+from follower_ros.sources.timeline import Place
 from follower_ros.vision import recipe
 from follower_ros.vision.camera_settings import EmbeddingSettings, StreamSettings
 from follower_ros.vision.embedder import Embedder
-from follower_ros.vision.stream import Place, Stream
+from follower_ros.vision.proposals import CentreProposer, DetectorProposer
+from follower_ros.vision.stream import Stream
 from support import back_to_back, looks
 
 PERIOD = SECOND // 30
@@ -55,10 +57,13 @@ def moving(colour, seconds):
 class Run:
     def __init__(self, noise=0.3, place=None, **changes):
         self.embedder = ByColour(noise)
-        self.stream = Stream(self.embedder, StreamSettings(**changes), "camera", place)
+        self.stream = Stream(
+            self.embedder, CentreProposer(), StreamSettings(**changes), "camera", place
+        )
         self.stamp, self.decoded, self.encounters = 100 * SECOND, 0, []
 
     def play(self, images, period=PERIOD, detections=None):
+        self.stream.proposer = CentreProposer() if detections is None else DetectorProposer()
         for image in images:
             self.stamp += period
 
@@ -66,7 +71,9 @@ class Run:
                 self.decoded += 1
                 return image
 
-            self.encounters += self.stream.push(self.stamp, decode, "lens", detections)
+            update = self.stream.push(Observation(self.stamp, decode, "lens", detections or ()))
+            self.encounters += update.encounters
+            self.sightings = update.sightings
         return self
 
     def close(self):
@@ -176,7 +183,7 @@ def test_a_failed_frame_or_batch_loses_nothing_else():
 
     run = Run().play(moving(RED, 1))
     with pytest.raises(BadFrame):
-        run.stream.push(0, corrupt)
+        run.stream.push(Observation(0, corrupt))
     run.play(moving(RED, 1))
     run.embedder.error = Unavailable("No memory.")
     with pytest.raises(Unavailable):
@@ -220,7 +227,7 @@ def side_by_side(left, right):
 def test_each_box_is_an_encounter_that_knows_the_others_and_crops_are_batched():
     images = side_by_side(moving(RED, 2), moving(RED, 2))
     run = Run().play(images, detections=[Detection(LEFT, "a"), Detection(RIGHT)])
-    assert [seen.box for seen in run.stream.seen] == [LEFT, RIGHT]
+    assert [seen.box for seen in run.sightings] == [LEFT, RIGHT]
     one, other = run.close()
     assert (one.track, one.visible_with, other.visible_with) == ("a", (other.id,), (one.id,))
     assert {view.box for view in other.views} == {RIGHT}
@@ -275,12 +282,16 @@ def test_whatever_comes_each_encounter_ends_once_and_last(steps, detected):
 
 def test_two_real_clips_played_back_to_back_are_cut_between_them(shared_data):
     chosen = EmbeddingSettings(threads=1)
-    stream, numbers, encounters = Stream(Embedder(chosen), chosen, "videos"), itertools.count(1), []
+    stream, numbers, encounters = (
+        Stream(Embedder(chosen), CentreProposer(), chosen, "videos"),
+        itertools.count(1),
+        [],
+    )
     for name in ("cup.mp4", "box.mp4"):
         for frame in itertools.islice(
             open_input(shared_data / "videos" / name).observations(), 120
         ):
-            encounters += stream.push(next(numbers) * PERIOD, frame.decode)
+            encounters += stream.push(Observation(next(numbers) * PERIOD, frame.decode)).encounters
     cup, box = (encounter for encounter in encounters + stream.close() if encounter.final)
     assert cup.end <= 120 * PERIOD < box.start <= 122 * PERIOD
 

@@ -16,6 +16,7 @@ from std_msgs.msg import Header
 
 from follower_ros.core.encounter import Box, Image
 from follower_ros.core.identity import short
+from follower_ros.core.sighting import Sighting
 from follower_ros.msg import Recognition
 
 _PERIOD = 0.09
@@ -29,7 +30,7 @@ _COLOURS = {
     Recognition.ASKING: (255, 190, 50),
 }
 
-Marks = Sequence[tuple[Box | None, Recognition | None]]
+Marks = Sequence[tuple[Box, Sighting | None]]
 
 
 class Annotator:
@@ -82,7 +83,7 @@ def draw(image: Image, marks: Marks, scale: float) -> None:
             _write(image, _caption(recognition), x, y, colour)
 
 
-def _caption(recognition: Recognition) -> str:
+def _caption(recognition: Sighting) -> str:
     """The id stands in for a name that no installed font can write."""
     name = recognition.name if _font(frozenset(recognition.name)) else ""
     text = name or short(recognition.object_id) or "new"

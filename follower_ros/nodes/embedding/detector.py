@@ -18,14 +18,16 @@ from vision_msgs.msg import (
 
 from follower_ros.core.encounter import Box
 from follower_ros.core.observation import Detection
+from follower_ros.core.sighting import Sighting
 from follower_ros.msg import Recognition
 from follower_ros.nodes.calls import LATEST
 from follower_ros.nodes.convert import from_time
 from follower_ros.nodes.embedding.decoders import ImageMessage
 from follower_ros.nodes.embedding.feeds import Feed
 from follower_ros.vision.camera_settings import EmbeddingSettings
-from follower_ros.vision.tracking import MAX_DETECTIONS
+from follower_ros.vision.regions import clipped
 
+MAX_DETECTIONS = 64
 _FAR = 1e6
 
 
@@ -68,10 +70,18 @@ class Detector:
     def boxes(message: Detection2DArray) -> list[Detection]:
         return [Detection(_upright(d), d.id) for d in message.detections[:MAX_DETECTIONS]]
 
-    def publish(self, message: Detection2DArray, labels: Sequence[Recognition | None]) -> None:
-        if self._objects.get_subscription_count():
-            named = [_named(*pair) for pair in zip(message.detections, labels, strict=False)]
-            self._objects.publish(Detection2DArray(header=message.header, detections=named))
+    def publish(self, message: Detection2DArray, sightings: Sequence[Sighting]) -> None:
+        if not self._objects.get_subscription_count():
+            return
+        size, by_box = (
+            sightings[0].frame_size if sightings else (0, 0),
+            {s.box: s for s in sightings},
+        )
+        named = [
+            _named(detection, by_box.pop(box, None) if (box := clipped(own.box, *size)) else None)
+            for detection, own in zip(message.detections, self.boxes(message), strict=False)
+        ]
+        self._objects.publish(Detection2DArray(header=message.header, detections=named))
 
     def _start_pairing(self) -> None:
         self._frames, self._detections = filters = SimpleFilter(), SimpleFilter()
@@ -99,15 +109,15 @@ def _upright(detection: Detection2D) -> Box:
     return Box(round(x - width / 2), round(y - height / 2), round(width), round(height))
 
 
-def _named(detection: Detection2D, recognition: Recognition | None) -> Detection2D:
+def _named(detection: Detection2D, sighting: Sighting | None) -> Detection2D:
     """Our hypothesis first, with the pose of the detector's best, and then the detector's own."""
     named = Detection2D(header=detection.header, bbox=detection.bbox, results=detection.results)
-    if recognition and recognition.object_id and recognition.status != Recognition.IGNORED:
-        name = recognition.name or recognition.object_id
+    if sighting and sighting.object_id and sighting.status != Recognition.IGNORED:
+        name = sighting.name or sighting.object_id
         ours = ObjectHypothesisWithPose(
-            hypothesis=ObjectHypothesis(class_id=name, score=recognition.confidence)
+            hypothesis=ObjectHypothesis(class_id=name, score=sighting.confidence)
         )
         if detection.results:
             ours.pose = max(detection.results, key=lambda result: result.hypothesis.score).pose
-        named.id, named.results = recognition.object_id, [ours, *detection.results]
+        named.id, named.results = sighting.object_id, [ours, *detection.results]
     return named

@@ -97,7 +97,7 @@ class EmbeddingNode(LifecycleNode):
         self._parts.callback(self._delivery.outbox.close)
         place = self._delivery.outbox.place
         self._pipeline = Pipeline(self, settings, place, self._detector, self._deliver)
-        self._worker = Worker(self, self._pipeline.close, self._silence_that_ends_encounters)
+        self._worker = Worker(self, self._fall_silent, self._silence_that_ends_encounters)
         self._parts.callback(self._worker.stop)
         self._monitor = Monitor(camera, self._detector, self._pipeline, self._delivery)
         self._requests = Requests(
@@ -147,6 +147,13 @@ class EmbeddingNode(LifecycleNode):
 
     def _deliver(self, encounter: Encounter, place: Place) -> None:
         self._worker.hand_back(partial(self._delivery.add, encounter, place))
+
+    def _fall_silent(self) -> None:
+        """A player in lock step may stall for any time, and says itself when its frames end."""
+        players = self.get_publishers_info_by_topic(self._feeds[0].topic)
+        waiting = self.get_subscriptions_info_by_topic(self.resolve_topic_name("frames_handled"))
+        if not {one.node_name for one in players} & {one.node_name for one in waiting}:
+            self._pipeline.close()
 
     def _silence_that_ends_encounters(self) -> float:
         return max(2 * self.settings.gap_seconds, _SHORTEST_SILENCE)

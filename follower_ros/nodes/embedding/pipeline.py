@@ -11,18 +11,18 @@ from rclpy.node import Node
 from std_msgs.msg import Header
 
 from follower_ros import msg
-from follower_ros.core.encounter import Encounter
+from follower_ros.core.encounter import Encounter, Image
 from follower_ros.core.observation import Observation
 from follower_ros.errors import FollowerError, Unavailable
 from follower_ros.nodes.calls import DEEP
 from follower_ros.nodes.convert import from_time, to_encounter_message
 from follower_ros.nodes.embedding import decoders
 from follower_ros.nodes.embedding.annotation import Annotator
-from follower_ros.nodes.embedding.labels import Labels
+from follower_ros.nodes.embedding.in_view import InViewPublisher
+from follower_ros.sources.timeline import Place
 from follower_ros.vision.camera_settings import EmbeddingSettings
-from follower_ros.vision.embedder import Embedder
-from follower_ros.vision.pooling import Gatherer
-from follower_ros.vision.stream import Place, Stream
+from follower_ros.vision.crops import Crop
+from follower_ros.vision.stream import Stream, open_stream
 
 if TYPE_CHECKING:
     from follower_ros.nodes.embedding.detector import Detector
@@ -53,7 +53,7 @@ class Pipeline:
         self._decode = decoders.open_decoder(settings.decoder)
         self._encounters = node.create_publisher(msg.Encounter, "encounters", DEEP)
         self._handled = node.create_publisher(Header, "frames_handled", DEEP)
-        self._labels, self._annotator = Labels(node), Annotator(node)
+        self._in_view, self._annotator = InViewPublisher(node), Annotator(node)
         self._stream: Stream | None = None
 
     @property
@@ -63,8 +63,8 @@ class Pipeline:
         return self._stream
 
     def load(self) -> None:
-        embedder = Embedder(self.settings)
-        self._stream = Stream(embedder, self.settings, self._place.camera, self._place)
+        self._stream = open_stream(self.settings, self._place.camera, self._place)
+        embedder = self._stream.embedder
         self.description, self.fingerprint = embedder.description, embedder.fingerprint
 
     def unload(self) -> None:
@@ -87,6 +87,7 @@ class Pipeline:
     def close(self) -> None:
         if self._stream:
             self._emit(self._stream.close())
+            self._in_view.clear()
 
     def start_capture(self, encounter_id: str) -> None:
         self._emit(self.stream.start_capture(encounter_id))
@@ -97,30 +98,35 @@ class Pipeline:
             self._emit([encounter])
         return encounter
 
-    def gather(self, gatherer: Gatherer, image: decoders.ImageMessage) -> None:
-        frame = Observation.of(
-            from_time(image.header.stamp), self._decode(image), image.header.frame_id
-        )
-        gatherer.add(frame, self.stream.embedder.embed([frame.image])[0])
+    def subject_of(self, photo: decoders.ImageMessage) -> Crop:
+        return self.stream.subject_of(self._observation(photo, lambda: self._decode(photo)))
+
+    def _observation(
+        self, frame: decoders.ImageMessage, decode: Callable[[], Image], detections: Any = None
+    ) -> Observation:
+        boxes = self._detector.boxes(detections) if self._detector and detections else ()
+        return Observation(from_time(frame.header.stamp), decode, frame.header.frame_id, boxes)
 
     def _push(self, frame: decoders.ImageMessage, detections: Any, arrived: float) -> None:
         stream, header = self.stream, frame.header
         stream.settings = self.settings
         decode = functools.cache(lambda: self._decode(frame))
-        boxes = self._detector.boxes(detections) if self._detector else None
         before = stream.embedded
-        self._emit(stream.push(from_time(header.stamp), decode, header.frame_id, boxes))
+        encounters, sightings = stream.push(self._observation(frame, decode, detections))
+        self._emit(encounters)
         self.laps = stream.place.lap - self._first_lap
         if stream.embedded > before:
             self.embedded += stream.embedded - before
             self.latencies.append(time.monotonic() - arrived)
-        if not decode.cache_info().currsize:
+
+        named = self._in_view.named(sightings)
+        if decode.cache_info().currsize:
+            self._in_view.publish(header, named)
+        else:
             decoders.check(frame)  # So that a corrupt frame counts even if it was not needed.
-        labels = self._labels.of([seen.encounter_id for seen in stream.seen])
         if self._detector:
-            self._detector.publish(detections, labels)
-        marks = [(seen.box, label) for seen, label in zip(stream.seen, labels, strict=True)]
-        self._annotator.show(header, decode, marks)
+            self._detector.publish(detections, named)
+        self._annotator.show(header, decode, [(s.box, s if s.status else None) for s in named])
 
     def _emit(self, encounters: Iterable[Encounter]) -> None:
         for encounter in encounters:

@@ -19,7 +19,7 @@ from follower_ros.nodes.embedding.worker import Worker
 from follower_ros.nodes.limits import check_images, check_seconds
 from follower_ros.sources.decoding import BadFrame
 from follower_ros.srv import Capture, EmbedImages
-from follower_ros.vision.pooling import Gatherer
+from follower_ros.vision.pooling import EncounterBuilder
 
 
 class Requests:
@@ -102,14 +102,14 @@ class Requests:
         check_images(len(request.images))
         self._check_active()
         source = self._node.get_fully_qualified_name()
-        gatherer = Gatherer(new_id(), source, self._pipeline.fingerprint)
+        builder = EncounterBuilder(new_id(), source, self._pipeline.fingerprint)
         # One job each, so that the camera's frames are handled in between.
         for number, image in enumerate(request.images, 1):
             try:
-                await self._worker.run(partial(self._pipeline.gather, gatherer, image))
+                builder.add(await self._worker.run(partial(self._pipeline.subject_of, image)))
             except BadFrame as error:
                 raise InvalidInput(f"Picture {number} of {len(request.images)}: {error}") from error
-        encounter = await self._worker.run(partial(gatherer.encounter, final=True))
+        encounter = await self._worker.run(partial(builder.encounter, final=True))
         response.encounter = to_encounter_message(encounter)
 
     def _check_active(self) -> None:

@@ -23,7 +23,7 @@ class _Job(NamedTuple):
 
 
 class Worker:
-    """Runs jobs in the order given. `idle` runs once after `patience()` seconds without one."""
+    """Runs jobs in the order given. `idle` runs after each `patience()` seconds without one."""
 
     def __init__(self, node: Node, idle: Callable[[], None], patience: Callable[[], float]) -> None:
         self._idle, self._patience = idle, patience
@@ -88,15 +88,12 @@ class Worker:
             self._handed_back.popleft()()
 
     def _work(self) -> None:
-        rested = True
         while True:
             with self._changed:
-                timeout = None if rested else self._patience()
-                self._changed.wait_for(lambda: self._jobs or self._stopping, timeout)
+                self._changed.wait_for(lambda: self._jobs or self._stopping, self._patience())
                 if self._stopping and not self._jobs:
                     return
-                rested = not self._jobs
-                work = self._idle if rested else self._jobs.popleft().work
+                work = self._jobs.popleft().work if self._jobs else self._idle
             try:
                 work()
             except Exception as error:  # A node whose worker has died must not look alive.

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
-from follower_ros.core.encounter import Blocks, Encounter
+from follower_ros.core.encounter import OBJECT_LIKE, Blocks, Encounter
 from follower_ros.recognition.default.asking import OPTIONS, best_question
 from follower_ros.recognition.default.cues import check_cues, cue_sizes, cue_vector, plain_cosines
 from follower_ros.recognition.default.index import Index
@@ -24,11 +24,9 @@ from follower_ros.recognition.memory import Memory
 from follower_ros.recognition.method import Ask, Judgement, Merge, Move
 from follower_ros.recognition.records import Candidate, Row
 from follower_ros.recognition.settings import RecognitionSettings
-from follower_ros.vision.recipe import LEAST_PROMINENCE, PROMINENCE
 
 _NOVELTY_WEIGHT = 0.5
 _UNSEEN = 2.5
-_EMPTY_SLOPE = 10.0
 
 
 class _Search(NamedTuple):
@@ -136,8 +134,7 @@ class DefaultMethod:
 
 
 def _if_empty(encounter: Encounter) -> Judgement | None:
-    """The judgement of an encounter in which nothing stands out. A detector's box never is one."""
-    faintness = LEAST_PROMINENCE - float(encounter.blocks[PROMINENCE][0])
-    if faintness <= 0 or encounter.track:
+    """The judgement of an encounter that probably shows no object."""
+    if encounter.objectness >= OBJECT_LIKE:
         return None
-    return Judgement((), False, float(expit(_EMPTY_SLOPE * faintness)), empty=True)
+    return Judgement((), False, 1 - encounter.objectness, empty=True)

@@ -12,10 +12,12 @@ from std_msgs.msg import String
 
 from follower_ros import msg, srv
 from follower_ros.core.encounter import SECOND, WHOLE
+from follower_ros.core.observation import Observation
 from follower_ros.nodes.convert import from_encounter_message
 from follower_ros.sources.decoding import decode_compressed
 from follower_ros.vision.camera_settings import EmbeddingSettings
 from follower_ros.vision.embedder import Embedder
+from follower_ros.vision.proposals import CentreProposer
 from follower_ros.vision.stream import Stream
 from support.camera import BEST_EFFORT, PERIOD, SMALL_MODEL, Camera, Health, beside, jpeg, raw
 from support.graph import Graph, wait_for
@@ -61,12 +63,12 @@ def capture(graph, action, seconds=0.0):
 def test_live_encounters_are_those_of_the_offline_stream_and_a_replay_is_new(camera, heard):
     start, images = camera.stamp, moving("ball") + moving("board")
     settings = EmbeddingSettings(**SMALL_MODEL)
-    stream = Stream(Embedder(settings), settings, "offline")
+    stream = Stream(Embedder(settings), CentreProposer(), settings, "offline")
     offline = []
     for _ in range(2):
         camera.stamp = start
         for number, image in enumerate(images, 1):
-            offline += stream.push(start + number * PERIOD, lambda image=image: image)
+            offline += stream.push(Observation.of(start + number * PERIOD, image)).encounters
         offline += stream.close()
         camera.show(*images)
         camera.flush()
@@ -161,9 +163,11 @@ def test_watching_without_frames_names_the_topic_and_the_cause(graph):
 
 def test_silence_closes_the_open_encounter_and_is_reported(graph, camera, heard, health):
     camera.show(*moving("ball"))
-    assert len(finals(heard, 1)) == 1
     wait_for(lambda: "/follower/image has 1 publisher: it is paused" in health.message)
     graph.processes[0].wait_for_output("No frames for")
+    assert not any(encounter.final for encounter in heard), "a player in lock step may stall"
+    camera.node.destroy_publisher(camera.publisher)
+    assert len(finals(heard, 1)) == 1
 
 
 @pytest.mark.parametrize(

@@ -69,7 +69,7 @@ def test_an_empty_scene_makes_no_object_and_no_question():
 
 def test_a_box_from_a_detector_is_an_object_however_faint():
     recognizer = robot()
-    assert recognizer.observe(encounter(None, track="7")).object_id
+    assert recognizer.observe(encounter(None, objectness=1.0)).object_id
 
 
 def test_a_duplicate_is_merged_when_the_object_is_seen_again():

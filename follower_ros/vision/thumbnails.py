@@ -16,30 +16,30 @@ _MAX_GAIN = 1.3
 
 
 @dataclass(frozen=True, eq=False)
-class Glance:
+class Thumbnail:
     cells: NDArray[np.float32]
     """Mean colours on a coarse grid, where sensor noise has averaged out."""
     sharpness: float
 
-    def share_unlike(self, other: "Glance") -> float:
+    def share_unlike(self, other: "Thumbnail") -> float:
         """The share of the picture that differs."""
         return float((self._differences(other) > _NOISE).mean())
 
-    def distance(self, other: "Glance") -> float:
+    def distance(self, other: "Thumbnail") -> float:
         """The mean difference beyond noise, in levels."""
         return float(np.maximum(self._differences(other) - _NOISE, 0).mean())
 
-    def _differences(self, other: "Glance") -> NDArray[np.float32]:
+    def _differences(self, other: "Thumbnail") -> NDArray[np.float32]:
         """Cell by cell, apart from the gain that flicker and automatic exposure change."""
         ratios = (self.cells[::3, ::3] + 1) / (other.cells[::3, ::3] + 1)
         gain = np.clip(np.median(ratios), 1 / _MAX_GAIN, _MAX_GAIN)
         return np.asarray(np.abs(self.cells - np.minimum(gain * other.cells, 255)).max(axis=2))
 
 
-def glance_at(image: Image) -> Glance:
+def thumbnail_of(image: Image) -> Thumbnail:
     # Sampling first makes the cost the same for every size of frame.
     sampled = cv2.resize(image, (2 * _SIDE, 2 * _SIDE), interpolation=cv2.INTER_LINEAR)
     small = cv2.resize(sampled, (_SIDE, _SIDE), interpolation=cv2.INTER_AREA)
     cells = cv2.resize(small, (_CELLS, _CELLS), interpolation=cv2.INTER_AREA)
     edges = cv2.Laplacian(cv2.cvtColor(small, cv2.COLOR_RGB2GRAY), cv2.CV_32F)
-    return Glance(np.asarray(cells, np.float32), float(edges.var()))
+    return Thumbnail(np.asarray(cells, np.float32), float(edges.var()))

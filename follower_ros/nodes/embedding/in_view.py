@@ -1,0 +1,41 @@
+"""What the camera sees now, under the names that recognition gave, on `in_view`."""
+
+from collections.abc import Sequence
+
+from rclpy.node import Node
+from std_msgs.msg import Header
+
+from follower_ros import msg
+from follower_ros.core.sighting import Sighting
+from follower_ros.nodes.calls import DEEP
+from follower_ros.nodes.convert import to_sighting_message
+from follower_ros.recognition.in_view import InView, Verdict, worth_reporting
+
+
+class InViewPublisher:
+    """The executor feeds it recognitions, and the worker sightings."""
+
+    def __init__(self, node: Node) -> None:
+        self._source = node.get_fully_qualified_name()
+        self._in_view = InView()
+        self._header: Header | None = None
+        self._publisher = node.create_publisher(msg.InView, "in_view", 10)
+        node.create_subscription(msg.Recognition, "recognitions", self._note, DEEP)
+
+    def named(self, sightings: Sequence[Sighting]) -> list[Sighting]:
+        return self._in_view.named(sightings)
+
+    def publish(self, header: Header, named: Sequence[Sighting]) -> None:
+        self._header = header
+        if self._publisher.get_subscription_count():
+            shown = [to_sighting_message(sighting) for sighting in worth_reporting(named)]
+            self._publisher.publish(msg.InView(header=header, source=self._source, sightings=shown))
+
+    def clear(self) -> None:
+        """The frames have ended, so nothing is in view."""
+        if self._header:
+            self.publish(self._header, [])
+            self._header = None
+
+    def _note(self, heard: msg.Recognition) -> None:
+        self._in_view.note(Verdict(*(getattr(heard, field) for field in Verdict._fields)))

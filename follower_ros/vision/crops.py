@@ -1,0 +1,47 @@
+"""The embedding stage: the one place where pixels become looks."""
+
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+from follower_ros.core.encounter import Box, Image
+from follower_ros.core.observation import Observation
+from follower_ros.vision import recipe
+from follower_ros.vision.embedder import MAX_BATCH, Embedder
+from follower_ros.vision.proposals import Proposal, whole_frame
+from follower_ros.vision.regions import cut_out
+
+
+@dataclass(frozen=True, eq=False)
+class Crop:
+    """A proposal in one frame, embedded."""
+
+    observation: Observation
+    proposal: Proposal
+    look: recipe.Look = field(repr=False)
+
+    @property
+    def region(self) -> Box:
+        return self.proposal.crop(self.observation.size)
+
+    @property
+    def pixels(self) -> Image:
+        return cut_out(self.observation.image, self.region)
+
+    @property
+    def box(self) -> Box:
+        """Where the object is in the frame."""
+        return self.proposal.box if self.proposal.outlines else self.look.box(self.region)
+
+
+def embed_crops(embedder: Embedder, wanted: Sequence[tuple[Observation, Proposal]]) -> list[Crop]:
+    pixels = [cut_out(seen.image, proposal.crop(seen.size)) for seen, proposal in wanted]
+    looks = embedder.embed(pixels)
+    return [Crop(*pair, look) for pair, look in zip(wanted, looks, strict=True)]
+
+
+def embed_frames(embedder: Embedder, observations: Iterable[Observation]) -> Iterator[Crop]:
+    """Each frame whole, as pictures of one object are embedded in FOLLOWER."""
+    remaining = (observation.decoded() for observation in observations)
+    while batch := list(itertools.islice(remaining, MAX_BATCH)):
+        yield from embed_crops(embedder, [(seen, whole_frame(seen)) for seen in batch])

@@ -1,0 +1,75 @@
+"""Boxes that may hold an object, and the two proposers that need no model."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol
+
+from follower_ros.core.encounter import OBJECT_LIKE, Box
+from follower_ros.core.observation import Observation
+from follower_ros.vision.regions import with_margin
+
+
+class Step(NamedTuple):
+    """An observation as the stages get it: on the steady time line, with the part to watch."""
+
+    observation: Observation
+    time: int
+    size: tuple[int, int]
+    region: Box
+    sampled: bool = True
+    """Whether the stages may look at its pixels. A fast camera's frames are not all decoded."""
+
+
+class Proposal(NamedTuple):
+    box: Box
+    objectness: float | None
+    """From 0 to 1. None when the box only says where to look: the embedding then tells whether
+    an object is there, and where."""
+    track: str = ""
+    """The tracker fills it in, unless the proposer keeps tracks of its own."""
+
+    @property
+    def outlines(self) -> bool:
+        """Whether the box is the thing's own outline."""
+        return self.objectness is not None
+
+    @property
+    def doubtful(self) -> bool:
+        """Worth comparing with what the robot knows, but not worth remembering."""
+        return self.objectness is not None and self.objectness < OBJECT_LIKE
+
+    def crop(self, size: tuple[int, int]) -> Box:
+        """The part of a frame of that size that is embedded."""
+        return with_margin(self.box, *size) if self.outlines else self.box
+
+
+class Proposer(Protocol):
+    def propose(self, step: Step) -> Sequence[Proposal] | None:
+        """None when it did not look at this frame."""
+
+    def survey(self, picture: Observation) -> Sequence[Proposal]:
+        """For a picture by itself, such as a photo. It leaves no trace in the stream."""
+
+
+def whole_frame(observation: Observation) -> Proposal:
+    return Proposal(Box(0, 0, *observation.size), None)
+
+
+class CentreProposer:
+    """One object near the middle of the watched region: the papers' setting."""
+
+    def propose(self, step: Step) -> Sequence[Proposal]:
+        return [Proposal(step.region, None, "centre")]
+
+    def survey(self, picture: Observation) -> Sequence[Proposal]:
+        return [whole_frame(picture)]
+
+
+class DetectorProposer:
+    """The boxes of an outside detector, which has judged each to be an object."""
+
+    def propose(self, step: Step) -> Sequence[Proposal]:
+        return [Proposal(found.box, 1.0, found.id) for found in step.observation.detections]
+
+    def survey(self, picture: Observation) -> Sequence[Proposal]:
+        """A detector sees only the camera's frames."""
+        return [whole_frame(picture)]
