@@ -1,5 +1,6 @@
 """Serving and calling services on a single-threaded executor, without ever blocking it."""
 
+import concurrent.futures
 import inspect
 import time
 import traceback
@@ -8,6 +9,7 @@ from typing import Any
 
 from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.clock import Clock, ClockType
+from rclpy.executors import Executor
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from rclpy.task import Future
@@ -25,6 +27,7 @@ LATCHED = QoSProfile(depth=10, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 LATEST = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 _POLL_SECONDS = 0.05
+_REPEAT_SECONDS = 2.0
 
 
 def every(node: Node, seconds: float, callback: Callable[[], object]) -> Timer:
@@ -53,6 +56,29 @@ async def until(
     finally:
         node.destroy_timer(timer)
     return holds()
+
+
+def raising(node: Node, callback: Callable[..., Awaitable[Any]]) -> Callable[..., Awaitable[Any]]:
+    """An async callback whose errors leave `spin`, as those of a plain callback do.
+
+    From rclpy 7.1.9, one raised after an `await` is lost, and the node goes on half working.
+    """
+    errors: list[Exception] = []
+
+    def raise_first() -> None:
+        raise errors.pop(0)
+
+    guard = node.create_guard_condition(raise_first, ReentrantCallbackGroup())
+
+    async def guarded(*arguments: Any) -> Any:
+        try:
+            return await callback(*arguments)
+        except Exception as error:
+            errors.append(error)
+            guard.trigger()
+            raise
+
+    return guarded
 
 
 def check_result(reply: Any) -> Any:
@@ -85,11 +111,11 @@ def serve(
 
 
 class Caller:
-    """A service of another node.
+    """A service of another node. Every call of a service goes through this.
 
     Await `call` in a handler of `serve` or in a guard condition with a reentrant group. In the
-    node's default callback group it would hold up that whole group, and a task of the executor's
-    `create_task` warns that it was never awaited if the node ends before it begins.
+    node's default callback group it would hold up that whole group. Code outside the executor's
+    callbacks hands the call to a `Job`.
     """
 
     def __init__(self, node: Node, kind: Any, name: str) -> None:
@@ -97,16 +123,52 @@ class Caller:
         group = ReentrantCallbackGroup()
         self.client = node.create_client(kind, name, qos_profile=DEEP, callback_group=group)
 
-    async def call(self, request: Any, timeout: float, *, patience: float | None = None) -> Any:
-        """The reply, or else its error. A server gets `patience` seconds to appear, if given."""
-        start = time.monotonic()
-        path = self._node.resolve_service_name(self.client.srv_name)
+    async def call(
+        self, request: Any, timeout: float, *, patience: float | None = None, repeat: bool = False
+    ) -> Any:
+        """The reply, or else its error. A server gets `patience` seconds to appear, if given.
+
+        `repeat` is for a request that does no harm twice: a killed server looks ready for a while,
+        and its successor gets nothing that was sent meanwhile.
+        """
+        node, start = self._node, time.monotonic()
+        path = node.resolve_service_name(self.client.srv_name)
         appear_by = start + (timeout if patience is None else patience)
-        if not await until(self._node, self.client.service_is_ready, appear_by):
-            raise Unavailable(f"Nothing serves {path}. Is its node running?")
-        future = self.client.call_async(request)
-        # A killed server leaves the future open for ever, so there is always a deadline.
-        if not await until(self._node, future.done, start + timeout, future):
-            self.client.remove_pending_request(future)
-            raise Unavailable(f"{path} did not reply in {timeout:g} s.")
-        return check_result(future.result())
+        if not await until(node, self.client.service_is_ready, appear_by):
+            raise Unavailable(
+                f"Nothing serves {path}. Is its node running, "
+                f"in this namespace and in ROS domain {node.context.get_domain_id()}?"
+            )
+        # A killed server leaves a call open for ever, so there is always a deadline.
+        deadline, calls, replied = start + timeout, [], Future()
+        try:
+            while True:
+                calls.append(self.client.call_async(request))
+                calls[-1].add_done_callback(lambda call: replied.set_result(call.result()))
+                again = time.monotonic() + _REPEAT_SECONDS * len(calls) if repeat else deadline
+                if await until(node, replied.done, min(again, deadline), replied):
+                    return check_result(replied.result())
+                if time.monotonic() >= deadline:
+                    doubt = "" if repeat else "; it may yet be carried out"
+                    raise Unavailable(f"{path} did not reply in {timeout:g} s{doubt}.")
+        finally:
+            for call in calls:
+                self.client.remove_pending_request(call)
+
+
+class Job:
+    """Runs `work()` on an executor, for code that is not one of its callbacks. Any thread may."""
+
+    def __init__(self, executor: Executor, work: Callable[[], Awaitable[Any]]) -> None:
+        self.outcome: concurrent.futures.Future[Any] = concurrent.futures.Future()
+        self._task = executor.create_task(self._run, work)
+
+    def abandon(self) -> None:
+        """Call it on the executor's thread, or once the executor has stopped."""
+        self._task.cancel()
+
+    async def _run(self, work: Callable[[], Awaitable[Any]]) -> None:
+        try:
+            self.outcome.set_result(await work())
+        except Exception as error:  # It belongs to whoever waits for the outcome.
+            self.outcome.set_exception(error)

@@ -1,8 +1,7 @@
 """Blocking service calls with a deadline, from any thread. The client is built on this."""
 
-import posixpath
+import concurrent.futures
 import threading
-import time
 import uuid
 from typing import Any
 
@@ -13,11 +12,10 @@ from rclpy.executors import ExternalShutdownException, SingleThreadedExecutor
 from rclpy.validate_namespace import validate_namespace
 
 from follower_ros.errors import InvalidInput, Unavailable
-from follower_ros.nodes.calls import DEEP, check_result
+from follower_ros.nodes.calls import Caller, Job
 from follower_ros.nodes.runner import initialise
 
-_REPEAT_SECONDS = 2.0
-_POLL_SECONDS = 0.02
+_POLL_SECONDS = 0.2
 _MAX_TEXT_LENGTH = 1000
 
 
@@ -45,9 +43,9 @@ class Connection:
     """A hidden node that spins on a thread of its own, so a caller's executor is never needed."""
 
     def __init__(self, namespace: str, context: Context | None) -> None:
-        self._namespace = "/" + namespace.strip("/")
+        absolute = "/" + namespace.strip("/")
         try:
-            validate_namespace(self._namespace)
+            validate_namespace(absolute)
         except InvalidNamespaceException as error:
             raise InvalidInput(f"{namespace!r} is not a valid ROS namespace.") from error
         self._owns_context = context is None
@@ -57,12 +55,13 @@ class Connection:
         self._node = rclpy.create_node(
             f"_client_{uuid.uuid4().hex[:8]}",
             context=self._context,
-            namespace=self._namespace,
+            namespace=absolute,
             use_global_arguments=False,
             enable_rosout=False,
             start_parameter_services=False,
         )
-        self._clients: dict[str, Any] = {}
+        self._callers: dict[str, Caller] = {}
+        self._jobs: set[Job] = set()
         self._lock = threading.Lock()
         self._closed = threading.Event()
         self._executor = SingleThreadedExecutor(context=self._context)
@@ -72,28 +71,23 @@ class Connection:
 
     def call(self, name: str, kind: Any, request: Any, timeout: float, repeat: bool) -> Any:
         """The reply, or the error in its result. With `repeat`, a lost call is made again."""
-        deadline = time.monotonic() + timeout
-        client = self._ready_client(name, kind, deadline)
-        replied = threading.Event()
-        futures: list[Any] = []
-        due = 0.0
+        with self._lock:
+            self._check_open()
+            job = Job(
+                self._executor,
+                lambda: self._caller(name, kind).call(request, timeout, repeat=repeat),
+            )
+            self._jobs.add(job)
         try:
-            while not replied.is_set():
-                now = time.monotonic()
-                if now >= deadline:
-                    doubt = "" if repeat else "; it may yet be carried out"
-                    raise Unavailable(f"{self._path(name)} did not reply in {timeout:g} s{doubt}.")
-                with self._lock:
-                    self._check_open()
-                    if not futures or (repeat and now >= due):
-                        futures.append(client.call_async(request))
-                        futures[-1].add_done_callback(lambda _: replied.set())
-                        due = now + _REPEAT_SECONDS * len(futures)
-                replied.wait(min(0.2, deadline - now))
+            while not concurrent.futures.wait([job.outcome], _POLL_SECONDS).done:
+                self._check_open()
+            return job.outcome.result()
         finally:
-            for future in futures:
-                client.remove_pending_request(future)
-        return check_result(next(future.result() for future in futures if future.done()))
+            with self._lock:
+                if not self._closed.is_set():
+                    self._jobs.remove(job)
+                    if not job.outcome.done():  # After Ctrl-C, no request may yet be sent.
+                        self._executor.create_task(job.abandon)
 
     def close(self) -> None:
         with self._lock:
@@ -102,38 +96,24 @@ class Connection:
             self._closed.set()
         self._executor.create_task(lambda: None)  # spin_once returns only after some work
         self._thread.join()
+        for job in self._jobs:
+            job.abandon()
         self._executor.shutdown()
         self._node.destroy_node()
         if self._owns_context:
             self._context.try_shutdown()
 
-    def _ready_client(self, name: str, kind: Any, deadline: float) -> Any:
-        while True:
-            with self._lock:
-                self._check_open()
-                if name not in self._clients:
-                    self._clients[name] = self._new_client(name, kind)
-                if self._clients[name].service_is_ready():
-                    return self._clients[name]
-            if time.monotonic() >= deadline:
-                raise Unavailable(
-                    f"Nothing serves {self._path(name)}. Is its node running, "
-                    f"in this namespace and in ROS domain {self._context.get_domain_id()}?"
-                )
-            self._closed.wait(_POLL_SECONDS)
-
-    def _new_client(self, name: str, kind: Any) -> Any:
-        try:
-            return self._node.create_client(kind, name, qos_profile=DEEP)
-        except (NameValidationException, ValueError) as error:
-            raise InvalidInput(f"{name[:100]!r} is not the name of a service.") from error
+    def _caller(self, name: str, kind: Any) -> Caller:
+        if name not in self._callers:
+            try:
+                self._callers[name] = Caller(self._node, kind, name)
+            except (NameValidationException, ValueError) as error:
+                raise InvalidInput(f"{name[:100]!r} is not the name of a service.") from error
+        return self._callers[name]
 
     def _check_open(self) -> None:
-        if self._closed.is_set():
+        if self._closed.is_set() or not self._thread.is_alive():
             raise Unavailable("The client is closed.")
-
-    def _path(self, name: str) -> str:
-        return posixpath.join(self._namespace, name)
 
     def _spin(self) -> None:
         try:

@@ -17,6 +17,7 @@ from rclpy.signals import SignalHandlerOptions
 from threadpoolctl import threadpool_limits
 
 from follower_ros.errors import FollowerError, InvalidInput
+from follower_ros.nodes import fast_dds
 
 NAMESPACE = "/follower"
 
@@ -47,6 +48,7 @@ def run(
     _on_signals(interrupt)
     try:
         with ExitStack() as cleanup:
+            fast_dds.see_whole_graph()
             initialise(args)
             cleanup.callback(rclpy.try_shutdown)
             executor = SingleThreadedExecutor()
@@ -80,6 +82,7 @@ def initialise(args: Sequence[str] | None, context: Context | None = None) -> No
     ) as error:
         reason = " ".join(str(error).split(", at ")[0].split())
         raise InvalidInput(f"ROS did not accept its arguments or environment: {reason}") from error
+    fast_dds.avoid_stale_ports(context or rclpy.get_default_context())
 
 
 def _on_signals(handler: Callable[..., object]) -> None:

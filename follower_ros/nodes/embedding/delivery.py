@@ -9,7 +9,7 @@ from rclpy.serialization import deserialize_message, serialize_message
 
 from follower_ros.errors import FollowerError, InvalidInput, StoreError, Unavailable, WrongEmbedder
 from follower_ros.msg import Encounter
-from follower_ros.nodes.calls import Caller
+from follower_ros.nodes.calls import Caller, raising
 from follower_ros.sources.timeline import Place
 from follower_ros.srv import CommitEncounter
 from follower_ros.storage.outbox import Outbox
@@ -29,7 +29,9 @@ class Delivery:
         """Why the oldest encounter is still here."""
         self._node = node
         self._commit = Caller(node, CommitEncounter, "commit_encounter")
-        self._start = node.create_guard_condition(self._send_all, ReentrantCallbackGroup())
+        self._start = node.create_guard_condition(
+            raising(node, self._send_all), ReentrantCallbackGroup()
+        )
         self._sending = False
         self._retry_at = 0.0
         self._failures = 0
@@ -60,7 +62,8 @@ class Delivery:
                 self.obstacle, self._failures = None, 0
         except FollowerError as error:
             self.obstacle, self._retry_at = error, time.monotonic() + _RETRY_SECONDS
-        self._sending = False
+        finally:
+            self._sending = False
         self.outbox.tidy()
 
     async def _send_one(self, data: bytes) -> None:

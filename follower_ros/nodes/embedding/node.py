@@ -11,7 +11,7 @@ from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackRet
 
 from follower_ros.errors import FollowerError, Unavailable
 from follower_ros.msg import Encounter
-from follower_ros.nodes.calls import every
+from follower_ros.nodes.calls import every, raising
 from follower_ros.nodes.diagnostics import ERROR, Diagnostics
 from follower_ros.nodes.embedding.decoders import ImageMessage
 from follower_ros.nodes.embedding.delivery import Delivery
@@ -109,7 +109,7 @@ class EmbeddingNode(LifecycleNode):
         every(self, _TICK_SECONDS, self._tick)
         # rclpy has no public hook before a transition.
         service = self._service_change_state
-        service.callback = partial(self._change_state, service.callback)
+        service.callback = raising(self, partial(self._change_state, service.callback))
 
     def _open_detector(self, settings: EmbeddingSettings) -> "Detector":
         try:

@@ -11,7 +11,7 @@ from follower_ros import srv
 from follower_ros.classes.restructurer import ClassUpdate, Restructurer
 from follower_ros.classes.summary import ObjectSummary
 from follower_ros.errors import FollowerError, WrongEmbedder
-from follower_ros.nodes.calls import LATCHED, Caller, every
+from follower_ros.nodes.calls import LATCHED, Caller, every, raising
 from follower_ros.nodes.restructuring.messages import from_change
 
 _PAGE = 100
@@ -30,7 +30,9 @@ class LogReader:
         """Why the last reading failed, if it did."""
         self._core, self._announce = core, announce
         self._caller = Caller(node, srv.GetChanges, "get_changes")
-        self._start = node.create_guard_condition(self._read, ReentrantCallbackGroup())
+        self._start = node.create_guard_condition(
+            raising(node, self._read), ReentrantCallbackGroup()
+        )
         self._reading = False
         self._due = 0.0
         self._fatal: WrongEmbedder | None = None
@@ -72,7 +74,7 @@ class LogReader:
 
     async def _page(self, after: int) -> srv.GetChanges.Response:
         request = srv.GetChanges.Request(after=after, limit=_PAGE)
-        return await self._caller.call(request, _TIMEOUT_SECONDS, patience=1.0)
+        return await self._caller.call(request, _TIMEOUT_SECONDS, patience=1.0, repeat=True)
 
     def _on_notice(self, _: UInt64) -> None:
         self._due = 0.0

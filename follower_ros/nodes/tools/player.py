@@ -16,7 +16,7 @@ from follower_ros import msg, srv
 from follower_ros.core.encounter import SECOND
 from follower_ros.core.observation import Observation
 from follower_ros.errors import Unavailable
-from follower_ros.nodes.calls import DEEP
+from follower_ros.nodes.calls import DEEP, Caller
 from follower_ros.nodes.convert import to_time
 from follower_ros.nodes.tools.spinner import Spinner
 from follower_ros.sources.recording import Recording
@@ -59,11 +59,11 @@ class Player:
         self._decided: set[str] = set()
         if pace.lock_step:
             self._receipts = node.create_subscription(Header, "frames_handled", self._on_done, DEEP)
-            self._capture = spinner.client(srv.Capture, "capture")
+            self._capture = Caller(node, srv.Capture, "capture")
         if pace.wait_for_answers:
             node.create_subscription(msg.Encounter, "encounters", self._on_encounter, DEEP)
             node.create_subscription(msg.Recognition, "recognitions", self._on_recognition, DEEP)
-            self._status = spinner.client(srv.GetStatus, "get_status")
+            self._status = Caller(node, srv.GetStatus, "get_status")
         self._clock = node.create_publisher(Clock, "/clock", 1) if pace.clock else None
         self._images = node.create_publisher(Image, "image", QoSProfile(depth=10))
 
@@ -73,7 +73,7 @@ class Player:
         if self.pace.lock_step:
             self._await(self._embedding_listens, f"an embedding node that watches {self.topic}")
         if self.pace.wait_for_answers:
-            self._await(self._status.service_is_ready, "the recognition node")
+            self._await(self._status.client.service_is_ready, "the recognition node")
 
     def frames_of(self, recording: Recording) -> Iterator[Observation]:
         """Without /clock, frames that have no stamps of their own are stamped from now on."""

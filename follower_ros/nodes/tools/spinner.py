@@ -5,16 +5,16 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from concurrent.futures import Future
+from contextlib import ExitStack, closing, contextmanager
 from typing import Any
 
 import rclpy
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 
-from follower_ros.errors import Unavailable
-from follower_ros.nodes import runner
-from follower_ros.nodes.calls import DEEP, check_result
+from follower_ros.nodes import fast_dds, runner
+from follower_ros.nodes.calls import Caller, Job
 
 _POLL_SECONDS = 0.05
 
@@ -25,6 +25,7 @@ class Spinner:
     def __init__(self, node: Node, interrupted: threading.Event) -> None:
         self.node = node
         self._interrupted = interrupted
+        self._jobs: list[Job] = []
         self._executor = SingleThreadedExecutor()
         self._executor.add_node(node)
 
@@ -45,17 +46,21 @@ class Spinner:
     def sleep(self, seconds: float) -> None:
         self.wait(lambda: False, seconds)
 
-    def client(self, kind: Any, name: str) -> Any:
-        return self.node.create_client(kind, name, qos_profile=DEEP)
+    def start(self, caller: Caller, request: Any, seconds: float) -> Future[Any]:
+        """Begin a call, which goes on whenever the program waits."""
+        job = Job(self._executor, lambda: caller.call(request, seconds))
+        self._jobs = [*(other for other in self._jobs if not other.outcome.done()), job]
+        return job.outcome
 
-    def call(self, client: Any, request: Any, seconds: float) -> Any:
+    def call(self, caller: Caller, request: Any, seconds: float) -> Any:
         """The reply, or else its error."""
-        if self.wait(client.service_is_ready, seconds):
-            future = client.call_async(request)
-            if self.wait(future.done, seconds):
-                return check_result(future.result())
-        path = self.node.resolve_service_name(client.srv_name)
-        raise Unavailable(f"{path} did not reply in {seconds:g} s.")
+        outcome = self.start(caller, request, seconds)
+        self.wait(outcome.done)
+        return outcome.result()
+
+    def close(self) -> None:
+        for job in self._jobs:
+            job.abandon()
 
 
 @contextmanager
@@ -66,8 +71,9 @@ def spinning(name: str, ros_args: Sequence[str] = ()) -> Iterator[Spinner]:
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda *_: interrupted.set())
     with ExitStack() as cleanup:
+        fast_dds.see_whole_graph()
         runner.initialise([name, *ros_args])
         cleanup.callback(rclpy.try_shutdown)
         node = Node(name, namespace=runner.NAMESPACE)
         cleanup.callback(node.destroy_node)
-        yield Spinner(node, interrupted)
+        yield cleanup.enter_context(closing(Spinner(node, interrupted)))

@@ -12,10 +12,11 @@ from diagnostic_msgs.msg import DiagnosticArray
 
 from follower_ros import msg, srv
 from follower_ros.evaluation.simulated_operator import SimulatedOperator
-from follower_ros.nodes.calls import DEEP, check_result, every
+from follower_ros.nodes.calls import DEEP, Caller, every
 from follower_ros.nodes.tools.demo import story
 from follower_ros.nodes.tools.demo.narrator import Narrator, Say
 from follower_ros.nodes.tools.demo.robot import scratch_robot
+from follower_ros.nodes.tools.domain import command_prefix
 from follower_ros.nodes.tools.player import Pace, Player
 from follower_ros.nodes.tools.simulated_operator.answering import Answerer
 from follower_ros.nodes.tools.simulated_operator.feed import REPLY_SECONDS, QuestionFeed
@@ -56,8 +57,8 @@ class _Demo:
         self._narrator = Narrator(node, self._truths, say)
         self._answerer = Answerer(node, self._truths, SimulatedOperator()) if simulated else None
         self._feed = QuestionFeed(node, self._on_question)
-        self._teach = spinner.client(srv.Teach, "teach")
-        self._classes = spinner.client(srv.GetClasses, "get_classes")
+        self._teach = Caller(node, srv.Teach, "teach")
+        self._classes = Caller(node, srv.GetClasses, "get_classes")
         pace = Pace(lock_step=True, wait_for_answers=simulated)
         self._player = Player(spinner, pace, lambda _: None)
         say("Starting the nodes on a scratch store. The first start downloads the model.", "dim")
@@ -104,14 +105,14 @@ class _Demo:
 
     def _give_lesson(self, thing: Thing) -> None:
         """Through the camera, as `follower teach NAME` does."""
-        self._spinner.wait(self._teach.service_is_ready)
+        self._spinner.wait(self._teach.client.service_is_ready)
         request = srv.Teach.Request(name=thing.name, seconds=story.LESSON_SECONDS)
-        call = self._teach.call_async(request)
+        call = self._spinner.start(self._teach, request, math.inf)
         footage = story.lesson(thing, self._player.next_stamp())
         self._truths.add(footage.spans, footage.extent)
         self._player.play(itertools.takewhile(lambda _: not call.done(), footage.frames()))
         self._spinner.wait(call.done)
-        check_result(call.result())
+        call.result()
 
     async def _on_question(self, question: msg.Question) -> None:
         self._narrator.tell_question(question)
@@ -131,8 +132,7 @@ class _Demo:
         self._spinner.wait(lambda: addresses)
         node.destroy_subscription(subscription)
         self._say(f"\nWatch, and answer the robot's questions, at {addresses[0]}", "bold")
-        domain = os.environ["ROS_DOMAIN_ID"]
-        self._say(f"Or from another terminal: ROS_DOMAIN_ID={domain} ./run questions", "dim")
+        self._say(f"Or from another terminal: {command_prefix()} ./run questions", "dim")
         # With no display, Python would start a text browser in this terminal.
         if os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY"):
             webbrowser.open(addresses[0])

@@ -9,7 +9,7 @@ from rclpy.node import Node
 
 from follower_ros import msg, srv
 from follower_ros.errors import Unavailable
-from follower_ros.nodes.calls import LATCHED, Caller
+from follower_ros.nodes.calls import LATCHED, Caller, raising
 
 REPLY_SECONDS = 15.0
 _POLL_SECONDS = 0.05
@@ -25,7 +25,7 @@ class QuestionFeed:
         self._lister = Caller(node, srv.ListQuestions, "list_questions")
         # An owner announces a question a moment before the operator node has it, hence a timer.
         group, clock = MutuallyExclusiveCallbackGroup(), Clock(clock_type=ClockType.STEADY_TIME)
-        self._timer = node.create_timer(_POLL_SECONDS, self._poll, group, clock)
+        self._timer = node.create_timer(_POLL_SECONDS, raising(node, self._poll), group, clock)
         node.create_subscription(msg.OpenQuestions, "open_questions", self._on_open, LATCHED)
 
     @property
