@@ -2,6 +2,6 @@
 
 from pkgutil import extend_path
 
-# The generated `msg` and `srv` packages are in the install tree, even when this is the source tree.
+# The generated interfaces are in the install tree, even when this is the source tree.
 __path__ = extend_path(__path__, __name__)
 __version__ = "0.1.0"

@@ -49,6 +49,12 @@ class NeedsConfirmation(FollowerError):
     code = 8
 
 
+class TimedOut(FollowerError):
+    """What was waited for was not seen in time."""
+
+    code = 9
+
+
 def error_for(code: int, message: str) -> FollowerError:
     """Turn a failed service result back into the error that caused it."""
     kinds = {kind.code: kind for kind in FollowerError.__subclasses__()}

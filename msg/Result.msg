@@ -9,6 +9,7 @@ uint8 UNAVAILABLE=5         # no frames, or a node did not reply in time; try ag
 uint8 STORE_ERROR=6         # the store could not be written, and nothing changed
 uint8 WRONG_EMBEDDER=7      # the features come from another embedder than the store's
 uint8 NEEDS_CONFIRMATION=8  # cannot be undone, so repeat it with confirm set
+uint8 TIMED_OUT=9           # what wait_for waited for was not seen in time
 
 uint8 code
 string message       # a sentence for a person
