@@ -92,6 +92,8 @@
     max_store_mb: 4096
     # How long teach watches the camera unless told.
     teach_seconds: 3.0
+    # Folders in which recognize may open a path, comma-separated. Empty allows none.
+    photo_folders: ""
     # The paper's threshold until the first answer; 0 takes 0.4 of the embedding's length.
     paper_prior: 0.0
 

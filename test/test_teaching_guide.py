@@ -23,7 +23,8 @@ def examples(language):
 @pytest.fixture(scope="module")
 def stage(tmp_path_factory):
     with Graph(tmp_path_factory.mktemp("guide")) as graph:
-        graph.up(console=False, splits="never", max_rate=1.0, **SMALL_MODEL, **QUIET)
+        parameters = {"photo_folders": str(graph.folder), **SMALL_MODEL, **QUIET}
+        graph.up(console=False, splits="never", max_rate=1.0, **parameters)
         with Stage(graph) as stage:
             yield stage
 

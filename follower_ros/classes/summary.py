@@ -24,3 +24,5 @@ class ObjectSummary:
     merged_into: str = ""
     scatter: float = 0.0
     """The variance of its encounters' class blocks, summed over dimensions. 0 with one."""
+    lesson_number: int = 0
+    """Of the lesson that gave `taught_class`. It rises with each, and falls when one is undone."""

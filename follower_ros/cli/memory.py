@@ -1,6 +1,8 @@
 """`follower memory`. It works on a store's files, and needs no ROS."""
 
 import json
+import signal
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -18,6 +20,14 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 _DEFAULT = Path(DEFAULT_STORE)
 _PROBLEMS_SHOWN = 20
+
+
+@app.callback()
+def _unwind_when_terminated() -> None:
+    # By default these end the process at once, and would leave a half-written copy behind.
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, lambda caught, _: sys.exit(128 + caught))
 
 
 @app.command()
@@ -50,23 +60,38 @@ def backup(
 
 @app.command()
 def export(
-    file: Annotated[Path, typer.Argument(help="A new file.")], store: Store = _DEFAULT
+    file: Annotated[Path, typer.Argument(help="A new file.")],
+    store: Store = _DEFAULT,
+    named: Annotated[bool, typer.Option("--named", help="Leave out unnamed objects.")] = False,
+    objects: Annotated[
+        list[str] | None,
+        typer.Option("--object", metavar="NAME", help="Only this object; may be repeated."),
+    ] = None,
 ) -> None:
     """Write objects, answers and classes to one file, also while the robot runs."""
-    transfer.export(store, file)
-    print(f"Exported to {file}.")
+    exported = transfer.export(store, file, objects or (), named_only=named)
+    print(f"Exported {count(exported, 'object')} to {file}.")
 
 
 @app.command("import")
 def import_file(
-    file: Annotated[Path, typer.Argument(help="An exported file.")], store: Store = _DEFAULT
+    file: Annotated[Path, typer.Argument(help="An exported file.")],
+    store: Store = _DEFAULT,
+    restore: Annotated[
+        bool, typer.Option("--restore", help="Also bring back what was forgotten or undone here.")
+    ] = False,
 ) -> None:
     """Merge an exported file into a store. Stop the robot first."""
-    result = transfer.import_file(file, store)
+    result = transfer.import_file(file, store, restore=restore)
     print(
         f"Imported {count(result.objects, 'object')} ({result.new_objects} new), "
         f"with {count(result.new_encounters, 'new encounter')}."
     )
+    if result.left_out:
+        print(
+            f"Left out {count(result.left_out, 'object')} that this store had forgotten, undone "
+            "or dropped. To bring them back, add --restore."
+        )
 
 
 @app.command()

@@ -12,13 +12,11 @@ import types
 import typing
 import zlib
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from follower_ros.core.encounter import Blocks, Box, Encounter, View
-
-T = TypeVar("T")
 
 _HALF = np.dtype("<f2")
 
@@ -63,10 +61,9 @@ def to_json(value: object) -> str:
     return json.dumps(value, default=_unknown_to_json, separators=(",", ":"))
 
 
-def from_plain(kind: type[T], value: Any) -> T:
+def from_plain(kind: Any, value: Any) -> Any:
     """A value of that type from what `to_json` made of it, once that is parsed."""
-    result: T = _reader(kind)(value)
-    return result
+    return _reader(kind)(value)
 
 
 def encode_encounter(encounter: Encounter) -> EncodedEncounter:
@@ -136,6 +133,7 @@ def _field_readers(kind: Any) -> dict[str, Callable[[Any], Any]]:
     return {name: _reader(hint) for name, hint in typing.get_type_hints(kind).items()}
 
 
+@functools.cache
 def _reader(kind: Any) -> Callable[[Any], Any]:
     origin, parts = typing.get_origin(kind), typing.get_args(kind)
     if origin is types.UnionType:  # only `X | None`

@@ -26,6 +26,9 @@ MAX_VIEWS = 16
 OBJECT_LIKE = 0.5
 """The objectness from which something is worth remembering."""
 
+PHOTOS = "photos"
+"""The source of an encounter that no camera saw."""
+
 
 class Box(NamedTuple):
     """A rectangle of a frame, in pixels from its top left corner."""

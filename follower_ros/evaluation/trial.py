@@ -6,13 +6,14 @@ from dataclasses import dataclass, replace
 
 from follower_ros.core.encounter import SECOND, Encounter
 from follower_ros.core.identity import name_key
+from follower_ros.core.transactions import Edit
 from follower_ros.evaluation import metrics
 from follower_ros.evaluation.simulated_operator import NOTHING, SimulatedOperator
 from follower_ros.evaluation.study import Decision, Study
-from follower_ros.recognition.outcomes import Outcome
+from follower_ros.recognition.outcomes import MemoryUpdate
 from follower_ros.recognition.questions import CANT_TELL, Answer
 from follower_ros.recognition.recognizer import Recognizer
-from follower_ros.recognition.records import Edit, Question, Row
+from follower_ros.recognition.records import Question, Row
 from follower_ros.recognition.teaching import teach
 from follower_ros.sources.recording import FIRST_STAMP
 
@@ -29,7 +30,7 @@ class _Snapshot:
     def rows(self) -> Iterable[Row]:
         return self.stored
 
-    def commit(self, edits: Sequence[Edit]) -> None:
+    def commit(self, edits: Sequence[Edit[Row]]) -> None:
         pass
 
 
@@ -107,7 +108,7 @@ class Trial:
         self._now = encounter.end
         return encounter
 
-    def _record(self, sample: int, outcome: Outcome) -> Decision:
+    def _record(self, sample: int, outcome: MemoryUpdate) -> Decision:
         decision = self._decision(sample, outcome)
         self._decisions.append(decision)
         self._follow(outcome)
@@ -117,12 +118,12 @@ class Trial:
             self._seen.add(self._study.truths[sample])
         return decision
 
-    def _follow(self, outcome: Outcome) -> None:
+    def _follow(self, outcome: MemoryUpdate) -> None:
         """Memory drops surplus encounters, so their objects are known only from what was said."""
         for recognition in outcome.recognitions:
             self._last_object[recognition.encounter.id] = recognition.object_id
 
-    def _decision(self, sample: int, outcome: Outcome) -> Decision:
+    def _decision(self, sample: int, outcome: MemoryUpdate) -> Decision:
         judgement, truth = outcome.judgement, self._study.truths[sample]
         assert judgement is not None, "Every sample is new to memory."
         best = judgement.candidates[0] if judgement.candidates else None

@@ -19,7 +19,7 @@ from follower_ros import msg, srv
 from follower_ros.core.identity import new_id
 from follower_ros.errors import InvalidInput
 from follower_ros.nodes.connection import Connection, checked
-from follower_ros.nodes.limits import check_seconds
+from follower_ros.nodes.limits import MAX_SECONDS, check_seconds
 from follower_ros.nodes.replies import (
     Captured,
     ClassTree,
@@ -94,7 +94,7 @@ class Client:
         return from_message(Recognized, reply)
 
     def find(self, object: str) -> ObjectInfo:
-        """An object, with when, by which camera and where it was last seen."""
+        """An object, with its latest sighting, how long ago that was, and whether it is in view."""
         return from_message(ObjectInfo, self._repeated("find", srv.Find, object=object).object)
 
     def list_objects(
@@ -150,12 +150,17 @@ class Client:
         return from_message(Status, self._repeated("get_status", srv.GetStatus))
 
     def capture(self, action: str, *, camera: str = "") -> Captured:
-        """With "start" open an encounter by hand, and with "stop" send it to recognition."""
-        if action not in ("start", "stop"):
-            raise InvalidInput(f"A capture can start or stop, not {action!r}.")
-        request = checked(srv.Capture.Request, action=action)
+        """With "start" open an encounter by hand, and with "stop" send it to recognition.
+
+        "flush" closes the automatic encounters, and waits until recognition has them all.
+        """
+        action = action.strip().lower()
+        if action not in ("start", "stop", "flush"):
+            raise InvalidInput(f"A capture can start, stop or flush, not {action!r}.")
+        wait = float(min(self.timeout, MAX_SECONDS)) if action == "flush" else 0.0
+        request = checked(srv.Capture.Request, action=action, seconds=wait)
         service = f"{camera}/capture" if camera else "capture"
-        reply = self._connection.call(service, srv.Capture, request, self.timeout, False)
+        reply = self._connection.call(service, srv.Capture, request, self.timeout + wait, False)
         return from_message(Captured, reply)
 
     def list_questions(self) -> list[Question]:

@@ -22,7 +22,7 @@ def run_together(ros_args: Sequence[str], store: Path | None) -> int:
     def recognition(**options: Any) -> RecognitionNode:
         nonlocal stored
         node = RecognitionNode(**options)
-        stored = node.keeper.recognizer.memory.fingerprint
+        stored = node.recognizer.memory.fingerprint
         return node
 
     def embedding(**options: Any) -> EmbeddingNode:

@@ -6,6 +6,7 @@ A field has the meaning of the message field of the same name; see msg/ and srv/
 import dataclasses
 import functools
 import math
+import types
 import typing
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -42,6 +43,22 @@ class EncounterInfo:
 
 
 @dataclass(frozen=True)
+class Sighting:
+    stamp: float
+    frame_id: str
+    source: str
+    object_id: str
+    name: str
+    status: str
+    confidence: float | None
+    track: str
+    encounter_id: str
+    box: Box
+    frame_width: int
+    frame_height: int
+
+
+@dataclass(frozen=True)
 class ObjectInfo:
     id: str
     name: str
@@ -50,6 +67,9 @@ class ObjectInfo:
     encounters: int
     shown_encounter_id: str
     last_seen: EncounterInfo
+    sighting: Sighting | None
+    seconds_ago: float | None
+    in_view: bool
 
 
 @dataclass(frozen=True)
@@ -81,6 +101,7 @@ class Recognition:
     confidence: float | None
     decided_by: str
     question_id: str
+    revised: bool
 
 
 @dataclass(frozen=True)
@@ -88,6 +109,7 @@ class Recognized:
     message: str
     recognition: Recognition
     closest: list[ObjectInfo]
+    scores: list[float]
 
 
 @dataclass(frozen=True)
@@ -103,6 +125,7 @@ class Taught(Outcome):
     object: ObjectInfo
     encounter_id: str
     resembles: list[ObjectInfo]
+    joined: list[str]
 
 
 @dataclass(frozen=True)
@@ -123,6 +146,8 @@ class Status:
     answers: int
     open_questions: int
     store_bytes: int
+    undo_id: str
+    undo_description: str
 
 
 @dataclass(frozen=True)
@@ -195,6 +220,8 @@ def _field(message: Any, name: str) -> Any:
 def _plain(hint: Any, value: Any) -> Any:
     if typing.get_origin(hint) is list:
         return [_plain(typing.get_args(hint)[0], item) for item in value]
+    if isinstance(hint, types.UnionType) and isinstance(value, list):  # a list of none or one
+        return _plain(typing.get_args(hint)[0], value[0]) if value else None
     if isinstance(hint, type) and dataclasses.is_dataclass(hint):
         return from_message(hint, value)
     if hasattr(value, "nanosec"):

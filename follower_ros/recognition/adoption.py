@@ -1,48 +1,64 @@
 """Taking over what another memory knows."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 from follower_ros.recognition import grouping
 from follower_ros.recognition.memory import Memory
-from follower_ros.recognition.records import Alias, ObjectRecord
+from follower_ros.recognition.records import Alias, ObjectRecord, Placement, name_tombstone
 from follower_ros.recognition.validation import check_encounter
 
 
-def adopt(memory: Memory, other: Memory) -> dict[str, str]:
+class Adoption(NamedTuple):
+    homes: dict[str, str]
+    """Where each of the other's objects now is."""
+    left_out: int
+    """How many of them this memory once had, and has since forgotten, undone or dropped."""
+
+
+def adopt(memory: Memory, other: Memory, restore: bool = False) -> Adoption:
     """Inside a transaction, add the other's objects, encounters and answers.
 
     Objects that share a name, an id or an encounter are one. Where the two memories disagree,
-    this one stands, so adopting the same again changes nothing. Returns where each of the
-    other's objects now is.
+    this one stands, so adopting the same again changes nothing. What was taken back or forgotten
+    here stays away, unless it is to be restored. The other's sightings are not this robot's.
     """
-    own_latest = {i: memory.last_seen(i) for i in memory.objects}
-    homes = {record.id: _home(memory, other, record) for record in other.objects.values()}
-    for placement in sorted(other.placements.values(), key=lambda row: row.number):
-        if placement.id not in memory.placements:
-            check_encounter(memory, other.encounters[placement.id])
-            number, home = memory.next_number(), homes[placement.object_id]
-            if home not in memory.objects:
-                memory.put(ObjectRecord(home, number, ignored=other.objects[home].ignored))
-            memory.put(other.encounters[placement.id])
-            memory.put(replace(placement, number=number, object_id=home))
+    barred = set() if restore else {*memory.tombstones, *memory.departed()}
+    homes: dict[str, str] = {}
+    arriving: list[Placement] = []
+    for record in other.objects.values():
+        members = [other.placements[i] for i in other.members(record.id)]
+        new = [row for row in members if row.id not in memory.placements and row.id not in barred]
+        if record.id in barred or not (home := _home(memory, other, record, bool(new))):
+            continue
+        homes[record.id] = home
+        known = home in memory.objects and home == memory.resolve(record.id)
+        if known or len(new) < len(members):
+            new = _not_yet_counted(memory, other, home, new)
+        arriving += new
+    for placement in sorted(arriving, key=lambda row: row.number):
+        check_encounter(memory, other.encounters[placement.id])
+        number, home = memory.next_number(), homes[placement.object_id]
+        if home not in memory.objects:
+            memory.put(replace(other.objects[home], number=number, name="", lesson_number=0))
+        memory.put(other.encounters[placement.id])
+        memory.put(replace(placement, number=number, object_id=home, seen_at=None))
     for object_id, home in homes.items():
-        _take_names(memory, other.objects[object_id], memory.objects[home])
-    for former in [*other.objects, *other.aliases]:
-        home = homes.get(other.resolve(former), former)
-        if home != former and former not in memory.objects and former not in memory.aliases:
-            memory.put(Alias(former, home))
+        if barred.isdisjoint(name_tombstone(i).id for i in (object_id, home)):
+            _take_name(memory, other.objects[object_id], memory.objects[home])
+    for object_id, home in homes.items():
+        for former in {object_id, *other.former_ids(object_id)} - barred:
+            if former != home and former not in memory.objects and former not in memory.aliases:
+                memory.put(Alias(former, home))
     for pair in other.pairs.values():
-        if pair.id not in memory.pairs and memory.agrees_with(pair):
+        if pair.id not in memory.pairs and pair.id not in barred and memory.agrees_with(pair):
             grouping.add_pair(
                 memory, pair.first, pair.second, pair.same, pair.distance, pair.origin
             )
-    for object_id, latest in own_latest.items():
-        if memory.last_seen(object_id) != latest:  # `find` should tell of this robot's sighting
-            memory.put(replace(memory.placements[latest], number=memory.next_number()))
-    return homes
+    return Adoption(homes, len(other.objects) - len(homes))
 
 
-def _home(memory: Memory, other: Memory, record: ObjectRecord) -> str:
+def _home(memory: Memory, other: Memory, record: ObjectRecord, brings_any: bool) -> str:
     known = memory.objects.get(memory.resolve(record.id))
     known = known or (memory.named(record.name) if record.name else None)
     if known:
@@ -50,13 +66,22 @@ def _home(memory: Memory, other: Memory, record: ObjectRecord) -> str:
     shared = [i for i in other.members(record.id) if i in memory.placements]
     if shared:
         return memory.object_of(shared[0])
+    if not brings_any:
+        return ""
     if record.id in memory.aliases:  # it was merged into an object that has since been dropped
         memory.remove(memory.aliases[record.id])
     return record.id
 
 
-def _take_names(memory: Memory, theirs: ObjectRecord, own: ObjectRecord) -> None:
-    name = own.name or ("" if memory.named(theirs.name) else theirs.name)
-    named = replace(own, name=name, taught_class=own.taught_class or theirs.taught_class)
-    if named != own:
-        memory.put(named)
+def _not_yet_counted(
+    memory: Memory, other: Memory, home: str, new: list[Placement]
+) -> list[Placement]:
+    """Of an object with a common past, either memory may have pruned what the other still has."""
+    if any(memory.placements[i].stands_for > 1 for i in memory.members(home)):
+        new = [row for row in new if row.taught or other.pairs_of(row.id)]
+    return [replace(row, stands_for=1) for row in new]
+
+
+def _take_name(memory: Memory, theirs: ObjectRecord, own: ObjectRecord) -> None:
+    if theirs.name and not own.name and not memory.named(theirs.name):
+        memory.put(replace(own, name=theirs.name))

@@ -1,8 +1,11 @@
 """Looking things up in memory, for a person."""
 
-from follower_ros.core.encounter import Encounter
-from follower_ros.core.identity import name_key
-from follower_ros.recognition.memory import Memory
+from datetime import datetime
+
+from follower_ros.core.identity import search_key, typed_id
+from follower_ros.core.sighting import Sighting
+from follower_ros.core.text import duration
+from follower_ros.recognition.recognizer import Recognizer
 
 _PLACES = (
     ("at the top left", "at the top", "at the top right"),
@@ -10,23 +13,37 @@ _PLACES = (
     ("at the bottom left", "at the bottom", "at the bottom right"),
 )
 _SHORTEST_ID_QUERY = 4  # shorter texts are the start of too many ids to be meant as one
+_EARLIEST_DATE = 1e9
 
 
-def search(memory: Memory, query: str, named_only: bool) -> list[str]:
+def search(recognizer: Recognizer, query: str, named_only: bool) -> list[str]:
     """Objects whose name holds the query or whose id starts with it, the last seen first."""
-    key = name_key(query)
-    by_id = len(key) >= _SHORTEST_ID_QUERY
-    found = [
+    key, prefix = search_key(query), typed_id(query)
+    by_id = len(prefix) >= _SHORTEST_ID_QUERY or (prefix and prefix != query.strip().lower())
+    return recognizer.sightings.most_recent_first(
         record.id
-        for record in memory.objects.values()
+        for record in recognizer.memory.objects.values()
         if record.name or not named_only
-        if not key or key in name_key(record.name) or (by_id and record.id.startswith(key))
-    ]
-    return sorted(found, key=lambda i: -memory.placements[memory.last_seen(i)].number)
+        if not key or key in search_key(record.name) or (by_id and record.id.startswith(prefix))
+    )
 
 
-def place_in_picture(encounter: Encounter) -> str:
-    box, (width, height) = encounter.latest.box, encounter.frame_size
+def whereabouts(recognizer: Recognizer, object_id: str) -> str:
+    """The reply to `find`, as a sentence."""
+    label, last = recognizer.memory.label(object_id), recognizer.sightings.latest(object_id)
+    if last is None:
+        return f"No camera has seen {label} yet; it is known only from photos or an import."
+    where = f"through {last.sighting.source}, {_place_in_picture(last.sighting)} of the picture"
+    if last.in_view:
+        return f"{label} is in view now, {where}."
+    when = [] if last.seconds_ago is None else [f"{duration(last.seconds_ago)} ago"]
+    if last.seen_at > _EARLIEST_DATE:
+        when.append(f"at {datetime.fromtimestamp(int(last.seen_at)).astimezone().isoformat(' ')}")
+    return f"Last saw {label} {', '.join(when) or 'before the clock was set back'}, {where}."
+
+
+def _place_in_picture(sighting: Sighting) -> str:
+    box, (width, height) = sighting.box, sighting.frame_size
     column = min(int(3 * (box.x + box.width / 2) / max(width, 1)), 2)
     row = min(int(3 * (box.y + box.height / 2) / max(height, 1)), 2)
     return _PLACES[row][column]

@@ -7,6 +7,7 @@ import numpy as np
 from follower_ros.classes.summary import ObjectSummary
 from follower_ros.core.encounter import CLASS
 from follower_ros.recognition.memory import Memory
+from follower_ros.recognition.records import Alias
 
 
 def changes_after(memory: Memory, number: int, limit: int) -> list[tuple[int, ObjectSummary]]:
@@ -18,8 +19,14 @@ def changes_after(memory: Memory, number: int, limit: int) -> list[tuple[int, Ob
 def summary(memory: Memory, object_id: str) -> ObjectSummary:
     record = memory.objects.get(object_id)
     if record is None:
-        heir = memory.resolve(object_id)
-        return ObjectSummary(object_id, None, merged_into=heir if heir in memory.objects else "")
+        alias = memory.aliases.get(object_id, Alias(object_id, ""))
+        return ObjectSummary(
+            object_id,
+            None,
+            taught_class=alias.taught_class,
+            merged_into=alias.target,
+            lesson_number=alias.lesson_number,
+        )
     members = memory.members(object_id)
     blocks = np.array([memory.encounters[i].blocks[CLASS] for i in members], np.float32)
     return ObjectSummary(
@@ -30,5 +37,6 @@ def summary(memory: Memory, object_id: str) -> ObjectSummary:
         len(members),
         memory.shown(object_id),
         record.number,
+        lesson_number=record.lesson_number,
         scatter=float(blocks.var(axis=0, ddof=1).sum()) if len(members) > 1 else 0.0,
     )

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from follower_ros.core.identity import clean_name, short
+from follower_ros.core.identity import short, stored_name
 from follower_ros.errors import FollowerError
 from follower_ros.recognition.memory import Memory
 from follower_ros.recognition.questions import pictured
@@ -46,7 +46,7 @@ def _of_objects(memory: Memory) -> Iterator[str]:
             yield f"Two objects are called {record.name!r}."
         try:
             for name in filter(None, (record.name, record.taught_class)):
-                clean_name(name)
+                stored_name(name)
         except FollowerError as error:
             yield f"Object {short(record.id)}: {error}"
     for alias in memory.aliases.values():

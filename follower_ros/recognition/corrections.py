@@ -10,16 +10,16 @@ from follower_ros.errors import Conflict, NeedsConfirmation
 from follower_ros.recognition import grouping, outcomes, retention
 from follower_ros.recognition import undo as history
 from follower_ros.recognition.memory import Memory
-from follower_ros.recognition.outcomes import Outcome
+from follower_ros.recognition.outcomes import MemoryUpdate
 from follower_ros.recognition.questions import pictured
 from follower_ros.recognition.recognizer import Recognizer
-from follower_ros.recognition.records import MERGE
+from follower_ros.recognition.records import MERGE, ObjectRecord, Row, Tally
 
 _RETRACTED = 64
 """Of forgotten encounters, those that a live view may still show with their object's name."""
 
 
-def rename(recognizer: Recognizer, target: str, name: str) -> Outcome:
+def rename(recognizer: Recognizer, target: str, name: str) -> MemoryUpdate:
     memory = recognizer.memory
     record, name = memory.find(target), clean_name(name)
     holder = memory.named(name)
@@ -27,16 +27,18 @@ def rename(recognizer: Recognizer, target: str, name: str) -> Outcome:
         raise Conflict(f'Another object is called "{holder.name}". Merge them if they are one.')
     with recognizer.change() as outcome:
         message = f'Renamed {memory.label(record.id)} to "{name}".'
-        memory.put(replace(record, name=name))
+        if record.ignored and not record.name:
+            message += " It is no longer ignored."
+        memory.put(replace(record, name=name, ignored=record.ignored and bool(record.name)))
         _conclude(memory, outcome, record.id, message)
     return outcome
 
 
-def merge(recognizer: Recognizer, source: str, into: str) -> Outcome:
+def merge(recognizer: Recognizer, source: str, into: str) -> MemoryUpdate:
     memory = recognizer.memory
     going, staying = memory.find(source).id, memory.find(into).id
     if going == staying:
-        return Outcome(message="Those are one object already.", object_id=staying)
+        return MemoryUpdate(message="Those are one object already.", object_id=staying)
     with recognizer.change() as outcome:
         message = f"Merged {memory.label(going)} into {memory.label(staying)}."
         moved, there = memory.members(going), memory.members(staying)
@@ -46,11 +48,11 @@ def merge(recognizer: Recognizer, source: str, into: str) -> Outcome:
         pair_with_closest(recognizer, memory.shown(going), taught or there, True, "correction")
         grouping.merge(memory, going, staying)
         grouping.confirm(memory, moved)
-        _conclude(memory, outcome, staying, message)
+        _conclude(memory, outcome, staying, message + grouping.dropped_names(memory))
     return outcome
 
 
-def reassign(recognizer: Recognizer, encounter: str, to: str) -> Outcome:
+def reassign(recognizer: Recognizer, encounter: str, to: str) -> MemoryUpdate:
     """Move one encounter to an object, or with no `to` to a new one."""
     memory = recognizer.memory
     encounter_id = match_id(encounter, memory.placements, "stored encounter")
@@ -61,21 +63,17 @@ def reassign(recognizer: Recognizer, encounter: str, to: str) -> Outcome:
         if target != source:
             _take_back(memory, encounter_id, same=True, about=source)
             pair_with_closest(recognizer, encounter_id, left, False, "correction")
-            if left:
-                memory.put(replace(memory.placements[encounter_id], taught=False))
         if target and target != source:
-            if not left:  # the move is then a merge, which would pass on being ignored
-                memory.put(replace(memory.objects[source], ignored=False))
             _take_back(memory, encounter_id, same=False, about=target)
             pair_with_closest(recognizer, encounter_id, memory.members(target), True, "correction")
-        object_id = grouping.move(memory, [encounter_id], target)
+        object_id = source if target == source else grouping.detach(memory, encounter_id, target)
         grouping.confirm(memory, [encounter_id])
         message = f"Encounter {short(encounter_id)} now shows {memory.label(object_id)}."
-        _conclude(memory, outcome, object_id, message)
+        _conclude(memory, outcome, object_id, message + grouping.dropped_names(memory))
     return outcome
 
 
-def ignore(recognizer: Recognizer, target: str, ignored: bool = True) -> Outcome:
+def ignore(recognizer: Recognizer, target: str, ignored: bool = True) -> MemoryUpdate:
     memory = recognizer.memory
     record = memory.find(target)
     with recognizer.change() as outcome:
@@ -85,7 +83,7 @@ def ignore(recognizer: Recognizer, target: str, ignored: bool = True) -> Outcome
     return outcome
 
 
-def forget(recognizer: Recognizer, target: str | None, confirmed: bool) -> Outcome:
+def forget(recognizer: Recognizer, target: str | None, confirmed: bool) -> MemoryUpdate:
     """Erase one object, or with no `target` all of them, leaving nothing that could restore it."""
     memory = recognizer.memory
     records = list(memory.objects.values()) if target is None else [memory.find(target)]
@@ -98,25 +96,22 @@ def forget(recognizer: Recognizer, target: str | None, confirmed: bool) -> Outco
     latest = heapq.nlargest(_RETRACTED, members, key=lambda i: memory.placements[i].number)
     retractions = [outcomes.retracted(outcomes.of_stored(memory, i)) for i in reversed(latest)]
     with recognizer.change() as outcome:
-        aliases = [alias for alias in memory.aliases.values() if memory.resolve(alias.id) in ids]
         if target is None:
-            for operation in list(memory.operations.values()):
-                memory.remove(operation)
+            _erase_all(memory)
         else:
-            traces = ids | members | {alias.id for alias in aliases}
-            history.drop_operations_on(memory, traces, records[0].name)
-        for alias in aliases:
-            memory.remove(alias)
-        for record in records:
-            retention.drop_object(memory, record.id)
+            _erase_object(memory, records[0])
+        history.mark_irreversible(memory)
+        memory.put(replace(memory.tally, has_traces=True))
         outcome.message = f"Erased {what}."
-    outcome.recognitions += retractions + recognizer.retract_unstored()
+    outcome.recognitions += retractions + recognizer.retract_unstored(everything=target is None)
     return outcome
 
 
-def undo(recognizer: Recognizer, operation_id: str) -> Outcome:
+def undo(recognizer: Recognizer, operation_id: str) -> MemoryUpdate:
     with recognizer.change() as outcome:
-        outcome.message = f"Undone: {history.undo(recognizer.memory, operation_id).description}"
+        operation = history.undo(recognizer.memory, operation_id, recognizer.clock())
+        said = "That was already undone" if operation.undone else "Undone"
+        outcome.message = f"{said}: {operation.description}"
     return outcome
 
 
@@ -129,6 +124,26 @@ def pair_with_closest(
         grouping.add_pair(recognizer.memory, encounter_id, other, same, distance, origin)
 
 
+def _erase_object(memory: Memory, record: ObjectRecord) -> None:
+    members, former_ids = memory.members(record.id), memory.former_ids(record.id)
+    history.drop_operations_on(memory, {record.id, *members, *former_ids}, record.name)
+    for former in former_ids:
+        memory.remove(memory.aliases[former])
+    for encounter_id in members:
+        retention.erase_encounter(memory, encounter_id)
+
+
+def _erase_all(memory: Memory) -> None:
+    """Only the operator's preferences stay, and the receipts that keep a retry from counting."""
+    for object_id in list(memory.objects):
+        retention.drop_object(memory, object_id)
+    rows: list[Row] = [*memory.operations.values(), *memory.aliases.values()]
+    rows += [*memory.sightings.values(), *memory.tombstones.values()]
+    for row in rows:
+        memory.remove(row)
+    memory.put(Tally(number=memory.tally.number, fresh_start=memory.next_number()))
+
+
 def _take_back(memory: Memory, encounter_id: str, *, same: bool, about: str) -> None:
     """Remove the answers between an encounter and an object that a correction contradicts."""
     for pair in memory.pairs_of(encounter_id):
@@ -136,7 +151,7 @@ def _take_back(memory: Memory, encounter_id: str, *, same: bool, about: str) -> 
             memory.remove(pair)
 
 
-def _conclude(memory: Memory, outcome: Outcome, object_id: str, message: str) -> None:
+def _conclude(memory: Memory, outcome: MemoryUpdate, object_id: str, message: str) -> None:
     # A question about what the operator has just settled would only be asked in vain.
     settled = {after.id for _, after in memory.edits if after is not None}
     for question in list(memory.questions.values()):

@@ -31,22 +31,50 @@ def move(memory: Memory, encounter_ids: Sequence[str], target: str | None) -> st
     return target
 
 
+def detach(memory: Memory, encounter_id: str, target: str | None) -> str:
+    """Move one encounter to another object or a new one, without its object's name or state.
+
+    An object that is left with no encounter is gone, and so is its name.
+    """
+    placement = memory.placements[encounter_id]
+    source = memory.objects[placement.object_id]
+    memory.put(replace(placement, taught=False))
+    if memory.size(source.id) > 1:
+        return move(memory, [encounter_id], target)
+    if not source.name:
+        memory.put(replace(source, ignored=False))
+        return move(memory, [encounter_id], target)
+    target = target or new_object(memory, encounter_id, placement.number)
+    memory.put(replace(placement, taught=False, object_id=target))
+    memory.remove(source)
+    return target
+
+
 def merge(memory: Memory, source: str, target: str) -> str:
     """Give one object's encounters to another, with its name if the other has none."""
     going, staying = memory.objects[source], memory.objects[target]
     for encounter_id in memory.members(source):
         memory.put(replace(memory.placements[encounter_id], object_id=target))
     memory.remove(going)
-    memory.put(Alias(source, target))
-    joined = replace(
-        staying,
-        name=staying.name or going.name,
-        taught_class=staying.taught_class or going.taught_class,
-        ignored=staying.ignored or (going.ignored and not staying.name),
-    )
+    memory.put(Alias(source, target, going.taught_class, going.lesson_number))
+    # A name outweighs being ignored, unless it is the named object that was ignored.
+    named = [record for record in (staying, going) if record.name]
+    ignored = all(r.ignored for r in named) if named else staying.ignored or going.ignored
+    joined = replace(staying, name=staying.name or going.name, ignored=ignored)
     if joined != staying:
         memory.put(joined)
     return target
+
+
+def dropped_names(memory: Memory) -> str:
+    """A sentence, with a space before it, on the names that the open transaction did away with."""
+    names = {
+        before.name: None
+        for before, _ in memory.edits
+        if isinstance(before, ObjectRecord) and before.name and not memory.named(before.name)
+    }
+    quoted = " or ".join(f'"{name}"' for name in names)
+    return f" No object is called {quoted} any more." if names else ""
 
 
 def by_seniority(memory: Memory, object_ids: Iterable[str]) -> list[str]:

@@ -1,11 +1,11 @@
 """The paper's M and K, with names and open questions: tables that change in transactions."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
 from follower_ros.core.encounter import Encounter
-from follower_ros.core.identity import match_id, name_key, short
+from follower_ros.core.identity import match_id, name_key, near_names, short
 from follower_ros.core.transactions import Journal, Tables
 from follower_ros.errors import NotFound
 from follower_ros.recognition.records import (
@@ -15,10 +15,14 @@ from follower_ros.recognition.records import (
     Operation,
     Pair,
     Placement,
+    Preference,
     Question,
     Receipt,
     Row,
+    SightingRecord,
     Tally,
+    Tombstone,
+    name_tombstone,
 )
 
 _RECEIPTS_KEPT = 4096
@@ -35,6 +39,9 @@ class Memory(Tables[Row]):
         self.receipts: dict[str, Receipt] = {}
         self.log: dict[str, LogEntry] = {}
         self.operations: dict[str, Operation] = {}
+        self.sightings: dict[str, SightingRecord] = {}
+        self.tombstones: dict[str, Tombstone] = {}
+        self.preferences: dict[str, Preference] = {}
         self._tallies = {"tally": Tally()}
         tables: dict[type, dict[str, Any]] = {
             Encounter: self.encounters,
@@ -46,14 +53,19 @@ class Memory(Tables[Row]):
             Receipt: self.receipts,
             LogEntry: self.log,
             Operation: self.operations,
+            SightingRecord: self.sightings,
+            Tombstone: self.tombstones,
+            Preference: self.preferences,
             Tally: self._tallies,
         }
         self._members: dict[str, set[str]] = {}
         self._pairs_of: dict[str, set[str]] = {}
+        self._merged_into: dict[str, set[str]] = {}
+        self._sightings_of: dict[str, set[str]] = {}
         self._named: dict[str, str] = {}
         self.on_edit: Callable[[Row | None, Row | None], None] = lambda before, after: None
         super().__init__(tables, journal)
-        self.latest_change = max((entry.number for entry in self.log.values()), default=0)
+        self.latest_change = max([self.tally.fresh_start, *(e.number for e in self.log.values())])
 
     @property
     def tally(self) -> Tally:
@@ -68,9 +80,14 @@ class Memory(Tables[Row]):
         """An object's encounters, the oldest first."""
         return sorted(self._members.get(object_id, ()), key=lambda i: self.placements[i].number)
 
-    def last_seen(self, object_id: str) -> str:
-        """The encounter stored last. Not by stamp: bags and rebooted cameras turn those back."""
+    def newest(self, object_id: str) -> str:
+        """The encounter that was stored last."""
         return max(self._members[object_id], key=lambda i: self.placements[i].number)
+
+    def seen_last(self, object_id: str) -> str:
+        """The encounter that a camera saw last, or else the newest."""
+        seen = (self.placements[i] for i in self._members[object_id])
+        return max(seen, key=lambda p: (p.seen_at is not None, p.seen_at or 0.0, p.number)).id
 
     def size(self, object_id: str) -> int:
         return len(self._members.get(object_id, ()))
@@ -96,11 +113,35 @@ class Memory(Tables[Row]):
             object_id = self.aliases[object_id].target
         return object_id
 
+    def former_ids(self, object_id: str) -> list[str]:
+        """The ids of all objects that were merged into this one, directly or not."""
+        found = [object_id]
+        for heir in found:
+            found += self._merged_into.get(heir, set()) - {object_id}
+        return found[1:]
+
+    def departed(self) -> set[str]:
+        """The ids of the objects that were forgotten, undone or dropped since the fresh start."""
+        logged = {entry.id for entry in self.log.values() if entry.number > self.tally.fresh_start}
+        return logged.difference(self.objects, *map(self.former_ids, self.objects))
+
+    def sightings_under(self, object_id: str) -> list[str]:
+        """The sightings that were noted under the object's id, or a former one."""
+        ids = [object_id, *self.former_ids(object_id)]
+        return [i for noted_as in ids for i in self._sightings_of.get(noted_as, ())]
+
     def find(self, text: str) -> ObjectRecord:
         """The object with that name, id, short id or former id."""
-        found = self.named(text) or self.objects.get(
-            self.resolve(match_id(text, [*self.objects, *self.aliases], "object"))
-        )
+        try:
+            found = self.named(text) or self.objects.get(
+                self.resolve(match_id(text, [*self.objects, *self.aliases], "object"))
+            )
+        except NotFound as error:
+            near = near_names(text, (self.objects[i].name for i in self._named.values()))
+            if not near:
+                raise
+            options = " or ".join(f'"{name}"' for name in near)
+            raise NotFound(f"{error} Did you mean {options}?") from None
         if found is None:
             raise NotFound(f"Object {text!r} is no longer in memory.")
         return found
@@ -135,14 +176,41 @@ class Memory(Tables[Row]):
         rows = [row for edit in self.edits for row in edit]
         changed = {row.object_id: None for row in rows if isinstance(row, Placement)}
         changed.update({row.id: None for row in rows if isinstance(row, ObjectRecord | Alias)})
+        afresh = self.tally.fresh_start > self.tally.number
+        for tombstone in [] if afresh else list(self._taken_back()):
+            self.put(tombstone)
+        self._drop_orphaned_sightings(changed)
         for object_id in changed:
             self.put(LogEntry(object_id, self.next_number()))
-        self.put(replace(self.tally, number=self._number))
+        # A fresh start comes after the log's entries for what it erased.
+        fresh_start = self._number if afresh else self.tally.fresh_start
+        self.put(replace(self.tally, number=self._number, fresh_start=fresh_start))
+
+    def _taken_back(self) -> Iterator[Tombstone]:
+        for before, _ in self.edits:
+            if isinstance(before, Pair) and before.id not in self.pairs:
+                yield Tombstone(before.id)
+            elif isinstance(before, ObjectRecord) and before.name:
+                now = self.objects.get(before.id)
+                if not (now and now.name):
+                    yield name_tombstone(before.id)
+
+    def _drop_orphaned_sightings(self, changed: Iterable[str]) -> None:
+        for object_id in changed:
+            if object_id not in self.objects and object_id not in self.aliases:
+                for encounter_id in self.sightings_under(object_id):
+                    record = self.sightings[encounter_id]
+                    if encounter_id in self.placements:
+                        self.put(replace(record, object_id=self.object_of(encounter_id)))
+                    else:
+                        self.remove(record)
 
     def _after_commit(self) -> None:
         for _, row in self.edits:
             if isinstance(row, LogEntry):
                 self.latest_change = row.number
+            elif isinstance(row, Tally):
+                self.latest_change = max(self.latest_change, row.fresh_start)
             elif isinstance(row, Encounter) and self._journal and row.id in self.encounters:
                 # The journal has the pictures now.
                 views = tuple(replace(view, picture=b"") for view in row.views)
@@ -161,6 +229,10 @@ class Memory(Tables[Row]):
         elif isinstance(row, Pair):
             self._pairs_of.setdefault(row.first, set()).add(row.id)
             self._pairs_of.setdefault(row.second, set()).add(row.id)
+        elif isinstance(row, Alias):
+            self._merged_into.setdefault(row.target, set()).add(row.id)
+        elif isinstance(row, SightingRecord):
+            self._sightings_of.setdefault(row.object_id, set()).add(row.id)
         elif isinstance(row, ObjectRecord) and row.name:
             self._named[name_key(row.name)] = row.id
 
@@ -170,6 +242,10 @@ class Memory(Tables[Row]):
         elif isinstance(row, Pair):
             _discard(self._pairs_of, row.first, row.id)
             _discard(self._pairs_of, row.second, row.id)
+        elif isinstance(row, Alias):
+            _discard(self._merged_into, row.target, row.id)
+        elif isinstance(row, SightingRecord):
+            _discard(self._sightings_of, row.object_id, row.id)
         elif isinstance(row, ObjectRecord) and self._named.get(name_key(row.name)) == row.id:
             del self._named[name_key(row.name)]
 

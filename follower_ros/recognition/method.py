@@ -22,6 +22,8 @@ class Judgement(NamedTuple):
     """The encounter shows no object, and is not worth storing."""
     settled: bool | None = None
     """Overrules `known`, as the paper's two thresholds do outside their band."""
+    sure: bool = True
+    """Whether a match is certain enough to carry a name. Unnamed objects are matched on less."""
 
     @property
     def match(self) -> Candidate | None:

@@ -27,10 +27,11 @@ class Recognition:
     confidence: float
     decided_by: str = SYSTEM
     question_id: str = ""
+    revised: bool = False
 
 
 @dataclass
-class Outcome:
+class MemoryUpdate:
     """All that one call did."""
 
     recognitions: list[Recognition] = field(default_factory=list)
@@ -43,6 +44,8 @@ class Outcome:
     operation_id: str = ""
     object_id: str = ""
     resembles: tuple[str, ...] = ()
+    joined: tuple[str, ...] = ()
+    """The unnamed objects that a lesson was taken for."""
 
 
 def of_judgement(
@@ -59,7 +62,9 @@ def of_judgement(
 
 def retracted(found: Recognition) -> Recognition:
     """The next revision of a recognition whose object is forgotten."""
-    return Recognition(found.encounter, found.revision + 1, NEW, "", "", None, 1.0, OPERATOR)
+    return Recognition(
+        found.encounter, found.revision + 1, NEW, "", "", None, 1.0, OPERATOR, revised=True
+    )
 
 
 def revise(memory: Memory) -> list[Recognition]:
@@ -72,7 +77,7 @@ def revise(memory: Memory) -> list[Recognition]:
             changed[after.id] = None
             if before is None:
                 added.add(after.id)
-        elif isinstance(row, Question):
+        elif isinstance(row, Question) and not (before and after):
             changed[row.encounter_id] = None
         elif isinstance(after, ObjectRecord) and before is not None and memory.size(after.id):
             changed[memory.members(after.id)[-1]] = None
@@ -83,7 +88,9 @@ def revise(memory: Memory) -> list[Recognition]:
             continue
         if encounter_id not in added:
             memory.put(replace(placement, revision=placement.revision + 1))
-        recognitions.append(of_stored(memory, encounter_id))
+        recognitions.append(
+            replace(of_stored(memory, encounter_id), revised=encounter_id not in added)
+        )
     return recognitions
 
 

@@ -1,6 +1,6 @@
 """When a question may be asked, and what its answer does to memory."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from follower_ros.core.identity import derived_id, match_id
@@ -8,7 +8,7 @@ from follower_ros.errors import InvalidInput
 from follower_ros.recognition import grouping
 from follower_ros.recognition.memory import Memory
 from follower_ros.recognition.method import FIRST_QUESTIONS, Ask
-from follower_ros.recognition.records import MERGE, Candidate, Question
+from follower_ros.recognition.records import MERGE, SYSTEM, Candidate, Placement, Question
 from follower_ros.recognition.settings import RecognitionSettings
 
 SAME = "same"
@@ -16,6 +16,10 @@ NONE = "none"
 NOT_AN_OBJECT = "not_an_object"
 CANT_TELL = "cant_tell"
 VERDICTS = (SAME, NONE, NOT_AN_OBJECT, CANT_TELL)
+
+# What a question's receipt says in place of a verdict.
+EXPIRED = "expired"
+WITHDRAWN = "withdrawn"
 
 _HOUR = 3600.0
 _MAX_OPTIONS = 3
@@ -59,6 +63,59 @@ def open_question(
     asked_at = (*_last_hour(memory, now), now) if settings.max_questions_per_hour else ()
     memory.put(replace(memory.tally, questions=memory.tally.questions + 1, asked_at=asked_at))
     return question
+
+
+def expire(memory: Memory, now: float) -> None:
+    """Close the questions whose time is up, on a clock that may have stepped back."""
+    for question in list(memory.questions.values()):
+        lifetime = question.expires - question.asked
+        ahead = question.asked - now if now else 0  # simulated time is 0 until it is first heard
+        if question.expires <= now or ahead > lifetime:
+            memory.remove(question)
+            memory.acknowledge(question.id, EXPIRED)
+        elif ahead > 0:
+            memory.put(replace(question, asked=now, expires=now + lifetime))
+
+
+def reopen(memory: Memory, question: Question, now: float) -> None:
+    """Ask a closed question again, if its pictures are still there.
+
+    It gets a new id, so that a late repeat of the first answer is not taken for a second one.
+    """
+    for encounter_id in pictured(question):
+        if receipt := memory.receipts.get(derived_id(CANT_TELL, encounter_id)):
+            memory.remove(receipt)
+    shown = tuple(c for c in question.candidates if c.encounter_id in memory.placements)
+    subject = question.encounter_id
+    if shown and subject in memory.placements and not question_about(memory, subject):
+        again = replace(question, asked=now, expires=now + question.expires - question.asked)
+        _ask_anew(memory, again, shown)
+
+
+def keep_as_shown(memory: Memory, distance: Callable[[str, str], float]) -> None:
+    """Withdraw each question in which a picture no longer shows the object that it stood for.
+
+    Where those objects have other pictures, it is asked again with them, under a new id.
+    """
+    opened = {after.id for before, after in memory.edits if after and not before}
+    for question in list(memory.questions.values()):
+        subject = question.encounter_id
+        stale = [c for c in question.candidates if _left(memory, c.encounter_id, c.object_id)]
+        of_another = (
+            question.kind == MERGE
+            and question.id not in opened
+            and _left(memory, subject, _object_before(memory, subject))
+        )
+        if not (stale or of_another):
+            continue
+        memory.remove(question)
+        memory.acknowledge(question.id, WITHDRAWN)
+        mended = (
+            _pictured_anew(memory, subject, c, distance) if c in stale else c
+            for c in question.candidates
+        )
+        if not of_another and (shown := tuple(filter(None, mended))):
+            _ask_anew(memory, question, shown)
 
 
 def options(memory: Memory, candidates: Sequence[Candidate]) -> tuple[Candidate, ...]:
@@ -124,6 +181,39 @@ def apply_answer(
     grouping.confirm(memory, [subject])
 
 
+def _ask_anew(memory: Memory, question: Question, shown: tuple[Candidate, ...]) -> None:
+    question_id = derived_id("question", question.encounter_id, memory.next_number())
+    memory.put(replace(question, id=question_id, candidates=shown))
+
+
+def _left(memory: Memory, encounter_id: str, object_id: str) -> bool:
+    """Whether the encounter went to another object, and not with all of its own in a merge."""
+    return memory.object_of(encounter_id) != memory.resolve(object_id)
+
+
+def _object_before(memory: Memory, encounter_id: str) -> str:
+    """The encounter's object when the open transaction began."""
+    earlier = (row for row, _ in memory.edits if isinstance(row, Placement))
+    return next(
+        (r for r in earlier if r.id == encounter_id), memory.placements[encounter_id]
+    ).object_id
+
+
+def _pictured_anew(
+    memory: Memory, subject: str, candidate: Candidate, distance: Callable[[str, str], float]
+) -> Candidate | None:
+    """The candidate with the picture that is least likely to move as well."""
+    object_id = memory.resolve(candidate.object_id)
+    members = [i for i in memory.members(object_id) if i != subject]
+    if not members:
+        return None
+    picture = min(
+        members,
+        key=lambda i: (bool(question_about(memory, i)), memory.placements[i].decided_by == SYSTEM),
+    )
+    return Candidate(object_id, picture, distance(subject, picture), candidate.probability)
+
+
 def _last_hour(memory: Memory, now: float) -> tuple[float, ...]:
     return tuple(time for time in memory.tally.asked_at if now - _HOUR < time <= now)
 
@@ -182,5 +272,5 @@ def _set_aside(memory: Memory, question: Question) -> None:
     if memory.objects[object_id].name or not _stands_for_object(memory, question):
         for pair in memory.pairs_of(subject):
             memory.remove(pair)
-        object_id = grouping.move(memory, [subject], None)
+        object_id = grouping.detach(memory, subject, None)
     memory.put(replace(memory.objects[object_id], ignored=True))

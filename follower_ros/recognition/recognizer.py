@@ -1,27 +1,32 @@
 """Encounters and answers in, decisions out. The node and the evaluator both run this."""
 
+import math
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
-from follower_ros.core.encounter import Encounter
+from follower_ros.core.encounter import PHOTOS, SECOND, Encounter
 from follower_ros.core.identity import match_id
+from follower_ros.core.sighting import Sighting
 from follower_ros.core.transactions import Journal
 from follower_ros.errors import Conflict
 from follower_ros.recognition import grouping, outcomes, questions, retention
 from follower_ros.recognition.memory import Memory
 from follower_ros.recognition.method import Ask, Judgement, Method
-from follower_ros.recognition.outcomes import Outcome, Recognition
+from follower_ros.recognition.outcomes import MemoryUpdate, Recognition
 from follower_ros.recognition.paper import PaperMethod
 from follower_ros.recognition.questions import Answer
-from follower_ros.recognition.records import IDENTITY, Placement, Question, Row
+from follower_ros.recognition.records import IDENTITY, Placement, Preference, Question, Row
 from follower_ros.recognition.settings import RecognitionSettings
+from follower_ros.recognition.sightings import Sightings, sighting_of
 from follower_ros.recognition.undo import record_operation
 from follower_ros.recognition.validation import check_encounter
 
 _OPEN_ENCOUNTERS_KEPT = 256
-_EXPIRED = "expired"
+_UNLEARNABLE_KEPT = 4096
+PREFERENCES = ("paused", "effort")
+"""What the operator sets in passing, and expects to find so after a restart."""
 
 
 def _method(memory: Memory, settings: RecognitionSettings) -> Method:
@@ -33,7 +38,7 @@ def _method(memory: Memory, settings: RecognitionSettings) -> Method:
 
 
 class Recognizer:
-    """Without a journal nothing is persisted. `clock` gives seconds, and times only questions."""
+    """Without a journal nothing is persisted. `clock` times questions and sightings."""
 
     def __init__(
         self,
@@ -42,11 +47,21 @@ class Recognizer:
         clock: Callable[[], float] = time.time,
     ) -> None:
         self.memory = Memory(journal)
+        self._configured = settings
+        for row in self.memory.preferences.values():
+            configured = getattr(settings, row.id)
+            if row.configured == configured:
+                settings = settings.updated({row.id: type(configured)(row.value)})
         self.method = _method(self.memory, settings)
         self.memory.on_edit = self.method.edited
         self.full = False
         """Set while the store is at its limit with nothing left to drop: acts like a pause."""
-        self._clock = clock
+        self.clock = clock
+        self.sightings = Sightings(self.memory, clock)
+        self._pause = (clock(), math.inf) if settings.paused else (0.0, 0.0)
+        """When the latest pause began and ended."""
+        self._unlearnable: dict[str, None] = {}
+        """Open encounters that were seen in a pause, or show what has been forgotten."""
         self._open: dict[str, Recognition] = {}
 
     @property
@@ -55,30 +70,64 @@ class Recognizer:
 
     @settings.setter
     def settings(self, settings: RecognitionSettings) -> None:
+        if settings.paused != self.settings.paused:
+            now = self.clock()
+            self._pause = (now, math.inf) if settings.paused else (self._pause[0], now)
         self.method.settings = settings
 
-    def recognize(self, encounter: Encounter) -> Outcome:
+    def save_preferences(self) -> None:
+        """Make the pause and the effort outlive a restart."""
+        memory = self.memory
+        with memory.transaction():
+            for name in PREFERENCES:
+                values = (float(getattr(s, name)) for s in (self.settings, self._configured))
+                row = Preference(name, *values)
+                if row.value != row.configured and row != memory.current(row):
+                    memory.put(row)
+                elif row.value == row.configured and memory.current(row):
+                    memory.remove(row)
+
+    def recognize(self, encounter: Encounter) -> MemoryUpdate:
         """Say what an encounter shows, and change nothing."""
         check_encounter(self.memory, encounter)
         judgement = self.method.judge(encounter, self.memory.objects_of(encounter.visible_with))
         recognition = outcomes.of_judgement(self.memory, encounter, judgement, encounter.revision)
-        return Outcome([recognition], judgement)
+        return MemoryUpdate([recognition], judgement)
 
-    def observe(self, encounter: Encounter) -> Outcome:
+    def observe(self, encounter: Encounter, *, seen_paused: bool = False) -> MemoryUpdate:
         """Recognise an encounter and, if it is final, learn from it. A repeat does nothing."""
         if encounter.id in self.memory.receipts or encounter.id in self.memory.encounters:
-            return Outcome()
+            return MemoryUpdate()
         check_encounter(self.memory, encounter)
+        if not encounter.final:
+            self.sightings.heard(encounter.source, encounter.end)
+        if seen_paused or self.settings.paused or self._spans_pause(encounter):
+            self.never_learn([encounter.id])
         judgement = self._judge_beside_others(encounter)
-        if encounter.final and self._worth_storing(judgement):
+        if encounter.final and self._worth_storing(encounter, judgement):
             outcome = self._learn(encounter, judgement)
             self._open.pop(encounter.id, None)
+            self.sightings.note_stored(encounter)
         else:
-            outcome = Outcome([self._note_unstored(encounter, judgement)], judgement)
+            outcome = MemoryUpdate([self._note_unstored(encounter, judgement)], judgement)
         outcome.recognitions += self._displace_rivals(outcome.recognitions[0])
         return outcome
 
-    def answer(self, answer: Answer) -> Outcome:
+    def see(self, source: str, stamp: int, sightings: Iterable[Sighting]) -> None:
+        """Note all that one camera has in view now. Nothing is written until `sightings.save`."""
+        current = []
+        for sighting in sightings:
+            found = self._open.get(sighting.encounter_id)  # the camera may not have heard it yet
+            current.append(replace(sighting, object_id=found.object_id) if found else sighting)
+        self.sightings.see(source, stamp, current)
+
+    def never_learn(self, encounter_ids: Iterable[str]) -> None:
+        """These encounters are recognised if they come, but not stored."""
+        self._unlearnable.update(dict.fromkeys(encounter_ids))
+        while len(self._unlearnable) > _UNLEARNABLE_KEPT:
+            del self._unlearnable[next(iter(self._unlearnable))]
+
+    def answer(self, answer: Answer) -> MemoryUpdate:
         """Apply the first answer to a question. The same one again is fine; another is refused."""
         memory = self.memory
         question_id = answer.question_id
@@ -97,23 +146,20 @@ class Recognizer:
                 grouping.repair(memory, self.method.repairs(question.encounter_id))
             outcome.object_id = memory.object_of(question.encounter_id)
             outcome.message = self._thanks(answer.verdict, outcome.object_id)
+            outcome.message += grouping.dropped_names(memory)
             outcome.operation_id = record_operation(memory, f"{text} Answered {answer.verdict}.")
             content = " ".join([answer.verdict, *(c.object_id for c in chosen)])
             memory.acknowledge(question.id, content, outcome.operation_id)
         return outcome
 
-    def expire(self) -> Outcome:
+    def expire(self) -> MemoryUpdate:
         """Close the questions whose time is up. The best guesses stand."""
-        now = self._clock()
         with self.change() as outcome:
-            for question in list(self.memory.questions.values()):
-                if question.expires <= now:
-                    self.memory.remove(question)
-                    self.memory.acknowledge(question.id, _EXPIRED)
+            questions.expire(self.memory, self.clock())
         return outcome
 
-    def retract_unstored(self) -> list[Recognition]:
-        """Take back what was said of unstored encounters whose object is gone."""
+    def retract_unstored(self, everything: bool) -> list[Recognition]:
+        """Take back what was said of unstored encounters whose object is forgotten."""
         memory = self.memory
         retractions = [
             outcomes.retracted(found)
@@ -121,14 +167,16 @@ class Recognizer:
             if found.object_id and memory.resolve(found.object_id) not in memory.objects
         ]
         self._open.update({found.encounter.id: found for found in retractions})
+        self.never_learn(self._open if everything else (r.encounter.id for r in retractions))
         return retractions
 
     @contextmanager
-    def change(self) -> Iterator[Outcome]:
+    def change(self) -> Iterator[MemoryUpdate]:
         """A transaction whose outcome gains the recognitions that it revised."""
-        outcome = Outcome()
+        outcome = MemoryUpdate()
         with self.memory.transaction():
             yield outcome
+            questions.keep_as_shown(self.memory, self.method.distance)
             outcome.recognitions = outcomes.revise(self.memory)
 
     def store(self, encounter: Encounter, judgement: Judgement, object_id: str | None) -> str:
@@ -145,11 +193,12 @@ class Recognizer:
                 distance=judgement.candidates[0].distance if judgement.candidates else None,
                 confidence=judgement.confidence,
                 revision=self._next_revision(encounter),
+                seen_at=None if encounter.source == PHOTOS else self.sightings.time_of(encounter),
             )
         )
         return object_id
 
-    def _learn(self, encounter: Encounter, judgement: Judgement) -> Outcome:
+    def _learn(self, encounter: Encounter, judgement: Judgement) -> MemoryUpdate:
         memory = self.memory
         with self.change() as outcome:
             outcome.judgement = judgement
@@ -164,15 +213,23 @@ class Recognizer:
             retention.prune(memory, self.method, outcome.object_id, limit)
         return outcome
 
-    def _worth_storing(self, judgement: Judgement) -> bool:
-        if self.settings.paused or self.full or judgement.empty:
+    def _spans_pause(self, encounter: Encounter) -> bool:
+        """By its stamps, which tell only where the camera goes by the robot's clock."""
+        began, ended = self._pause
+        overlaps = encounter.start / SECOND < ended and encounter.end / SECOND > began
+        if self.clock() < ended < math.inf:  # the clock has stepped back, and will pass it again
+            self._pause, overlaps = (0.0, 0.0), False
+        return overlaps
+
+    def _worth_storing(self, encounter: Encounter, judgement: Judgement) -> bool:
+        if encounter.id in self._unlearnable or self.full or judgement.empty:
             return False
         if self.settings.remember == "all":
             return True
         return bool(judgement.match and self.memory.objects[judgement.match.object_id].name)
 
     def _ask(self, encounter_id: str, judgement: Judgement) -> Question | None:
-        now = self._clock()
+        now = self.clock()
         if not questions.may_ask(self.memory, self.settings, now):
             return None
         ask: Ask | None = Ask(IDENTITY, encounter_id, judgement.candidates)
@@ -188,15 +245,22 @@ class Recognizer:
             questions.CANT_TELL: "The question is closed, and the best guess stands.",
         }[verdict]
 
-    def _answer_again(self, question_id: str, answer: Answer) -> Outcome:
+    def _answer_again(self, question_id: str, answer: Answer) -> MemoryUpdate:
         receipt = self.memory.receipts[question_id]
         verdict, *chosen = receipt.content.split()
-        if verdict == _EXPIRED:
+        if verdict == questions.EXPIRED:
             raise Conflict("That question has expired.")
+        if verdict == questions.WITHDRAWN:
+            raise Conflict("That question was withdrawn, since what it showed has changed.")
+        operation = self.memory.operations.get(receipt.operation_id)
+        if operation and operation.undone:
+            raise Conflict("The answer to that question was undone, and it is asked anew.")
         named = {self.memory.find(text).id for text in answer.object_ids if verdict == "same"}
         if answer.verdict != verdict or not named <= set(map(self.memory.resolve, chosen)):
             raise Conflict(f"That question was already answered ({verdict}).")
-        return Outcome(message="That answer was already noted.", operation_id=receipt.operation_id)
+        return MemoryUpdate(
+            message="That answer was already noted.", operation_id=receipt.operation_id
+        )
 
     def _next_revision(self, encounter: Encounter) -> int:
         last = self._open.get(encounter.id)
@@ -207,6 +271,8 @@ class Recognizer:
         recognition = outcomes.of_judgement(self.memory, encounter, judgement, revision)
         self._open.pop(encounter.id, None)
         self._open[encounter.id] = recognition
+        seen = sighting_of(encounter, recognition.object_id, recognition.confidence)
+        self.sightings.note(seen, self.sightings.time_of(encounter))
         if len(self._open) > _OPEN_ENCOUNTERS_KEPT:
             del self._open[next(iter(self._open))]
         return recognition

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from follower_ros.core.encounter import Encounter
+from follower_ros.core.identity import derived_id
+from follower_ros.core.sighting import Sighting
 
 SYSTEM = "system"
 OPERATOR = "operator"
@@ -29,6 +31,8 @@ class Placement:
     revision: int = 0
     stands_for: int = 1
     """Itself, and the encounters that were dropped to make room for it."""
+    seen_at: float | None = None
+    """When a camera of this robot saw it, on the robot's clock. None for photos and imports."""
 
 
 @dataclass(frozen=True)
@@ -38,7 +42,10 @@ class ObjectRecord:
     """That of its first encounter."""
     name: str = ""
     taught_class: str = ""
+    """What its latest lesson with a class said. The class that it is in belongs to `classes`."""
     ignored: bool = False
+    lesson_number: int = 0
+    """The number of that lesson, by which `classes` can tell a new word from an old one."""
 
 
 @dataclass(frozen=True)
@@ -47,6 +54,44 @@ class Alias:
 
     id: str
     target: str
+    taught_class: str = ""
+    lesson_number: int = 0
+    """Both as the object had them, for a follower of the log that had not read so far."""
+
+
+@dataclass(frozen=True)
+class SightingRecord:
+    """The latest sighting under one encounter, stored or not. Its id is the encounter's."""
+
+    id: str
+    object_id: str
+    """What it was taken for. Where the encounter is stored, that one's placement overrules it."""
+    seen_at: float
+    """Seconds on the robot's clock."""
+    rank: float
+    """The later sighting has the higher. It is `seen_at`, unless the clock has stepped back."""
+    sighting: Sighting
+
+
+@dataclass(frozen=True)
+class Tombstone:
+    """The id of an encounter, answer or name that was taken back, which no import may undo."""
+
+    id: str
+
+
+def name_tombstone(object_id: str) -> Tombstone:
+    return Tombstone(derived_id("name", object_id))
+
+
+@dataclass(frozen=True)
+class Preference:
+    """What the operator set a parameter to. Its id is the parameter's name."""
+
+    id: str
+    value: float
+    configured: float
+    """The value that the robot was started with. A start with another one overrules it."""
 
 
 @dataclass(frozen=True)
@@ -120,9 +165,15 @@ class Tally:
     questions: int = 0
     asked_at: tuple[float, ...] = ()
     """When the last hour's questions were asked."""
+    fresh_start: int = 0
+    """The number at which everything was last forgotten."""
+    irreversible: int = 0
+    """The number of the latest change that cannot be undone: a forgetting or an import."""
+    has_traces: bool = False
+    """Something was forgotten, and the store's files are not yet known to be clear of it."""
 
 
-Undoable = Placement | ObjectRecord | Alias | Pair
+Undoable = Placement | ObjectRecord | Alias | Pair | Question
 
 
 @dataclass(frozen=True)
@@ -136,6 +187,14 @@ class Operation:
     undone: bool = False
 
 
-Row = Encounter | Undoable | Question | Receipt | LogEntry | Tally | Operation
-
-Edit = tuple[Row | None, Row | None]
+Row = (
+    Encounter
+    | Undoable
+    | SightingRecord
+    | Tombstone
+    | Preference
+    | Receipt
+    | LogEntry
+    | Tally
+    | Operation
+)

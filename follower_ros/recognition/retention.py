@@ -6,6 +6,7 @@ from dataclasses import replace
 from follower_ros.recognition.memory import Memory
 from follower_ros.recognition.method import Method
 from follower_ros.recognition.questions import pictured
+from follower_ros.recognition.records import Tombstone
 
 _SHED_AT_ONCE = 20
 
@@ -18,10 +19,20 @@ def drop_encounter(memory: Memory, encounter_id: str) -> None:
     for pair in memory.pairs_of(encounter_id):
         memory.remove(pair)
     placement = memory.placements[encounter_id]
+    if sighting := memory.sightings.get(encounter_id):
+        memory.put(replace(sighting, object_id=placement.object_id))
     memory.remove(placement)
     memory.remove(memory.encounters[encounter_id])
     if not memory.size(placement.object_id) and placement.object_id in memory.objects:
         memory.remove(memory.objects[placement.object_id])
+
+
+def erase_encounter(memory: Memory, encounter_id: str) -> None:
+    """Drop an encounter at the operator's word, so that no import brings it back."""
+    drop_encounter(memory, encounter_id)
+    if encounter_id in memory.sightings:
+        memory.remove(memory.sightings[encounter_id])
+    memory.put(Tombstone(encounter_id))
 
 
 def drop_object(memory: Memory, object_id: str) -> None:
@@ -32,15 +43,17 @@ def drop_object(memory: Memory, object_id: str) -> None:
 def prune(memory: Memory, method: Method, object_id: str, limit: int) -> None:
     """Keep at most `limit` encounters of the object, besides those the operator has a part in.
 
-    The latest always stays, since it says where the object was last seen.
+    The one stored last and the one seen last always stay. After a backlog they differ.
     """
     if memory.size(object_id) <= limit:
         return
     in_questions = set().union(*map(pictured, memory.questions.values()))
     *earlier, latest = memory.members(object_id)
+    seen_last = memory.seen_last(object_id)
     spare = [
         i
         for i in earlier
+        if i != seen_last
         if not (memory.placements[i].taught or i in in_questions or memory.pairs_of(i))
     ]
     while len(spare) >= limit and (dropped := method.expendable(spare)):

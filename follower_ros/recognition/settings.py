@@ -58,6 +58,9 @@ class RecognitionSettings(Settings):
     teach_seconds: float = setting(
         3.0, "How long `teach` watches the camera unless told.", limits=(0.1, 60), live=True
     )
+    photo_folders: str = setting(
+        "", "Folders in which `recognize` may open a `path`, comma-separated. Empty allows none."
+    )
     paper_prior: float = setting(
         0.0,
         "The paper's threshold until the first answer; 0 takes 0.4 of the embedding's length.",

@@ -3,22 +3,26 @@
 from dataclasses import replace
 
 from follower_ros.core.encounter import Encounter
-from follower_ros.core.identity import clean_name
+from follower_ros.core.identity import clean_name, short
 from follower_ros.core.text import count
 from follower_ros.recognition import grouping
 from follower_ros.recognition.corrections import pair_with_closest
+from follower_ros.recognition.memory import Memory
 from follower_ros.recognition.method import Judgement
-from follower_ros.recognition.outcomes import Outcome
+from follower_ros.recognition.outcomes import MemoryUpdate
 from follower_ros.recognition.recognizer import Recognizer
-from follower_ros.recognition.records import TEACHING, ObjectRecord
+from follower_ros.recognition.records import TEACHING, Alias, ObjectRecord
 from follower_ros.recognition.undo import record_operation
 from follower_ros.recognition.validation import check_encounter
 
 _RESEMBLANCE = 0.25
+_MOST_JOINED = 4
 
 
-def teach(recognizer: Recognizer, encounter: Encounter, name: str, class_name: str = "") -> Outcome:
-    """A known name gains views. A new one goes to the unnamed object that matches, or a new one."""
+def teach(
+    recognizer: Recognizer, encounter: Encounter, name: str, class_name: str = ""
+) -> MemoryUpdate:
+    """A known name gains views. A new one goes to the unnamed object that it surely is, if any."""
     memory = recognizer.memory
     name = clean_name(name)
     class_name = clean_name(class_name) if class_name.strip() else ""
@@ -27,51 +31,78 @@ def teach(recognizer: Recognizer, encounter: Encounter, name: str, class_name: s
     check_encounter(memory, encounter)
     known = memory.named(name)
     judgement = recognizer.method.judge(encounter, ())
-    unnamed = _unnamed_match(recognizer, judgement)
+    twins = _unnamed_matches(recognizer, encounter, judgement)
+    unnamed = twins[0] if twins and not known else None
+    was_ignored = {
+        i for i in [*twins, known.id if known else ""] if i and memory.objects[i].ignored
+    }
     not_rivals = {row.id for row in memory.objects.values() if not row.name or row is known}
     among_named = recognizer.method.judge(encounter, not_rivals)
 
     with recognizer.change() as outcome:
         object_id = recognizer.store(encounter, judgement, known.id if known else unnamed)
-        memory.put(replace(memory.placements[encounter.id], taught=True))
+        placement = replace(memory.placements[encounter.id], taught=True)
+        memory.put(placement)
         grouping.confirm(memory, [encounter.id])
         record = memory.objects[object_id]
-        class_name = class_name or record.taught_class
-        memory.put(
-            replace(record, name=record.name or name, taught_class=class_name, ignored=False)
-        )
+        if class_name:
+            record = replace(record, taught_class=class_name, lesson_number=placement.number)
+        memory.put(replace(record, name=record.name or name, ignored=False))
         _note_answers(recognizer, encounter.id, known, among_named)
-        if known and unnamed:
-            grouping.merge_if_free(memory, unnamed, object_id)
+        for twin in twins:
+            _join(memory, twin, object_id)
         grouping.repair(memory, recognizer.method.repairs(encounter.id))
         outcome.judgement = judgement
         outcome.object_id = object_id
         outcome.resembles = _resembled(among_named)
+        merged = (row.id for _, row in memory.edits if isinstance(row, Alias))
+        joined = (i for i in [unnamed, *merged] if i and memory.resolve(i) == object_id)
+        outcome.joined = tuple(joined)
         outcome.message = _sentence(recognizer, outcome, encounter, gained=known is not None)
+        if object_id in map(memory.resolve, was_ignored):
+            outcome.message += " It is no longer ignored."
         outcome.operation_id = record_operation(memory, f"Taught {memory.label(object_id)}.")
         memory.acknowledge(encounter.id, operation_id=outcome.operation_id)
+    recognizer.sightings.note_stored(encounter)
     return outcome
 
 
-def already_taught(recognizer: Recognizer, encounter_id: str) -> Outcome | None:
+def already_taught(recognizer: Recognizer, encounter_id: str) -> MemoryUpdate | None:
     """The reply to a repeated request, if this is one."""
     memory = recognizer.memory
     if encounter_id not in memory.placements:
         return None
     object_id = memory.object_of(encounter_id)
     receipt = memory.receipts.get(encounter_id)
-    return Outcome(
+    return MemoryUpdate(
         message=f"This was already taught as {memory.label(object_id)}.",
         operation_id=receipt.operation_id if receipt else "",
         object_id=object_id,
     )
 
 
-def _unnamed_match(recognizer: Recognizer, judgement: Judgement) -> str | None:
-    if judgement.match is None:
-        return None
-    record = recognizer.memory.objects[judgement.match.object_id]
-    return None if record.name or record.ignored else record.id
+def _unnamed_matches(recognizer: Recognizer, lesson: Encounter, judgement: Judgement) -> list[str]:
+    """The unnamed object that it surely is, and any ignored ones that would still claim it."""
+    found: list[str] = []
+    while judgement.match and judgement.sure and len(found) < _MOST_JOINED:
+        record = recognizer.memory.objects[judgement.match.object_id]
+        if record.name or (found and not record.ignored):
+            break
+        found.append(record.id)
+        if not any(row.ignored for row in recognizer.memory.objects.values()):
+            break
+        judgement = recognizer.method.judge(lesson, found)
+    return found
+
+
+def _join(memory: Memory, twin: str, taught: str) -> None:
+    """The lesson is the operator's later word, so it outweighs having been ignored."""
+    record = memory.objects[twin]
+    if twin != taught:
+        memory.put(replace(record, ignored=False))
+        grouping.merge_if_free(memory, twin, taught)
+        if twin in memory.objects:
+            memory.put(record)
 
 
 def _note_answers(
@@ -97,10 +128,15 @@ def _resembled(among_named: Judgement) -> tuple[str, ...]:
     )
 
 
-def _sentence(recognizer: Recognizer, outcome: Outcome, encounter: Encounter, gained: bool) -> str:
+def _sentence(
+    recognizer: Recognizer, outcome: MemoryUpdate, encounter: Encounter, gained: bool
+) -> str:
     label = recognizer.memory.label(outcome.object_id)
     views = count(len(encounter.views), "view")
     sentence = f"{label} gained {views}." if gained else f"Learnt {label} from {views}."
+    if outcome.joined:
+        others = " and ".join(f"object {short(i)}" for i in outcome.joined)
+        sentence += f" It was joined with {others}, seen earlier."
     if outcome.resembles:
         others = " and ".join(map(recognizer.memory.label, outcome.resembles))
         sentence += f" It resembles {others}; merge them if they are one object."

@@ -1,9 +1,11 @@
 """The operator's changes, remembered so that they can be taken back."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 from follower_ros.core.identity import derived_id, match_id, short
 from follower_ros.errors import Conflict, NotFound
+from follower_ros.recognition import questions
 from follower_ros.recognition.memory import Memory
 from follower_ros.recognition.records import (
     Alias,
@@ -11,9 +13,10 @@ from follower_ros.recognition.records import (
     Operation,
     Pair,
     Placement,
+    Question,
     Undoable,
 )
-from follower_ros.recognition.retention import drop_encounter
+from follower_ros.recognition.retention import erase_encounter
 
 OPERATIONS_KEPT = 200
 
@@ -35,9 +38,31 @@ def record_operation(memory: Memory, description: str) -> str:
     return operation.id
 
 
-def undo(memory: Memory, operation_id: str) -> Operation:
+def mark_irreversible(memory: Memory) -> None:
+    """The open transaction cannot be undone, so `undo` must not reach past it unasked."""
+    memory.put(replace(memory.tally, irreversible=memory.next_number()))
+
+
+def next_to_undo(memory: Memory) -> Operation:
+    """The latest change that stands. Raises NotFound, with the reason, if that cannot be undone."""
+    standing = [row for row in memory.operations.values() if not row.undone]
+    if not standing:
+        raise NotFound("There is nothing to undo.")
+    latest = max(standing, key=lambda row: row.number)
+    if latest.number < memory.tally.irreversible:
+        raise NotFound(
+            "The latest change was to forget or import, and cannot be undone. "
+            "An earlier change can be undone by its id."
+        )
+    return latest
+
+
+def undo(memory: Memory, operation_id: str, now: float) -> Operation:
     """Put back what the operation changed. What the robot has seen since stays in memory."""
-    operation = _operation(memory, operation_id)
+    if operation_id.strip():
+        operation = memory.operations[match_id(operation_id, memory.operations, "recent operation")]
+    else:
+        operation = next_to_undo(memory)
     if operation.undone:
         return operation
     _check_free(memory, operation)
@@ -59,16 +84,33 @@ def undo(memory: Memory, operation_id: str) -> Operation:
         object_id = row.object_id if isinstance(row, Placement) else row.id if row else ""
         if object_id in memory.objects and not memory.size(object_id):
             memory.remove(memory.objects[object_id])
+    for before, after in operation.edits:
+        if isinstance(before, Question) and after is None:
+            questions.reopen(memory, before, now)
     memory.put(replace(operation, undone=True))
     return operation
 
 
 def drop_operations_on(memory: Memory, ids: set[str], name: str) -> None:
     """Remove every operation that would keep a trace of what is being forgotten."""
-    for operation in list(memory.operations.values()):
-        mentioned = {value for row in _rows(operation) for value in vars(row).values()}
-        if mentioned & ids or (name and f'"{name}"' in operation.description):
+    operations = list(memory.operations.values())
+    records = (row for o in operations for row in _rows(o) if isinstance(row, ObjectRecord))
+    names = {name, *(record.name for record in records if record.id in ids)} - {""}
+    words = [
+        *(f'"{name}"' for name in names),
+        *(f"object {short(i)}" for i in ids & memory.log.keys()),
+    ]
+    for operation in operations:
+        mentions = not ids.isdisjoint(_mentioned(operation))
+        if mentions or any(word in operation.description for word in words):
             memory.remove(operation)
+
+
+def _mentioned(operation: Operation) -> Iterable[object]:
+    for row in _rows(operation):
+        yield from vars(row).values()
+        for candidate in row.candidates if isinstance(row, Question) else ():
+            yield from candidate
 
 
 def _key(before: Undoable | None, after: Undoable | None) -> tuple[type, str]:
@@ -79,15 +121,6 @@ def _key(before: Undoable | None, after: Undoable | None) -> tuple[type, str]:
 
 def _rows(operation: Operation) -> list[Undoable]:
     return [row for edit in operation.edits for row in edit if row is not None]
-
-
-def _operation(memory: Memory, operation_id: str) -> Operation:
-    if operation_id.strip():
-        return memory.operations[match_id(operation_id, memory.operations, "recent operation")]
-    standing = [row for row in memory.operations.values() if not row.undone]
-    if not standing:
-        raise NotFound("There is nothing to undo.")
-    return max(standing, key=lambda row: row.number)
 
 
 def _touched(operation: Operation) -> set[str]:
@@ -130,14 +163,13 @@ def _restore_placement(memory: Memory, before: Undoable | None, after: Placement
     if now is None:
         return
     if not isinstance(before, Placement):
-        drop_encounter(memory, after.id)
+        erase_encounter(memory, after.id)
         return
     object_id = memory.resolve(before.object_id)
     if object_id not in memory.objects:
         memory.put(ObjectRecord(object_id, before.number))
-    memory.put(
-        replace(before, object_id=object_id, revision=now.revision, stands_for=now.stands_for)
-    )
+    kept = replace(before, revision=now.revision, stands_for=now.stands_for, seen_at=now.seen_at)
+    memory.put(replace(kept, object_id=object_id))
 
 
 def _restore_pair(memory: Memory, before: Undoable | None, after: Undoable | None) -> None:

@@ -13,6 +13,7 @@ from follower_ros.errors import StoreError
 
 _APPLICATION_ID = 0x464F4C57  # "FOLW"
 _BUSY_SECONDS = 5
+_PAGES_A_STEP = 4096
 
 
 class Database:
@@ -92,7 +93,8 @@ class Database:
     def copy_to(self, path: Path) -> None:
         """Write a consistent copy as one file."""
         with self._reporting("copy"), closing(sqlite3.connect(private_file(path))) as copy:
-            self._connection.backup(copy)
+            # In steps, between which a signal can end it.
+            self._connection.backup(copy, pages=_PAGES_A_STEP, progress=lambda *_: None)
             copy.execute("PRAGMA journal_mode = DELETE")
 
     def problems(self) -> list[str]:

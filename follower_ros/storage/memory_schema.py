@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import json
+import typing
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,16 +13,18 @@ from follower_ros.core import codec
 from follower_ros.core.encounter import Encounter
 from follower_ros.recognition.records import (
     Alias,
-    Candidate,
     LogEntry,
     ObjectRecord,
     Operation,
     Pair,
     Placement,
+    Preference,
     Question,
     Receipt,
     Row,
+    SightingRecord,
     Tally,
+    Tombstone,
 )
 
 VERSIONS = (
@@ -80,6 +83,36 @@ VERSIONS = (
     """,
     """
     ALTER TABLE encounters ADD details TEXT NOT NULL DEFAULT '{}';
+    ALTER TABLE objects ADD lesson_number INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE aliases ADD taught_class TEXT NOT NULL DEFAULT '';
+    ALTER TABLE aliases ADD lesson_number INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE placements ADD seen_at REAL;
+    UPDATE placements SET seen_at = (
+        SELECT last_stamp / 1e9 FROM encounters WHERE id = placements.id AND source != 'photos'
+    );
+    CREATE TABLE sightings (
+        id TEXT PRIMARY KEY, object_id TEXT NOT NULL, seen_at REAL NOT NULL, rank REAL NOT NULL,
+        sighting TEXT NOT NULL  -- JSON: {field: value}
+    ) WITHOUT ROWID;
+    CREATE TABLE preferences (
+        id TEXT PRIMARY KEY, value REAL NOT NULL, configured REAL NOT NULL
+    ) WITHOUT ROWID;
+    CREATE TABLE tombstones (id TEXT PRIMARY KEY) WITHOUT ROWID;
+    -- The lessons and answers that version 1 had undone.
+    INSERT OR IGNORE INTO tombstones
+        SELECT json_extract(value, '$[1][1].id') FROM operations, json_each(edits)
+        WHERE undone AND json_extract(value, '$[0]') IS NULL
+        AND json_extract(value, '$[1][0]') IN ('placements', 'pairs');
+    ALTER TABLE tally ADD fresh_start INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE tally ADD irreversible INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE tally ADD has_traces INTEGER NOT NULL DEFAULT 0;
+    -- Version 1 shows a forgetting only as an object that left with no operation to tell of it.
+    UPDATE tally SET irreversible = coalesce((
+        SELECT number FROM log
+        WHERE id NOT IN (SELECT id FROM objects) AND id NOT IN (SELECT id FROM aliases)
+        AND NOT EXISTS (SELECT 1 FROM operations WHERE instr(edits, log.id))
+        ORDER BY number DESC LIMIT 1
+    ), 0);
     """,
 )
 
@@ -93,6 +126,9 @@ TABLES: dict[type, str] = {
     Receipt: "receipts",
     LogEntry: "log",
     Operation: "operations",
+    SightingRecord: "sightings",
+    Tombstone: "tombstones",
+    Preference: "preferences",
     Tally: "tally",
 }
 """But for encounters, a table's columns are its record's fields, in the same order."""
@@ -103,8 +139,10 @@ _KINDS = {table: kind for kind, table in TABLES.items()}
 def to_columns(row: Row) -> Sequence[object]:
     if isinstance(row, Encounter):
         return codec.encode_encounter(row)
-    values = (getattr(row, field.name) for field in dataclasses.fields(row))
-    return [_json(value) if isinstance(value, tuple) else _plain(value) for value in values]
+    values = dict(vars(row))
+    if isinstance(row, Operation):
+        values["edits"] = tuple(tuple(map(_tagged, edit)) for edit in row.edits)
+    return list(map(_column, values.values()))
 
 
 def from_columns(kind: type, columns: Sequence[Any]) -> Row:
@@ -118,25 +156,26 @@ def from_columns(kind: type, columns: Sequence[Any]) -> Row:
 
 @functools.cache
 def _readers(kind: type) -> list[Any]:
-    nested = {
-        "candidates": lambda text: tuple(Candidate(*values) for values in json.loads(text)),
-        "asked_at": lambda text: tuple(json.loads(text)),
-        "edits": lambda text: tuple(tuple(map(_edited, edit)) for edit in json.loads(text)),
-    }
-    return [bool if f.type is bool else nested.get(f.name) for f in dataclasses.fields(kind)]
+    def reader(field: dataclasses.Field[Any]) -> Any:
+        hint: Any = field.type
+        if field.name == "edits":
+            return lambda text: tuple(tuple(map(_untagged, edit)) for edit in json.loads(text))
+        if typing.get_origin(hint) is tuple or dataclasses.is_dataclass(hint):
+            return lambda text: codec.from_plain(field.type, json.loads(text))
+        return bool if hint is bool else None
+
+    return list(map(reader, dataclasses.fields(kind)))
 
 
-def _edited(tagged: Any) -> Any:
-    return _KINDS[tagged[0]](**tagged[1]) if tagged else None
+def _tagged(row: Row | None) -> object:
+    return [TABLES[type(row)], row] if row else None
 
 
-def _plain(value: Any) -> Any:
-    """SQLite would store a NumPy number as a blob."""
-    return value.item() if isinstance(value, np.generic) else value
+def _untagged(tagged: Any) -> Any:
+    return codec.from_plain(_KINDS[tagged[0]], tagged[1]) if tagged else None
 
 
-def _json(value: object) -> str:
-    def unknown(item: Any) -> Any:
-        return [TABLES[type(item)], vars(item)] if type(item) in TABLES else item.item()
-
-    return json.dumps(value, default=unknown, separators=(",", ":"))
+def _column(value: Any) -> Any:
+    if isinstance(value, tuple) or dataclasses.is_dataclass(value):
+        return codec.to_json(value)
+    return value.item() if isinstance(value, np.generic) else value  # or SQLite stores a blob

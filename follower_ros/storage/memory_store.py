@@ -17,8 +17,11 @@ from follower_ros.storage.database import Database
 
 FILE_NAME = "recognition.db"
 
-_REWRITE_BELOW_BYTES = 256 << 20  # a rewrite stops recognition, for about a second at this size
-_ORDER = {"encounters": "rowid", "aliases": "id", "questions": "asked, rowid"}
+_ORDER = {
+    "encounters": "rowid",
+    "questions": "asked, rowid",
+    **dict.fromkeys(("aliases", "sightings", "tombstones", "preferences"), "id"),
+}
 
 
 class MemoryStore:
@@ -81,7 +84,7 @@ class MemoryStore:
 
     def scrub(self) -> bool:
         """Leave nothing of what was deleted in the store's files. False if that must wait."""
-        return self.database.scrub(rewrite=self.database.used_bytes() < _REWRITE_BELOW_BYTES)
+        return self.database.scrub(rewrite=True)
 
 
 def _write(connection: sqlite3.Connection, row: Row, replaces: bool) -> None:

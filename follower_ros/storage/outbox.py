@@ -1,7 +1,9 @@
 """A camera's final encounters, kept in order until recognition has committed them."""
 
 from collections import deque
+from collections.abc import Collection, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from follower_ros.errors import StoreError
 from follower_ros.sources.timeline import Place
@@ -12,7 +14,21 @@ VERSIONS = (
     CREATE TABLE waiting (number INTEGER PRIMARY KEY, message BLOB NOT NULL);
     CREATE TABLE place (only INTEGER PRIMARY KEY, lap INTEGER NOT NULL, stamp INTEGER NOT NULL);
     """,
+    """
+    -- Gives a version 1 message the fields that came later: objectness 1.0, and the rest empty.
+    UPDATE waiting SET message = CAST(message || x'0000803f' || zeroblob(256) AS BLOB);
+    CREATE TABLE learning_state (paused INTEGER NOT NULL, fresh_start INTEGER NOT NULL);
+    INSERT INTO learning_state SELECT 0, CASE count(*) WHEN 0 THEN -1 ELSE 0 END FROM waiting;
+    """,
 )
+
+
+class LearningState(NamedTuple):
+    """See msg/LearningState.msg."""
+
+    paused: bool
+    fresh_start: int
+    """-1 until recognition has been heard."""
 
 
 class Outbox:
@@ -26,11 +42,14 @@ class Outbox:
             rows = self._database.rows("SELECT number FROM waiting ORDER BY number")
             self._numbers: deque[int] = deque(number for (number,) in rows)
             saved = list(self._database.rows("SELECT lap, stamp FROM place"))
+            [(paused, fresh_start)] = self._database.rows("SELECT * FROM learning_state")
         except StoreError:
             self._database.close()
             raise
         self.place = Place(camera, *saved[0]) if saved else Place(camera)
         """Where the camera was at the last `put`."""
+        self.state = LearningState(bool(paused), fresh_start)
+        """As last heard. It is kept, for a camera that starts while recognition is down."""
         self.overflowed = 0
         self.problem = ""
         """Why the last write failed. Empty once the disk holds all that it should."""
@@ -66,6 +85,15 @@ class Outbox:
             self._traces = True
             self._save()
 
+    def follow(self, state: LearningState) -> None:
+        """Note recognition's state. If it has forgotten everything, so does the outbox."""
+        if 0 <= self.state.fresh_start < state.fresh_start:
+            self._numbers.clear()
+            self._unsaved, self._traces = {}, True
+        self.state = state
+        self._save()
+        self.tidy()
+
     def tidy(self) -> None:
         """Write what a failing disk did not take, and wipe what is left of removed messages."""
         if self.problem:
@@ -88,7 +116,29 @@ class Outbox:
                 sql.execute("DELETE FROM waiting WHERE number < ?", (oldest,))
                 sql.executemany("REPLACE INTO waiting VALUES (?, ?)", self._unsaved.items())
                 sql.execute("REPLACE INTO place VALUES (0, ?, ?)", self.place[1:])
+                sql.execute("UPDATE learning_state SET paused = ?, fresh_start = ?", self.state)
         except StoreError as error:
             self.problem = str(error)
         else:
             self._unsaved, self.problem = {}, ""
+
+
+def files_in(folder: Path) -> list[Path]:
+    """The outboxes of all cameras that use that store."""
+    return sorted(folder.glob("outbox-*.db"))
+
+
+def waiting_in(path: Path) -> Iterator[tuple[int, bytes]]:
+    """The numbered messages of an outbox, which its camera may be using."""
+    with Database(path, VERSIONS, readonly=True) as database:
+        yield from database.rows("SELECT number, message FROM waiting")
+
+
+def erase(path: Path, numbers: Collection[int] | None) -> None:
+    """Wipe those messages, or all, from an outbox. Raises StoreError if its camera runs."""
+    with Database(path, VERSIONS) as database:
+        with database.transaction() as sql:
+            if numbers is None:
+                sql.execute("DELETE FROM waiting")
+            sql.executemany("DELETE FROM waiting WHERE number = ?", ((n,) for n in numbers or ()))
+        database.scrub(rewrite=True)

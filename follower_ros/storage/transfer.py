@@ -17,6 +17,7 @@ from follower_ros.errors import Conflict, InvalidInput, StoreError
 from follower_ros.recognition.adoption import adopt
 from follower_ros.recognition.memory import Memory
 from follower_ros.recognition.records import Row
+from follower_ros.recognition.undo import mark_irreversible
 from follower_ros.recognition.validation import check_embedder
 from follower_ros.storage import class_store, memory_store
 from follower_ros.storage.class_transfer import export_classes, import_classes
@@ -25,13 +26,16 @@ from follower_ros.storage.inspection import memory_problems
 from follower_ros.storage.memory_store import MemoryStore
 
 _MAX_IMPORT_BYTES = 64 << 30
+_PASSING = ("questions", "receipts", "operations", "sightings", "preferences", "tombstones")
 
 
 class Imported(NamedTuple):
     objects: int
-    """How many the file holds."""
+    """How many of the file's objects the store now has."""
     new_objects: int
     new_encounters: int
+    left_out: int
+    """Objects that the store had forgotten, undone or dropped."""
 
 
 def backup(folder: Path, destination: Path) -> None:
@@ -48,20 +52,71 @@ def backup(folder: Path, destination: Path) -> None:
             store.database.copy_to(copy / memory_store.FILE_NAME)
 
 
-def export(folder: Path, destination: Path) -> None:
-    """Write one file: recognition.db less its passing state, with the classes in one more table."""
-    classes = json.dumps(export_classes(folder))
-    with MemoryStore(folder, readonly=True) as store, _appearing(destination) as file:
-        store.database.copy_to(file)
-        with closing(sqlite3.connect(file)) as connection, connection:
-            connection.execute("PRAGMA secure_delete = ON")
-            for table in ("questions", "receipts", "operations"):
-                connection.execute(f"DELETE FROM {table}")
-            connection.execute("CREATE TABLE exported_classes (json TEXT NOT NULL)")
-            connection.execute("INSERT INTO exported_classes VALUES (?)", (classes,))
+def export(
+    folder: Path, destination: Path, objects: Sequence[str] = (), *, named_only: bool = False
+) -> int:
+    """Write one file: recognition.db less its passing state, with the classes in one more table.
+
+    `objects`, by name or id, limits it to those. Returns how many it holds.
+    """
+    with MemoryStore(folder, readonly=True) as store:
+        chosen = _chosen(store, objects, named_only)
+        classes = export_classes(folder)
+        with _appearing(destination) as file:
+            store.database.copy_to(file)
+            with closing(sqlite3.connect(file)) as connection:
+                with connection:
+                    for table in _PASSING:
+                        connection.execute(f"DELETE FROM {table}")
+                    if chosen is not None:
+                        _keep_only(connection, chosen)
+                        classes = _classes_of(classes, chosen)
+                    connection.execute("CREATE TABLE exported_classes (json TEXT NOT NULL)")
+                    connection.execute(
+                        "INSERT INTO exported_classes VALUES (?)", (json.dumps(classes),)
+                    )
+                connection.execute("VACUUM")  # free pages still hold what was deleted
+                return int(connection.execute("SELECT count(*) FROM objects").fetchone()[0])
 
 
-def import_file(file: Path, folder: Path) -> Imported:
+def _chosen(store: MemoryStore, objects: Sequence[str], named_only: bool) -> set[str] | None:
+    """The ids and former ids of the objects to export, or None for all."""
+    if not (objects or named_only):
+        return None
+    memory = Memory(store)
+    records = map(memory.find, objects) if objects else memory.objects.values()
+    ids = {record.id for record in records if record.name or not named_only}
+    return ids.union(*map(memory.former_ids, ids))
+
+
+def _keep_only(connection: sqlite3.Connection, object_ids: set[str]) -> None:
+    connection.execute("CREATE TEMPORARY TABLE chosen (id TEXT PRIMARY KEY)")
+    connection.executemany("INSERT INTO chosen VALUES (?)", ((i,) for i in object_ids))
+    for table, column, kept in (
+        ("objects", "id", "chosen"),
+        ("aliases", "id", "chosen"),
+        ("log", "id", "chosen"),
+        ("placements", "object_id", "chosen"),
+        ("encounters", "id", "placements"),
+        ("pictures", "encounter_id", "placements"),
+        ("pairs", "first", "placements"),
+        ("pairs", "second", "placements"),
+    ):
+        connection.execute(f"DELETE FROM {table} WHERE {column} NOT IN (SELECT id FROM {kept})")
+
+
+def _classes_of(exported: dict[str, Any], object_ids: set[str]) -> dict[str, Any]:
+    """Only those objects' classes, and the classes above them."""
+    members = [member for member in exported["members"] if member["id"] in object_ids]
+    wanted = {member["class"] for member in members} | {member["pinned"] for member in members}
+    for entry in reversed(exported["classes"]):
+        if entry["name"] in wanted:
+            wanted.add(entry["parent"])
+    classes = [entry for entry in exported["classes"] if entry["name"] in wanted]
+    return exported | {"classes": classes, "members": members}
+
+
+def import_file(file: Path, folder: Path, *, restore: bool = False) -> Imported:
     """Merge an exported file into a store, which is made if there is none."""
     with _opened_export(expanded(file)) as source:
         other, classes = Memory(source), _classes_in(source)
@@ -72,11 +127,15 @@ def import_file(file: Path, folder: Path) -> Imported:
                 check_embedder(memory.fingerprint, other.fingerprint, f"The robot of {file}")
             objects, encounters = len(memory.objects), len(memory.encounters)
             with memory.transaction():
-                homes = adopt(memory, other)
+                homes, left_out = adopt(memory, other, restore)
+                if memory.edits:
+                    mark_irreversible(memory)
             # Two files cannot commit as one, so both are written before either is committed.
             with store.committing(_with_pictures(draft.edits, source)):
                 import_classes(folder, classes, homes)
-    return Imported(len(homes), len(memory.objects) - objects, len(memory.encounters) - encounters)
+    return Imported(
+        len(homes), len(memory.objects) - objects, len(memory.encounters) - encounters, left_out
+    )
 
 
 class _Draft:

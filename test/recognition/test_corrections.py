@@ -73,7 +73,7 @@ def test_a_merge_counts_as_an_answer_and_keeps_the_old_id_as_an_alias(robot):
 
 def test_moving_an_encounter_counts_as_two_answers(robot):
     target = stranger(robot)
-    moved = robot.memory.last_seen(robot.memory.find("mug").id)
+    moved = robot.memory.newest(robot.memory.find("mug").id)
     [revised] = corrections.reassign(robot, moved[:8], target).recognitions
     assert (revised.object_id, revised.decided_by) == (target, "operator")
     assert answers(robot) == [False, True]
@@ -81,7 +81,7 @@ def test_moving_an_encounter_counts_as_two_answers(robot):
 
 def test_options_that_were_merged_meanwhile_are_one_option_and_stay_merged(robot):
     memory, going = robot.memory, stranger(robot)
-    shown = [memory.last_seen(memory.find(text).id) for text in ("mug", going)]
+    shown = [memory.newest(memory.find(text).id) for text in ("mug", going)]
     subject = robot.observe(point(10)).recognitions[0].encounter.id
     question = ask(robot, IDENTITY, subject, *shown)
     corrections.merge(robot, going, "mug")
@@ -161,7 +161,7 @@ def test_undo_names_the_later_change_that_is_in_the_way(robot):
 
 def test_search_goes_by_part_of_a_name_or_the_start_of_an_id(robot):
     mug, other = robot.memory.find("mug").id, stranger(robot)
-    assert browsing.search(robot.memory, "", named_only=False) == [other, mug]
-    assert browsing.search(robot.memory, "", named_only=True) == [mug]
-    assert browsing.search(robot.memory, "UG", named_only=False) == [mug]
-    assert browsing.search(robot.memory, other[:6], named_only=False) == [other]
+    assert browsing.search(robot, "", named_only=False) == [other, mug]
+    assert browsing.search(robot, "", named_only=True) == [mug]
+    assert browsing.search(robot, "UG", named_only=False) == [mug]
+    assert browsing.search(robot, other[:6], named_only=False) == [other]

@@ -16,6 +16,7 @@ from support.activity import act
 from support.points import point, recognizer
 
 TABLES = "placements objects aliases pairs questions receipts log operations tally latest_change"
+TABLES += " sightings tombstones preferences"
 
 
 def plain(encounter):

@@ -22,6 +22,16 @@ def point(x, y=0.0, **fields):
     return Encounter(**{**defaults, "blocks": {WHOLE: vector, CLASS: vector}, **fields})
 
 
+class Clock:
+    """Seconds that pass only when `now` is set."""
+
+    def __init__(self, now):
+        self.now = now
+
+    def __call__(self):
+        return self.now
+
+
 def recognizer(journal=None, clock=lambda: 0.0, **settings):
     defaults = {"method": "paper", "paper_prior": 1.0, "asking": "never"}
     settings = {**defaults, "max_questions_per_hour": 0, **settings}

@@ -43,5 +43,6 @@ def status(robot: Robot) -> None:
         ("open questions", now.open_questions),
         ("store", f"{now.store_bytes / 2**20:.1f} MB"),
         ("embedder", now.fingerprint or "-"),
+        ("next undo", now.undo_description),
     ]
     robot.report(now, table((), facts))

@@ -9,7 +9,7 @@ from follower_ros.cli.operator.pictures import side_by_side
 from follower_ros.cli.operator.robot import Robot, Target, robot_command
 from follower_ros.cli.operator.text import percent, table, title, when, where
 from follower_ros.core.identity import short
-from follower_ros.core.text import count
+from follower_ros.core.text import count, duration
 
 if TYPE_CHECKING:
     from follower_ros.nodes.replies import ObjectInfo
@@ -22,15 +22,16 @@ _PICTURES = 4
 def find(robot: Robot, target: Target) -> None:
     """Say when, by which camera and where in the picture an object was last seen."""
     found = robot.client.find(target)
-    seen = found.last_seen
-    line = f"{title(found.name, found.id)}: {when(seen.stamp)}, {seen.source}, {where(seen)}"
+    line = f"{title(found.name, found.id)}: {_last_seen(found)}"
+    if found.sighting:
+        line += f", {found.last_seen.source}, {where(found.last_seen)}"
     robot.report(found, line)
 
 
 @robot_command
 def objects(
     robot: Robot,
-    query: Annotated[str, typer.Argument(help="Part of a name, or the start of an id.")] = "",
+    query: Annotated[str, typer.Argument(help="Part of a name, or an id as it is shown.")] = "",
     named: Annotated[bool, typer.Option("--named", help="Leave out unnamed objects.")] = False,
     limit: Annotated[int, typer.Option(min=0, help="List at most this many; 0 lists all.")] = 0,
 ) -> None:
@@ -45,7 +46,7 @@ def objects(
     listed = list(by_id.values())
     total = f"{len(listed)} of " * (len(listed) < page.total) + count(page.total, "object")
     if listed and not robot.as_json:
-        rows = ((short(o.id), _name(o), o.times_seen, when(o.last_seen.stamp)) for o in listed)
+        rows = ((short(o.id), _name(o), o.times_seen, _last_seen(o)) for o in listed)
         robot.say(table(("id", "name", "seen", "last seen"), rows))
     robot.report({"objects": listed, "total": page.total}, total)
 
@@ -61,7 +62,7 @@ def show(robot: Robot, target: Target) -> None:
         ("id", found.id),
         ("name", _name(found)),
         ("seen", count(found.times_seen, "time")),
-        ("last seen", f"{when(found.last_seen.stamp)}, {where(found.last_seen)}"),
+        ("last seen", _last_seen(found) + f", {where(found.last_seen)}" * bool(found.sighting)),
     ]
     rows = (
         (
@@ -79,3 +80,12 @@ def show(robot: Robot, target: Target) -> None:
 
 def _name(found: "ObjectInfo") -> str:
     return (found.name or "-") + " (ignored)" * found.ignored
+
+
+def _last_seen(found: "ObjectInfo") -> str:
+    if found.sighting is None:
+        return "not yet seen by a camera"
+    if found.in_view:
+        return "in view now"
+    ago = "" if found.seconds_ago is None else f" ({duration(found.seconds_ago)} ago)"
+    return when(found.sighting.stamp) + ago

@@ -26,6 +26,7 @@ Camera = Annotated[str, typer.Option(metavar="NODE", help="One of several embedd
 class Action(str, enum.Enum):
     start = "start"
     stop = "stop"
+    flush = "flush"
 
 
 @robot_command
@@ -71,7 +72,10 @@ def capture(
     action: Annotated[Action, typer.Argument(case_sensitive=False)],
     camera: Camera = "",
 ) -> None:
-    """Start or stop an encounter by hand. Automatic cutting rests in between."""
+    """Start or stop an encounter by hand. Automatic cutting rests in between.
+
+    `flush` closes the automatic encounters, and waits until recognition has them.
+    """
     reply = robot.client.capture(action.value, camera=camera)
     robot.report(reply, reply.message)
 

@@ -1,18 +1,21 @@
 """Getting final encounters from the outbox to recognition: each once, and in order."""
 
 import time
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.node import Node
 from rclpy.serialization import deserialize_message, serialize_message
 
+from follower_ros import msg
 from follower_ros.errors import FollowerError, InvalidInput, StoreError, Unavailable, WrongEmbedder
 from follower_ros.msg import Encounter
-from follower_ros.nodes.calls import Caller, raising
+from follower_ros.nodes.calls import LATCHED, Caller, raising
 from follower_ros.sources.timeline import Place
 from follower_ros.srv import CommitEncounter
-from follower_ros.storage.outbox import Outbox
+from follower_ros.storage.outbox import LearningState, Outbox
 
 _REPLY_SECONDS = 5.0
 _RETRY_SECONDS = 2.0
@@ -36,7 +39,29 @@ class Delivery:
         self._retry_at = 0.0
         self._failures = 0
 
+    def follow_learning(self, after_closing: Callable[[Callable[[], None]], None]) -> None:
+        """Hear of pauses and fresh starts, which no encounter may straddle.
+
+        `after_closing(call)` closes the open encounters, and makes the call once they are added.
+        """
+        heard = self.outbox.state
+
+        def hear(message: msg.LearningState) -> None:
+            nonlocal heard
+            before, heard = heard, LearningState(message.paused, message.fresh_start)
+            if before == (heard.paused, -1):
+                self.outbox.follow(heard)
+            elif before != heard:
+                after_closing(partial(self.outbox.follow, heard))
+
+        self._node.create_subscription(msg.LearningState, "learning_state", hear, LATCHED)
+
     def add(self, encounter: Encounter, place: Place) -> None:
+        if self.outbox.state.paused:
+            # Its pictures must not reach the disk, so it is recognised now or never.
+            request = CommitEncounter.Request(encounter=encounter, paused=True)
+            self._commit.client.remove_pending_request(self._commit.client.call_async(request))
+            return
         self.outbox.put(serialize_message(encounter), place)
         self.send()
 
@@ -73,7 +98,9 @@ class Delivery:
             self._discard("an encounter", "it cannot be read from the outbox.")
             return
         try:
-            await self._commit.call(CommitEncounter.Request(encounter=encounter), _REPLY_SECONDS)
+            seen_in = self.outbox.state.fresh_start
+            request = CommitEncounter.Request(encounter=encounter, fresh_start=seen_in)
+            await self._commit.call(request, _REPLY_SECONDS)
         except FollowerError as error:
             if not self._hopeless(encounter, error):
                 raise

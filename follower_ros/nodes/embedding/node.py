@@ -99,6 +99,7 @@ class EmbeddingNode(LifecycleNode):
         self._pipeline = Pipeline(self, settings, place, self._detector, self._deliver)
         self._worker = Worker(self, self._fall_silent, self._silence_that_ends_encounters)
         self._parts.callback(self._worker.stop)
+        self._delivery.follow_learning(self._after_closing)
         self._monitor = Monitor(camera, self._detector, self._pipeline, self._delivery)
         self._requests = Requests(
             self, self._worker, self._pipeline, self._delivery, self._monitor.why_no_frames
@@ -154,6 +155,10 @@ class EmbeddingNode(LifecycleNode):
         waiting = self.get_subscriptions_info_by_topic(self.resolve_topic_name("frames_handled"))
         if not {one.node_name for one in players} & {one.node_name for one in waiting}:
             self._pipeline.close()
+
+    def _after_closing(self, call: Callable[[], None]) -> None:
+        self._worker.submit(self._pipeline.close)
+        self._worker.submit(partial(self._worker.hand_back, call))
 
     def _silence_that_ends_encounters(self) -> float:
         return max(2 * self.settings.gap_seconds, _SHORTEST_SILENCE)

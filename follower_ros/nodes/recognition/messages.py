@@ -5,10 +5,11 @@ import math
 from follower_ros import msg
 from follower_ros.classes.summary import ObjectSummary
 from follower_ros.core.encounter import SECOND
-from follower_ros.nodes.convert import header_of, to_floats, to_region, to_time
+from follower_ros.nodes.convert import header_of, to_floats, to_region, to_sighting_message, to_time
 from follower_ros.recognition import questions
 from follower_ros.recognition.memory import Memory
 from follower_ros.recognition.outcomes import Recognition
+from follower_ros.recognition.recognizer import Recognizer
 from follower_ros.recognition.records import Question
 
 
@@ -29,6 +30,7 @@ def recognition(found: Recognition) -> msg.Recognition:
         confidence=float(found.confidence),
         decided_by=found.decided_by,
         question_id=found.question_id,
+        revised=found.revised,
     )
 
 
@@ -48,17 +50,26 @@ def encounter_info(memory: Memory, encounter_id: str) -> msg.EncounterInfo:
     )
 
 
-def object_info(memory: Memory, object_id: str) -> msg.ObjectInfo:
+def object_info(recognizer: Recognizer, object_id: str) -> msg.ObjectInfo:
+    memory = recognizer.memory
     record, members = memory.objects[object_id], memory.members(object_id)
-    return msg.ObjectInfo(
+    info = msg.ObjectInfo(
         id=record.id,
         name=record.name,
         ignored=record.ignored,
         times_seen=sum(memory.placements[i].stands_for for i in members),
         encounters=len(members),
         shown_encounter_id=memory.shown(object_id),
-        last_seen=encounter_info(memory, memory.last_seen(object_id)),
+        last_seen=encounter_info(memory, memory.seen_last(object_id)),
+        seconds_ago=math.nan,
     )
+    if last := recognizer.sightings.latest(object_id):
+        sighting = to_sighting_message(last.sighting)
+        info.sighting, info.in_view = [sighting], last.in_view
+        info.seconds_ago = math.nan if last.seconds_ago is None else float(last.seconds_ago)
+        for field in ("header", "source", "box", "frame_width", "frame_height"):
+            setattr(info.last_seen, field, getattr(sighting, field))
+    return info
 
 
 def question(memory: Memory, asked: Question) -> msg.Question:
@@ -87,6 +98,7 @@ def change(number: int, summary: ObjectSummary) -> msg.Change:
         object_number=summary.number,
         name=summary.name,
         taught_class=summary.taught_class,
+        lesson_number=summary.lesson_number,
         encounters=summary.encounters,
         shown_encounter_id=summary.shown,
         vector=[] if summary.vector is None else to_floats(summary.vector),

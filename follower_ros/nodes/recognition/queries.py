@@ -1,31 +1,29 @@
 """The services that only read memory."""
 
 import array
-from datetime import datetime
 
 from rclpy.node import Node
 
 from follower_ros import srv
-from follower_ros.core.encounter import SECOND
 from follower_ros.core.identity import match_id
-from follower_ros.errors import InvalidInput
+from follower_ros.errors import InvalidInput, NotFound
 from follower_ros.nodes.calls import serve
 from follower_ros.nodes.convert import header_of
 from follower_ros.nodes.recognition import messages
-from follower_ros.nodes.recognition.keeper import Keeper
 from follower_ros.recognition import browsing
 from follower_ros.recognition.changes import changes_after
+from follower_ros.recognition.recognizer import Recognizer
+from follower_ros.recognition.undo import next_to_undo
+from follower_ros.storage.memory_store import MemoryStore
 
 _DEFAULT_PAGE = 100
 _MAX_PAGE = 1000
 
 
 class Queries:
-    def __init__(self, node: Node, keeper: Keeper) -> None:
-        self._store = keeper.store
-        self._store_id = keeper.store.id
-        self._recognizer = keeper.recognizer
-        self._memory = keeper.recognizer.memory
+    def __init__(self, node: Node, recognizer: Recognizer, store: MemoryStore) -> None:
+        self._store, self._store_id = store, store.id
+        self._recognizer, self._memory = recognizer, recognizer.memory
         serve(node, srv.Find, "find", self._find)
         serve(node, srv.ListObjects, "list_objects", self._list_objects)
         serve(node, srv.GetObject, "get_object", self._get_object)
@@ -34,23 +32,17 @@ class Queries:
         serve(node, srv.GetChanges, "get_changes", self._get_changes)
 
     def _find(self, request: srv.Find.Request, response: srv.Find.Response) -> None:
-        memory = self._memory
-        object_id = memory.find(request.object).id
-        seen = memory.encounters[memory.last_seen(object_id)]
-        when = datetime.fromtimestamp(seen.end // SECOND).astimezone().isoformat(" ")
-        response.object = messages.object_info(memory, object_id)
-        response.result.message = (
-            f"Last saw {memory.label(object_id)} at {when} through {seen.source}, "
-            f"{browsing.place_in_picture(seen)} of the picture."
-        )
+        object_id = self._memory.find(request.object).id
+        response.object = messages.object_info(self._recognizer, object_id)
+        response.result.message = browsing.whereabouts(self._recognizer, object_id)
 
     def _list_objects(
         self, request: srv.ListObjects.Request, response: srv.ListObjects.Response
     ) -> None:
         size = _page_size(request.limit)
-        found = browsing.search(self._memory, request.query, request.named_only)
+        found = browsing.search(self._recognizer, request.query, request.named_only)
         page = found[request.offset : request.offset + size]
-        response.objects = [messages.object_info(self._memory, i) for i in page]
+        response.objects = [messages.object_info(self._recognizer, i) for i in page]
         response.total = len(found)
         response.result.message = f"{len(page)} of {len(found)} objects."
 
@@ -58,7 +50,7 @@ class Queries:
         memory = self._memory
         object_id = memory.find(request.object).id
         newest = memory.members(object_id)[::-1][:_MAX_PAGE]
-        response.object = messages.object_info(memory, object_id)
+        response.object = messages.object_info(self._recognizer, object_id)
         response.encounters = [messages.encounter_info(memory, i) for i in newest]
         response.result.message = f"Encounters kept of {memory.label(object_id)}: {len(newest)}."
 
@@ -85,6 +77,11 @@ class Queries:
         response.answers = len(memory.pairs)
         response.open_questions = len(memory.questions)
         response.store_bytes = self._store.database.used_bytes()
+        try:
+            operation = next_to_undo(memory)
+            response.undo_id, response.undo_description = operation.id, operation.description
+        except NotFound as reason:
+            response.undo_description = str(reason)
         response.result.message = "Learning is paused." if settings.paused else "Learning."
 
     def _get_changes(
@@ -93,6 +90,7 @@ class Queries:
         page = changes_after(self._memory, request.after, _page_size(request.limit))
         response.store_id = self._store_id
         response.fingerprint = self._memory.fingerprint
+        response.fresh_start = self._memory.tally.fresh_start
         response.latest = self._memory.latest_change
         response.changes = [messages.change(number, summary) for number, summary in page]
         response.result.message = f"Changes after {request.after}: {len(page)}."

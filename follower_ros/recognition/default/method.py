@@ -81,7 +81,7 @@ class DefaultMethod:
         known = (
             sure if has_consequences(self._memory, best.object_id) else best.probability > unseen
         )
-        return Judgement(candidates, known, best.probability if known else unseen)
+        return Judgement(candidates, known, best.probability if known else unseen, sure=sure)
 
     def question(self, encounter_id: str, judgement: Judgement) -> Ask | None:
         return best_question(self._reviewed(encounter_id), self._memory, self.settings)

@@ -6,7 +6,9 @@ import pytest
 from rclpy.serialization import serialize_message
 
 from follower_ros import msg, srv
-from follower_ros.nodes.calls import DEEP
+from follower_ros.nodes.calls import DEEP, LATEST
+from follower_ros.storage import outbox as outboxes
+from follower_ros.storage.database import Database
 from follower_ros.storage.outbox import Outbox
 from support.camera import SMALL_MODEL, Camera, Health
 from support.graph import Graph, wait_for
@@ -17,11 +19,12 @@ class Scripted:
     """Serves commit_encounter with the given result codes, and then with OK."""
 
     def __init__(self, graph):
-        self.codes, self.offered = [], []
+        self.codes, self.offered, self.paused = [], [], []
         kind = srv.CommitEncounter
         graph.node.create_service(kind, "commit_encounter", self._reply, qos_profile=DEEP)
 
     def _reply(self, request, response):
+        self.paused.append(request.paused)
         self.offered.append(request.encounter)
         response.result = msg.Result(code=self.codes.pop(0) if self.codes else 0, message="No.")
         return response
@@ -69,3 +72,37 @@ def test_finals_outlive_kill_9_and_refusals_and_arrive_in_order(graph):
         camera.show(*moving("board"))
     assert node.stop() == 0
     assert all(line.startswith("[") for line in node.output.splitlines()), "nothing but its log"
+
+
+def test_a_fresh_start_empties_the_outbox_and_a_pause_keeps_frames_out_of_it(graph):
+    graph.start("embedding", **SMALL_MODEL)
+    state = graph.node.create_publisher(msg.LearningState, "learning_state", LATEST)
+
+    def tell(paused, fresh_start):
+        state.publish(msg.LearningState(paused=paused, fresh_start=fresh_start))
+        wait_for(lambda: stored("SELECT * FROM learning_state") == [(paused, fresh_start)])
+
+    def stored(query):
+        [path] = outboxes.files_in(graph.store)
+        with Database(path, outboxes.VERSIONS, readonly=True) as database:
+            return list(database.rows(query))
+
+    with Camera(graph) as camera:
+        tell(False, 0)
+        camera.show(*moving("ball"))
+        assert "still holds 1" in camera.flush(0.1).message
+        tell(True, 7)
+        assert stored("SELECT * FROM waiting") == []
+        recognition = Scripted(graph)
+
+        def is_heard():
+            camera.show(*moving("board"))
+            camera.flush(1.0)
+            return recognition.paused
+
+        wait_for(is_heard)
+        camera.show(*moving("plant"))
+        tell(False, 7)
+        camera.show(*moving("ball"))
+        camera.flush(60.0)
+    assert recognition.paused[-3:] == [True, True, False]

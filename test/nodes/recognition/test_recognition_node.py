@@ -1,18 +1,25 @@
 """The recognition node as a process of its own, fed with encounters over DDS."""
 
 import math
+from contextlib import closing
+from dataclasses import replace
 
 import pytest
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from rcl_interfaces.srv import DescribeParameters, SetParameters
 from rclpy.parameter import Parameter
+from rclpy.serialization import serialize_message
 from sensor_msgs.msg import CompressedImage
 from std_msgs.msg import UInt64
 
 from follower_ros import msg, srv
+from follower_ros.core.encounter import SECOND
 from follower_ros.msg import Result
 from follower_ros.nodes.calls import DEEP, LATCHED
-from follower_ros.nodes.convert import to_encounter_message
+from follower_ros.nodes.convert import to_encounter_message, to_sighting_message
+from follower_ros.nodes.replies import ObjectInfo, from_message
+from follower_ros.recognition.sightings import sighting_of
+from follower_ros.storage.outbox import Outbox
 from follower_ros.synthetic.footage import Thing, jpeg, view
 from support.camera import SMALL_MODEL
 from support.graph import Graph, wait_for
@@ -78,6 +85,51 @@ def test_find_says_when_by_which_camera_and_where(graph):
     assert bytes(picture.data) == last.views[0].picture
 
 
+def test_find_follows_what_a_camera_has_in_view(graph):
+    mug, seen = named(graph, 0, "mug"), point(0)
+    publisher = graph.node.create_publisher(msg.InView, "in_view", DEEP)
+    sighting = to_sighting_message(replace(sighting_of(seen, mug), stamp=77 * SECOND))
+
+    def reply_after(*sightings):
+        publisher.publish(msg.InView(header=sighting.header, source="camera", sightings=sightings))
+        return graph.call(srv.Find, "find", object="mug")
+
+    wait_for(lambda: '"mug" is in view now' in reply_after(sighting).result.message)
+    wait_for(lambda: not reply_after().object.in_view)
+    found = from_message(ObjectInfo, reply_after().object)
+    assert (found.sighting.stamp, found.last_seen.stamp, found.sighting.name) == (77, 77, "mug")
+    assert found.seconds_ago > 0
+
+
+def test_the_status_says_what_undo_would_take_back(graph):
+    named(graph, 0, "mug")
+    status = graph.call(srv.GetStatus, "get_status")
+    assert status.undo_description.endswith('to "mug".')
+    graph.call(srv.Undo, "undo", operation_id=status.undo_id)
+    status = graph.call(srv.GetStatus, "get_status")
+    assert (status.undo_id, status.undo_description) == ("", "There is nothing to undo.")
+
+
+def test_forgetting_reaches_what_waits_in_an_outbox(graph):
+    named(graph, 0, "mug")
+    before = graph.call(srv.GetChanges, "get_changes").fresh_start
+    mug, other = point(0.25), point(30)
+    with closing(Outbox(graph.store, "/stopped", 9)) as stopped:
+        for waiting in (mug, other):
+            stopped.put(serialize_message(to_encounter_message(waiting)), stopped.place)
+
+    def on_disk(encounter):
+        return any(encounter.id.encode() in path.read_bytes() for path in graph.store.iterdir())
+
+    graph.call(srv.Forget, "forget", object="mug", confirm=True)
+    assert (on_disk(mug), on_disk(other)) == (False, True)
+    graph.call(srv.Forget, "forget", all=True, confirm=True)
+    assert not on_disk(other)
+    late = to_encounter_message(other)
+    graph.call(srv.CommitEncounter, "commit_encounter", encounter=late, fresh_start=before)
+    assert graph.call(srv.GetStatus, "get_status").fingerprint == ""
+
+
 def test_a_merge_reaches_the_log_and_is_undone_by_its_id(graph):
     mug, cup = named(graph, 0, "mug"), named(graph, 9, "cup")
     latest = graph.listen(UInt64, "changes", LATCHED)
@@ -105,7 +157,7 @@ def test_a_merge_reaches_the_log_and_is_undone_by_its_id(graph):
         (srv.Teach, "teach", {"name": "a", "seconds": 61.0}, Result.INVALID_INPUT, "60"),
         (srv.Teach, "teach", {"name": "a", "camera": "no way"}, Result.INVALID_INPUT, "no way"),
         (srv.Teach, "teach", {"name": "a"}, Result.UNAVAILABLE, "/follower/embedding/capture"),
-        (srv.Recognize, "recognize", {"path": "/no/a.jpg"}, Result.INVALID_INPUT, "/no/a.jpg"),
+        (srv.Recognize, "recognize", {"path": "/no/a.jpg"}, Result.INVALID_INPUT, "photo_folders"),
     ],
 )
 def test_a_refusal_has_a_code_and_names_its_cause(graph, kind, service, fields, code, cause):
@@ -145,12 +197,14 @@ def test_parameters_are_described_validated_and_live_where_that_makes_sense(grap
     assert reply.descriptors[0].floating_point_range[0].to_value == 1.0
 
 
-def test_a_question_outlives_a_kill_and_any_dialogue_system_can_answer_it(own_graph):
+def test_a_question_and_a_pause_outlive_a_kill_and_any_dialogue_system_can_answer_it(own_graph):
     graph = own_graph
     node = graph.start("recognition", asking="always", **PLANE)
     mug = named(graph, 0, "mug")
     asking = commit(graph, point(5)).recognition
     assert asking.status == "asking"
+    graph.call(srv.Pause, "pause", paused=True)
+    graph.call(srv.SetEffort, "set_effort", effort=0.05)
     node.kill()
     node = graph.start("recognition", asking="always", **PLANE)
     asked = []
@@ -164,19 +218,29 @@ def test_a_question_outlives_a_kill_and_any_dialogue_system_can_answer_it(own_gr
     wait_for(lambda: graph.call_until_heard(srv.GetStatus, "get_status").answers)
     assert (asked[0].id, asked[0].text) == (asking.question_id, 'Is this "mug"?')
     assert graph.call(srv.Find, "find", object=asking.object_id).object.id == mug
+    assert set_parameter(graph, "teach_seconds", 2.0).successful
+    status = graph.call(srv.GetStatus, "get_status")
+    assert (status.paused, status.effort) == (True, 0.05)
     assert node.stop() == 0
     assert "Traceback" not in node.output
 
 
-def test_photos_need_no_camera_named_but_watching_with_one_of_several_does(own_graph):
-    graph = own_graph
-    graph.start("recognition")
+def test_photos_need_no_camera_named_but_watching_with_one_of_several_does(own_graph, tmp_path):
+    graph, photos = own_graph, tmp_path / "photos"
+    graph.start("recognition", photo_folders=f"/nowhere, {photos}")
     for camera in ("hand", "head"):
         graph.start("embedding", "-r", f"__node:={camera}", **SMALL_MODEL)
     images = [CompressedImage(format="jpeg", data=jpeg(view(Thing("mug", 0))))]
     wait_for(lambda: "hand, head" in graph.call(srv.Teach, "teach", name="mug").result.message)
     assert graph.call(srv.Teach, "teach", name="mug", images=images).result.code == Result.OK
     assert graph.call(srv.Recognize, "recognize", images=images).recognition.name == "mug"
+    photos.mkdir()
+    for folder in (photos, tmp_path):
+        (folder / "a.jpg").write_bytes(images[0].data)
+    (photos / "link.jpg").symlink_to(tmp_path / "a.jpg")
+    paths = (f"{photos}/{name}" for name in ("a.jpg", "../a.jpg", "link.jpg"))
+    codes = [graph.call(srv.Recognize, "recognize", path=path).result.code for path in paths]
+    assert codes == [Result.OK, Result.INVALID_INPUT, Result.INVALID_INPUT]
 
 
 def test_at_the_disk_limit_unnamed_objects_go_and_named_ones_stay(own_graph):

@@ -3,40 +3,44 @@
 import array
 import io
 import os
-from collections.abc import Sequence
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from pathlib import Path
 
 from rclpy.exceptions import InvalidServiceNameException
 from rclpy.node import Node
 from rclpy.validate_topic_name import validate_topic_name
 from sensor_msgs.msg import CompressedImage
 
-from follower_ros import srv
-from follower_ros.core.encounter import Encounter
+from follower_ros import msg, srv
+from follower_ros.core.encounter import PHOTOS, Encounter
 from follower_ros.core.identity import clean_name, derived_id, new_id
 from follower_ros.core.settings import expanded
-from follower_ros.errors import InvalidInput
-from follower_ros.nodes.calls import Caller, serve
+from follower_ros.errors import InvalidInput, Unavailable
+from follower_ros.nodes.calls import Caller, serve, until
 from follower_ros.nodes.convert import from_encounter_message
 from follower_ros.nodes.limits import check_images, check_seconds
 from follower_ros.nodes.recognition import messages
-from follower_ros.nodes.recognition.keeper import Keeper
 from follower_ros.recognition import outcomes, teaching
+from follower_ros.recognition.outcomes import MemoryUpdate
+from follower_ros.recognition.recognizer import Recognizer
 from follower_ros.recognition.validation import check_embedder
 
 _DEFAULT_CAMERA = "embedding"
-_PHOTOS = "photos"
-"""The source of an encounter that no camera saw."""
 _MAX_CAMERAS = 128
 _SECONDS_TO_APPEAR = 4.0
 _SECONDS_TO_REPLY = 20.0
 _SECONDS_PER_IMAGE = 2.0
 
 
-class Lessons:
-    def __init__(self, node: Node, keeper: Keeper) -> None:
-        self._node = node
-        self._keeper = keeper
+class Teaching:
+    def __init__(
+        self, node: Node, recognizer: Recognizer, announce: Callable[[MemoryUpdate], msg.Result]
+    ) -> None:
+        self._node, self._recognizer, self._announce = node, recognizer, announce
+        self._reader = ThreadPoolExecutor(1, "photos")
         self._callers: dict[str, Caller] = {}
         # Made now so that they are matched with their servers by the first request.
         self._caller(srv.Capture, _DEFAULT_CAMERA, "capture")
@@ -45,7 +49,7 @@ class Lessons:
         serve(node, srv.Recognize, "recognize", self._recognize)
 
     async def _teach(self, request: srv.Teach.Request, response: srv.Teach.Response) -> None:
-        recognizer = self._keeper.recognizer
+        recognizer = self._recognizer
         # Refuse a bad name before the operator has held the object up in vain.
         for name in [request.name, request.class_name.strip() or request.name]:
             clean_name(name)
@@ -61,28 +65,37 @@ class Lessons:
                 seen = await self._watch(camera, seconds)
             seen = replace(seen, id=encounter_id, final=True)
             outcome = teaching.teach(recognizer, seen, request.name, request.class_name)
-        memory = recognizer.memory
-        response.result = self._keeper.announce(outcome)
-        response.object = messages.object_info(memory, outcome.object_id)
+        response.result = self._announce(outcome)
+        response.object = messages.object_info(recognizer, outcome.object_id)
         response.encounter_id = encounter_id
-        response.resembles = [messages.object_info(memory, i) for i in outcome.resembles]
+        response.resembles = [messages.object_info(recognizer, i) for i in outcome.resembles]
+        response.joined = list(outcome.joined)
 
     async def _recognize(
         self, request: srv.Recognize.Request, response: srv.Recognize.Response
     ) -> None:
         if bool(request.images) == bool(request.path):
             raise InvalidInput("Give either images or a path.")
-        seen = await self._embed("", request.images or [_photo(request.path)])
-        memory = self._keeper.recognizer.memory
-        outcome = self._keeper.recognizer.recognize(seen)
+        seen = await self._embed("", request.images or [await self._read(request.path)])
+        memory = self._recognizer.memory
+        outcome = self._recognizer.recognize(seen)
         found = outcome.recognitions[0]
         response.recognition = messages.recognition(found)
         candidates = outcome.judgement.candidates if outcome.judgement else ()
-        response.closest = [messages.object_info(memory, c.object_id) for c in candidates]
+        response.closest = [messages.object_info(self._recognizer, c.object_id) for c in candidates]
+        response.scores = [float(c.probability) for c in candidates]
         what = memory.label(found.object_id) if found.object_id else "nothing that the robot knows"
         if found.status == outcomes.IGNORED and not found.object_id:
             what = "no object"
         response.result.message = f"It is {what} ({found.confidence:.0%} sure)."
+
+    async def _read(self, path: str) -> CompressedImage:
+        """On a thread, since a large photo or a slow disk would hold up every other request."""
+        reading = self._reader.submit(_photo, path, self._recognizer.settings.photo_folders)
+        if not await until(self._node, reading.done, time.monotonic() + _SECONDS_TO_REPLY):
+            reading.cancel()
+            raise Unavailable(f"{path[:200]} could not be read in {_SECONDS_TO_REPLY:g} s.")
+        return reading.result()
 
     async def _watch(self, camera: str, seconds: float) -> Encounter:
         first, *others = cameras = [camera] if camera else self._cameras()
@@ -101,9 +114,9 @@ class Lessons:
         request = srv.EmbedImages.Request(images=images)
         reply = await caller.call(request, timeout, patience=_SECONDS_TO_APPEAR)
         seen = from_encounter_message(reply.encounter)
-        check_embedder(self._keeper.recognizer.memory.fingerprint, seen.fingerprint, seen.source)
+        check_embedder(self._recognizer.memory.fingerprint, seen.fingerprint, seen.source)
         now = self._node.get_clock().now().nanoseconds  # for files, which have no stamps
-        return replace(seen, source=_PHOTOS, start=seen.start or now, end=seen.end or now)
+        return replace(seen, source=PHOTOS, start=seen.start or now, end=seen.end or now)
 
     def _cameras(self) -> list[str]:
         """What a request that names none may mean: `embedding`, or else those that are running."""
@@ -130,15 +143,26 @@ class Lessons:
         return self._callers[name]
 
 
-def _photo(path: str) -> CompressedImage:
+def _photo(path: str, folders: str) -> CompressedImage:
     # Imported here, since their libraries would slow every start.
     from PIL import Image
 
     from follower_ros.sources.photos import read_photo
 
-    file = expanded(path)
+    # Links are followed first, and the refusal is the same whether or not the file exists.
+    file = _real(path)
+    allowed = (_real(folder.strip()) for folder in folders.split(",") if folder.strip())
+    if not any(file.is_relative_to(folder) for folder in allowed):
+        raise InvalidInput(
+            f"{path[:200]} is not in a folder that recognition's parameter photo_folders lists. "
+            "Add its folder there, or send the picture in images."
+        )
     if not os.path.isfile(file):  # noqa: PTH113 (pathlib raises for a name that is too long)
         raise InvalidInput(f"There is no file {path[:200]} on recognition's machine.")
     jpeg = io.BytesIO()
     Image.fromarray(read_photo(file)).save(jpeg, "JPEG", quality=95)
     return CompressedImage(format="jpeg", data=array.array("B", jpeg.getvalue()))
+
+
+def _real(path: str) -> Path:
+    return Path(os.path.realpath(expanded(path)))

@@ -1,0 +1,203 @@
+"""When and where a camera last saw each object, and what is in view now.
+
+An encounter that a camera gave counts as a sighting. Later ones, of a thing that lies still or
+that is not being learnt, wait in memory until `save`, so that frames do not become writes.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from follower_ros.core.encounter import SECOND, Encounter
+from follower_ros.core.sighting import Sighting
+from follower_ros.recognition.memory import Memory
+from follower_ros.recognition.records import Placement, SightingRecord
+
+SAVE_SECONDS = 10.0
+"""How often a robot saves its sightings, and so the most that a crash can lose."""
+
+IN_VIEW_SECONDS = 5.0
+"""What a camera last had in view stays in view for this long, unless it says otherwise."""
+
+_EARLIEST_DATE = 1e9
+_CLOCK_TOLERANCE = 2.0
+_JUST_AFTER = 1e-3
+_KEPT_PER_OBJECT = 2  # the later one may yet turn out to show another object
+_MAX_UNSAVED = 1024
+_MAX_CAMERAS = 1024
+
+
+class LastSighting(NamedTuple):
+    sighting: Sighting
+    seen_at: float
+    """Seconds on the robot's clock."""
+    seconds_ago: float | None
+    """None when the clock has since stepped back to before it."""
+    in_view: bool
+
+
+class _Entry(NamedTuple):
+    rank: float
+    number: float
+    row: Placement | SightingRecord
+
+
+class Sightings:
+    def __init__(self, memory: Memory, clock: Callable[[], float]) -> None:
+        self._memory, self._clock = memory, clock
+        self._unsaved: dict[str, SightingRecord] = {}
+        self._views: dict[str, tuple[float, list[SightingRecord]]] = {}
+        self._offsets: dict[str, float] = {}
+        """The robot's clock less each camera's stamps, as last heard live."""
+        self._highest = (-math.inf, 0.0)
+        """Of cameras never heard live: the highest stamp so far, and when it came."""
+
+    def see(self, source: str, stamp: int, sightings: Iterable[Sighting]) -> None:
+        """Note all that one camera has in view now."""
+        self.heard(source, stamp)
+        now = self._clock()
+        noted = (self.note(sighting, now) for sighting in sightings if sighting.encounter_id)
+        self._views[source] = now, [record for record in noted if record]
+
+    def heard(self, source: str, stamp: int) -> None:
+        """A camera's present frame has that stamp, whichever clock it goes by."""
+        self._offsets.pop(source, None)
+        self._offsets[source] = self._clock() - stamp / SECOND
+        if len(self._offsets) > _MAX_CAMERAS:
+            oldest = next(iter(self._offsets))
+            del self._offsets[oldest]
+            self._views.pop(oldest, None)
+
+    def time_of(self, encounter: Encounter) -> float:
+        """When it ended, on the robot's clock. It may have waited long in an outbox."""
+        now, stamp = self._clock(), encounter.end / SECOND
+        if encounter.source in self._offsets:
+            return min(now, stamp + self._offsets[encounter.source])
+        if stamp <= now + _CLOCK_TOLERANCE and (stamp > _EARLIEST_DATE) == (now > _EARLIEST_DATE):
+            return min(now, stamp)
+        if stamp >= self._highest[0]:
+            self._highest = stamp, now
+        return min(now, self._highest[1] - (self._highest[0] - stamp))
+
+    def note(self, sighting: Sighting, seen_at: float) -> SightingRecord | None:
+        """Note one sighting. It replaces what was noted before under its encounter."""
+        memory, key = self._memory, sighting.encounter_id
+        earlier = self._unsaved.get(key) or memory.sightings.get(key)
+        if not (earlier or sighting.object_id or key in memory.placements):
+            return None
+        bare = replace(sighting, object_id="", name="", status="")
+        record = SightingRecord(key, sighting.object_id, seen_at, seen_at, bare)
+        if earlier and seen_at < earlier.seen_at <= self._clock():
+            record = replace(earlier, object_id=sighting.object_id)
+        elif (ahead := self._rank_ahead_of_clock(self._owner(record))) is not None:
+            record = replace(record, rank=ahead + _JUST_AFTER)
+        self._unsaved.pop(key, None)
+        self._unsaved[key] = record
+        if len(self._unsaved) > _MAX_UNSAVED:
+            del self._unsaved[next(iter(self._unsaved))]
+        return record
+
+    def note_stored(self, encounter: Encounter) -> None:
+        """A stored encounter needs no note, unless the clock has stepped back behind others."""
+        placement = self._memory.placements[encounter.id]
+        behind = self._rank_ahead_of_clock(placement.object_id) is not None
+        if behind and placement.seen_at is not None:
+            self.note(sighting_of(encounter, placement.object_id), placement.seen_at)
+
+    def latest(self, object_id: str) -> LastSighting | None:
+        """None if no camera of this robot has seen it."""
+        entry = self._latest(object_id, self._unsaved_of(object_id))
+        if entry is None:
+            return None
+        row, now = entry.row, self._clock()
+        assert row.seen_at is not None
+        if isinstance(row, Placement):
+            seen = sighting_of(self._memory.encounters[row.id], object_id, row.confidence)
+        else:
+            seen = row.sighting
+        record = self._memory.objects[object_id]
+        status = "ignored" if record.ignored else "known"
+        seen = replace(seen, object_id=object_id, name=record.name, status=status)
+        ago = max(now - row.seen_at, 0.0) if row.seen_at <= now + _CLOCK_TOLERANCE else None
+        return LastSighting(seen, row.seen_at, ago, object_id in self.in_view())
+
+    def in_view(self) -> set[str]:
+        """The objects that some camera sees now."""
+        now = self._clock()
+        fresh = (seen for at, seen in self._views.values() if abs(now - at) <= IN_VIEW_SECONDS)
+        return {self._owner(record) for seen in fresh for record in seen} - {""}
+
+    def most_recent_first(self, object_ids: Iterable[str]) -> list[str]:
+        """An object that no camera has seen goes by the stamp of its latest encounter."""
+        memory, unsaved = self._memory, self._unsaved_by_owner()
+
+        def recency(object_id: str) -> tuple[float, float]:
+            if entry := self._latest(object_id, unsaved.get(object_id, ())):
+                return entry.rank, entry.number
+            newest = memory.newest(object_id)
+            return memory.encounters[newest].end / SECOND, memory.placements[newest].number
+
+        return sorted(object_ids, key=recency, reverse=True)
+
+    def save(self) -> None:
+        """Write what was noted, in one transaction. If that fails, it is kept for the next time."""
+        memory = self._memory
+        with memory.transaction():
+            for owner, records in self._unsaved_by_owner().items():
+                for record in records:
+                    if owner:
+                        memory.put(record)
+                    elif record.id in memory.sightings:
+                        memory.remove(record)
+                kept = sorted(self._saved_of(owner), key=lambda record: record.rank)
+                for record in kept[:-_KEPT_PER_OBJECT]:
+                    memory.remove(record)
+        self._unsaved = {}
+
+    def _owner(self, record: SightingRecord) -> str:
+        """A sighting goes wherever its encounter goes, and else wherever its object does."""
+        placement = self._memory.placements.get(record.id)
+        owner = placement.object_id if placement else self._memory.resolve(record.object_id)
+        return owner if owner in self._memory.objects else ""
+
+    def _unsaved_by_owner(self) -> dict[str, list[SightingRecord]]:
+        found = defaultdict(list)
+        for record in self._unsaved.values():
+            found[self._owner(record)].append(record)
+        return found
+
+    def _unsaved_of(self, object_id: str) -> list[SightingRecord]:
+        return [record for record in self._unsaved.values() if self._owner(record) == object_id]
+
+    def _saved_of(self, object_id: str) -> list[SightingRecord]:
+        memory = self._memory
+        ids = {i for i in memory.members(object_id) if i in memory.sightings}
+        ids.update(i for i in memory.sightings_under(object_id) if i not in memory.placements)
+        return [memory.sightings[i] for i in sorted(ids)]
+
+    def _latest(self, object_id: str, unsaved: Sequence[SightingRecord]) -> _Entry | None:
+        placements = (self._memory.placements[i] for i in self._memory.members(object_id))
+        entries = [_Entry(p.seen_at, p.number, p) for p in placements if p.seen_at is not None]
+        saved = (record for record in self._saved_of(object_id) if record.id not in self._unsaved)
+        entries += (_Entry(record.rank, math.inf, record) for record in (*unsaved, *saved))
+        return max(entries, key=lambda entry: entry[:2], default=None)
+
+    def _rank_ahead_of_clock(self, object_id: str) -> float | None:
+        entry = self._latest(object_id, self._unsaved_of(object_id)) if object_id else None
+        return entry.rank if entry and entry.rank > self._clock() else None
+
+
+def sighting_of(encounter: Encounter, object_id: str, confidence: float = 1.0) -> Sighting:
+    return Sighting(
+        encounter.end,
+        encounter.source,
+        encounter.frame_id,
+        encounter.frame_size,
+        encounter.latest.box,
+        encounter.track,
+        encounter.id,
+        object_id,
+        confidence=confidence,
+    )
