@@ -24,6 +24,7 @@ from follower_ros.sources.recording import FIRST_STAMP, Recording
 from follower_ros.sources.tables import listed, read_table
 
 CATEGORIES_FILE = "objects.csv"
+_SYNONYMS = {"name": "object", "class": "category"}
 _PAUSE = 3 * SECOND
 _SHORTEST_SHOWING = 3 * SECOND
 
@@ -95,16 +96,17 @@ def read_sequence_set(folder: Path) -> SequenceSet | None:
     if all(re.fullmatch(r"s\d+/o\d+", f"{one.object}/{one.name}") for one in found):
         found = [replace(one, object=one.name, name=one.object) for one in found]
         found.sort(key=lambda one: natural_key(one.object))
-    categories = _read_categories(folder, [one.object for one in found], warnings)
+    categories = read_categories(folder, [one.object for one in found], warnings)
     found = [replace(one, category=categories.get(name_key(one.object), "")) for one in found]
     return SequenceSet(folder, found, warnings)
 
 
-def _read_categories(folder: Path, objects: list[str], warnings: list[str]) -> dict[str, str]:
+def read_categories(folder: Path, objects: list[str], warnings: list[str]) -> dict[str, str]:
+    """From the folder's objects.csv, if it has one, by the key of each object's name."""
     path = next((file for file in folder.iterdir() if file.name.lower() == CATEGORIES_FILE), None)
     if path is None:
         return {}
-    table = read_table(path, required=("object", "category"))
+    table = read_table(path, required=("object", "category"), synonyms=_SYNONYMS)
     categories = table.categories()
     keys = {name_key(name): name for name in objects}
     if not keys.keys() & categories.keys():

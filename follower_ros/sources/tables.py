@@ -4,7 +4,7 @@ import csv
 import io
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -62,8 +62,16 @@ class Table:
         return categories
 
 
-def read_table(path: Path, required: tuple[str, ...], optional: tuple[str, ...] = ()) -> Table:
-    """The rows below the header that names the required columns, or all rows if none does."""
+def read_table(
+    path: Path,
+    required: tuple[str, ...],
+    optional: tuple[str, ...] = (),
+    synonyms: Mapping[str, str] | None = None,
+) -> Table:
+    """The rows below the header that names the required columns, or all rows if none does.
+
+    A title among `synonyms` stands for its column where the header lacks that column.
+    """
     text = _read_text(path)
     try:
         parsed = {delimiter: _split(text, delimiter) for delimiter in _DELIMITERS}
@@ -72,6 +80,10 @@ def read_table(path: Path, required: tuple[str, ...], optional: tuple[str, ...] 
     for delimiter, lines in parsed.items():
         for index, (number, cells) in enumerate(lines):
             columns = [_column(cell, required + optional) for cell in cells]
+            for synonym, column in (synonyms or {}).items():
+                if column not in columns:
+                    found = (_column(cell, (synonym,)) for cell in cells)
+                    columns = [column if f else c for f, c in zip(found, columns, strict=True)]
             if set(required) <= set(columns):
                 if twice := [name for name in required + optional if columns.count(name) > 1]:
                     raise InvalidInput(f"{path}, row {number}: two columns are called {twice[0]}.")
