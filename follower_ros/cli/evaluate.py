@@ -59,6 +59,8 @@ def evaluate(
 
     choices = (method, backbone, protocol, order, effort, runs, seed)
     summary, files = carry_out(Plan(inputs, out, labels, topic, *choices, params, store), warn)
+    if summary["sentence"]:
+        say(summary["sentence"])
     say(figures.subtitle(summary))
     for title, value, _ in figures.described(summary["metrics"]):
         say(f"  {title:<34}{value}")

@@ -155,6 +155,7 @@ def _summary(plan: Plan, study: Study, findings: Findings, warnings: list[str]) 
         "fingerprint": study.samples[0].encounter.fingerprint,
         "encounters": len(study.samples),
         "objects": len(set(study.truths) - {""}),
+        "sentence": findings.sentence,
         "metrics": findings.metrics,
         "warnings": warnings,
         "details": findings.details,

@@ -23,7 +23,7 @@ PROTOCOLS = {
     "stream": "report.stream",
     "paper": "report.paper",
     "reid": "report.reid",
-    "taught": "report.taught",
+    "taught": "protocols.taught",
     "classes": "protocols.classes",
 }
 MAX_RUNS = 10_000

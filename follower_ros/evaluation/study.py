@@ -81,3 +81,5 @@ class Findings:
     sections: Sequence[Markup] = ()
     """Of report.html."""
     warnings: Sequence[str] = ()
+    sentence: str = ""
+    """What the robot would have done, in plain words. It stands above all figures."""

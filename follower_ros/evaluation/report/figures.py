@@ -1,5 +1,6 @@
 """What each figure of summary.json is called, and what it means."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -19,7 +20,12 @@ _FIGURES = {
     "objects_per_hour": ("New objects per hour", "If the scene was empty, all of them are junk."),
     "minutes": ("Minutes", "Of footage, from which the hourly rate is scaled."),
     "recall_at_90_precision": ("Recall at 0.9 precision", "At the best threshold in hindsight."),
-    "precision": ("Precision", "Names given that were right, at the system's own threshold."),
+    "precision": ("Precision", "Names given that were right, at the robot's own threshold."),
+    "misnamed": ("Misnamed", "Share of all showings that got a wrong name."),
+    "one_photo_recall": ("Recall, one photo taught", "Each lesson is a single frame."),
+    "one_photo_precision": ("Precision, one photo taught", "Each lesson is a single frame."),
+    "one_frame_recall": ("Recall, one frame shown", "Each showing is a single frame."),
+    "one_frame_precision": ("Precision, one frame shown", "Each showing is a single frame."),
     "recall": ("Recall", "Showings of taught objects that got their name."),
     "strangers_named": ("Strangers named", "Showings of untaught objects that got a name."),
     "rank1_sequences": ("Rank-1, sequences", "Among all objects."),
@@ -47,6 +53,10 @@ def described(metrics: Mapping[str, Estimate]) -> list[tuple[str, str, str]]:
         )
         for name, one in metrics.items()
     ]
+
+
+def percent(share: float) -> str:
+    return "none" if math.isnan(share) else f"{share:.0%}"
 
 
 def title(name: str) -> str:

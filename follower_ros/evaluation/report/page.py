@@ -45,6 +45,10 @@ def paragraph(text: str) -> Markup:
     return Markup("<p>{}</p>").format(text)
 
 
+def lead(text: str) -> Markup:
+    return Markup('<p class="lead">{}</p>').format(text) if text else Markup()
+
+
 def notice(text: str) -> Markup:
     return Markup('<p class="notice">{}</p>').format(text)
 

@@ -21,6 +21,7 @@ def report(summary: Mapping[str, Any], sections: Sequence[Markup]) -> str:
     return page.page(
         f"Evaluation of {title}",
         figures.subtitle(summary),
+        page.lead(summary["sentence"]),
         *map(page.notice, summary["warnings"]),
         page.tiles(figures.described(summary["metrics"])),
         *sections,

@@ -19,7 +19,7 @@ def test_a_report_shows_all_its_pictures_from_one_file_and_names_as_text(tmp_pat
     summary = dict.fromkeys(("labels", "params", "store", "fingerprint", "version", "seed"))
     summary |= {"protocol": "stream", "method": "default", "order": "recorded", "effort": 0.2}
     summary |= {"inputs": [ODD_NAME], "warnings": [ODD_NAME], "metrics": findings.metrics}
-    summary |= {"runs": 1, "encounters": 6, "objects": 3, "parameters": {}}
+    summary |= {"runs": 1, "encounters": 6, "objects": 3, "parameters": {}, "sentence": ODD_NAME}
     file = tmp_path / "report.html"
     file.write_text(report(summary, findings.sections), "utf-8")
 
