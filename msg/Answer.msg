@@ -14,3 +14,4 @@ string question_id   # in full or short form
 string verdict       # one of the above
 string[] object_ids  # with SAME: ids or names of the options chosen; may be empty when there is one option
 string[] names       # with ACCEPT: a name for each option, in order; empty keeps the suggested names
+string[] shown       # optional, with ACCEPT: the encounter_ids of all options as seen; a CONFLICT if a member is new

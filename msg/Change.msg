@@ -11,3 +11,5 @@ float32[] vector           # the mean class block of its encounters; empty once 
 float32 scatter            # the variance of those class blocks, summed over dimensions; 0 with one encounter
 string merged_into         # the object that took its encounters; empty unless merged
 uint64 lesson_number       # of the lesson that gave taught_class: rises with each such lesson, falls when one is undone
+float32[] shape            # as vector, of the shape blocks; also empty if the embedder makes none
+float32 shape_scatter      # as scatter, of the shape blocks
