@@ -16,3 +16,4 @@ FeatureBlock[] blocks          # features of the whole encounter
 View[] views                   # 1 to 16; the first is the one to show to a person
 float32 objectness 1.0         # from 0 to 1: how surely it shows an object, and not a wall or a floor
 string continues               # the encounter before it, if the thing was followed from that one; or empty
+Place place                    # its frame_id is empty without depth

@@ -11,3 +11,6 @@ Sighting[<=1] sighting     # the latest; empty until one of this robot's cameras
 float64 seconds_ago        # since that sighting, when the reply was made; NaN without one
 bool in_view               # a camera sees it now
 string suggestion          # what the naming node takes an unnamed object for, such as "mug"; never its name
+Place place                # where it was last seen; its frame_id is empty when that is unknown
+bool gone                  # a camera has since looked at that place, and it was not there
+bool place_doubtful        # localisation has since jumped or the map has changed, so the place may be off

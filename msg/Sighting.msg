@@ -11,3 +11,4 @@ string encounter_id               # what its latest look belongs to; empty until
 sensor_msgs/RegionOfInterest box  # where it is in the frame, in pixels
 uint32 frame_width                # pixels
 uint32 frame_height               # pixels
+Place place                       # its frame_id is empty without depth

@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from follower_ros.core.place import Place
+
 Image = NDArray[np.uint8]
 """Pixels as height x width x 3, in RGB order."""
 
@@ -79,6 +81,8 @@ class Encounter:
     """From 0 to 1: how surely it shows an object, and not a wall, a floor or a part of one."""
     continues: str = ""
     """The encounter before it, if the thing was followed from that one without a break."""
+    place: Place | None = None
+    """Where the thing last was. Memory keeps places apart, so a stored encounter has none."""
 
     @property
     def latest(self) -> View:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from follower_ros.core.encounter import Box
+from follower_ros.core.place import Place
 
 
 @dataclass(frozen=True)
@@ -24,3 +25,5 @@ class Sighting:
     status: str = ""
     """That of the encounter's latest recognition. Empty until there is one."""
     confidence: float = 0.0
+    place: Place | None = None
+    """None without depth."""

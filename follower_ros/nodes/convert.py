@@ -11,7 +11,11 @@ from sensor_msgs.msg import RegionOfInterest
 from std_msgs.msg import Header
 
 from follower_ros import msg
+from follower_ros.core.camera import CameraModel
 from follower_ros.core.encounter import SECOND, Blocks, Box, Encounter, View
+from follower_ros.core.free_space import FreeSpace
+from follower_ros.core.place import Place, Vector
+from follower_ros.core.pose import Pose
 from follower_ros.core.sighting import Sighting
 
 _LAST_SECOND = 2**31 - 1
@@ -71,6 +75,7 @@ def to_encounter_message(encounter: Encounter) -> msg.Encounter:
         views=views,
         objectness=float(encounter.objectness),
         continues=encounter.continues,
+        place=to_place_message(encounter.place),
     )
 
 
@@ -96,6 +101,7 @@ def from_encounter_message(message: msg.Encounter) -> Encounter:
         visible_with=tuple(message.visible_with),
         objectness=message.objectness,
         continues=message.continues,
+        place=from_place_message(message.place),
     )
 
 
@@ -112,6 +118,7 @@ def to_sighting_message(sighting: Sighting) -> msg.Sighting:
         box=to_region(sighting.box),
         frame_width=int(sighting.frame_size[0]),
         frame_height=int(sighting.frame_size[1]),
+        place=to_place_message(sighting.place),
     )
 
 
@@ -128,6 +135,62 @@ def from_sighting_message(message: msg.Sighting) -> Sighting:
         name=message.name,
         status=message.status,
         confidence=message.confidence,
+        place=from_place_message(message.place),
+    )
+
+
+def to_place_message(place: Place | None) -> msg.Place:
+    if place is None:
+        return msg.Place()
+    x, y, z = map(float, place.position)
+    return msg.Place(
+        frame_id=place.frame_id,
+        x=x,
+        y=y,
+        z=z,
+        size=np.array(place.size, float),
+        seen_from=np.array(place.seen_from, float),
+        measurements=place.measurements,
+        epoch=place.epoch,
+    )
+
+
+def from_place_message(message: msg.Place) -> Place | None:
+    """None for an unknown place, and for one with a value that is not a number."""
+    vectors = np.array([(message.x, message.y, message.z), message.size, message.seen_from])
+    if not message.frame_id or not np.isfinite(vectors).all():
+        return None
+    position, size, seen_from = (Vector(*vector) for vector in vectors.tolist())
+    measurements = max(message.measurements, 1)
+    return Place(message.frame_id, position, size, seen_from, measurements, message.epoch)
+
+
+def to_free_space_message(space: FreeSpace) -> msg.FreeSpace:
+    camera = space.camera
+    millimetres = np.clip(np.nan_to_num(space.depth * 1000), 0, 2**16 - 1).round()
+    return msg.FreeSpace(
+        frame_id=space.pose.frame_id,
+        epoch=space.epoch,
+        translation=np.array(space.pose.translation, float),
+        rotation=np.array(space.pose.rotation, float),
+        width=camera.width,
+        height=camera.height,
+        intrinsics=np.array([camera.fx, camera.fy, camera.cx, camera.cy], float),
+        distortion=array.array("d", camera.distortion),
+        fisheye=camera.fisheye,
+        depth=array.array("H", millimetres.astype(np.uint16).tobytes()),
+    )
+
+
+def from_free_space_message(message: msg.FreeSpace) -> FreeSpace:
+    translation, rotation = tuple(message.translation.tolist()), tuple(message.rotation.tolist())
+    size, (fx, fy, cx, cy) = (message.width, message.height), message.intrinsics.tolist()
+    depth = np.asarray(message.depth, np.float32).reshape(size[::-1]) / np.float32(1000)
+    return FreeSpace(
+        Pose(message.frame_id, translation, rotation),
+        CameraModel(*size, fx, fy, cx, cy, tuple(message.distortion), message.fisheye),
+        np.where(depth > 0, depth, np.float32(np.nan)),
+        message.epoch,
     )
 
 

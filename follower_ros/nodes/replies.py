@@ -43,6 +43,17 @@ class EncounterInfo:
 
 
 @dataclass(frozen=True)
+class Place:
+    """A centre and its extent along x, y and z, in metres."""
+
+    frame_id: str
+    x: float
+    y: float
+    z: float
+    size: list[float]
+
+
+@dataclass(frozen=True)
 class Sighting:
     stamp: float
     frame_id: str
@@ -56,6 +67,7 @@ class Sighting:
     box: Box
     frame_width: int
     frame_height: int
+    place: Place | None
 
 
 @dataclass(frozen=True)
@@ -70,6 +82,9 @@ class ObjectInfo:
     sighting: Sighting | None
     seconds_ago: float | None
     in_view: bool
+    place: Place | None
+    gone: bool
+    place_doubtful: bool
 
 
 @dataclass(frozen=True)
@@ -222,6 +237,8 @@ def _plain(hint: Any, value: Any) -> Any:
         return [_plain(typing.get_args(hint)[0], item) for item in value]
     if isinstance(hint, types.UnionType) and isinstance(value, list):  # a list of none or one
         return _plain(typing.get_args(hint)[0], value[0]) if value else None
+    if hint == Place | None:
+        return from_message(Place, value) if value.frame_id else None
     if isinstance(hint, type) and dataclasses.is_dataclass(hint):
         return from_message(hint, value)
     if hasattr(value, "nanosec"):

@@ -1,0 +1,84 @@
+"""Where a thing is, and how several measurements of that become one."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+_NEAREST = 0.06
+"""Metres by which two measurements of a small, near thing may differ."""
+_PER_METRE = 0.02
+"""And more for each metre of range: depth gets coarser, and an error of heading counts more."""
+_PER_SIZE = 0.35
+"""And more for a large thing, whose centre shifts with the side that is seen."""
+
+
+class Vector(NamedTuple):
+    x: float = 0.0
+    y: float = 0.0
+    z: float = 0.0
+
+
+_ORIGIN = Vector()
+
+
+@dataclass(frozen=True)
+class Place:
+    """A centre and a size in a TF frame, in metres."""
+
+    frame_id: str
+    position: Vector
+    size: Vector
+    """The extent along each axis of the frame."""
+    seen_from: Vector = _ORIGIN
+    """Where the camera last stood."""
+    measurements: int = 1
+    epoch: str = ""
+    """The same for as long as localisation runs without a break. Empty in a camera's frame."""
+
+    @property
+    def in_map(self) -> bool:
+        """A place in a camera's frame means nothing once the camera has moved."""
+        return bool(self.epoch)
+
+    @property
+    def extent(self) -> float:
+        return max(self.size)
+
+    @property
+    def range(self) -> float:
+        return math.dist(self.position, self.seen_from)
+
+    def distance(self, other: "Place") -> float:
+        same_frame = self.frame_id == other.frame_id
+        return math.dist(self.position, other.position) if same_frame else math.inf
+
+    def tolerance(self, other: "Place") -> float:
+        """How far apart the two may be, and still be of one thing that has not moved."""
+        farther, smaller = max(self.range, other.range), min(self.extent, other.extent)
+        return _NEAREST + _PER_METRE * farther + _PER_SIZE * max(smaller - 0.1, 0.0)
+
+    def coincides(self, other: "Place") -> bool:
+        return self.distance(other) <= self.tolerance(other)
+
+
+def fuse(places: Sequence[Place]) -> Place:
+    """One place from measurements of a thing that stood still, the latest last.
+
+    Nearer ones count more. Those that lie close to the median are averaged, so that the
+    errors of opposite sides cancel and a stray measurement does nothing.
+    """
+    if len(places) == 1:
+        return places[0]
+    positions = np.array([place.position for place in places])
+    weights = np.array([math.sqrt(p.measurements) / max(p.range, 0.5) ** 2 for p in places])
+    off = np.linalg.norm(positions - np.median(positions, axis=0), axis=1)
+    weights *= off <= 2 * np.median(off) + 1e-9
+    return replace(
+        places[-1],
+        position=Vector(*np.average(positions, axis=0, weights=weights).tolist()),
+        size=Vector(*np.average([p.size for p in places], axis=0, weights=weights).tolist()),
+        measurements=sum(place.measurements for place in places),
+    )
