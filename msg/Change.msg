@@ -13,3 +13,4 @@ string merged_into         # the object that took its encounters; empty unless m
 uint64 lesson_number       # of the lesson that gave taught_class: rises with each such lesson, falls when one is undone
 float32[] shape            # as vector, of the shape blocks; also empty if the embedder makes none
 float32 shape_scatter      # as scatter, of the shape blocks
+bool undone                # it is gone because the lesson or correction that made it was undone
