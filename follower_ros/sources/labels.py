@@ -4,18 +4,19 @@ import bisect
 import csv
 import re
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
-from itertools import pairwise
 from pathlib import Path
 
-from follower_ros.core.encounter import SECOND
+from follower_ros.core.encounter import SECOND, Box
 from follower_ros.core.identity import name_key
 from follower_ros.errors import InvalidInput
 from follower_ros.sources.recording import Recording, Span
 from follower_ros.sources.tables import Row, Table, listed, read_table
 
 _COLUMNS = ("start", "end", "object")
+_OUTLINE = re.compile(r"(\d{1,6})[x×](\d{1,6})\+(\d{1,6})\+(\d{1,6})")
+"""WIDTHxHEIGHT+X+Y, which no spreadsheet takes for a number or a date."""
 _MILLISECOND = SECOND // 1000
 _SLACK = SECOND
 """People round the last span's end up, which is not worth a warning."""
@@ -36,46 +37,79 @@ class _Clock:
 def read_labels(
     path: Path, recordings: Sequence[Recording], warn: Callable[[str], None]
 ) -> list[Span]:
-    """The labelled spans in the order of time. Seconds count from the first recording's start."""
-    table = read_table(path, _COLUMNS, optional=("category",))
+    """The labelled spans by their starts. Seconds count from the first recording's start.
+
+    Spans overlap where several objects are in view.
+    """
+    table = read_table(path, _COLUMNS, optional=("category", "outline"))
     times = _read_times(table, warn)
     clock = _choose_clock(table, [(start, end) for _, start, end in times], recordings, warn)
     names, categories = table.names("object"), table.categories()
     spans = []
     for row, start, end in times:
         key = name_key(row["object"])
-        category = categories.get(key, "")
-        spans.append(Span(clock.stamp(start), clock.stamp(end), names[key], category, row.number))
+        what = (names[key], categories.get(key, ""), row.number, _outline(table, row))
+        spans.append(Span(clock.stamp(start), clock.stamp(end), *what))
     spans.sort(key=lambda span: span.start)
-    if overlaps := [f"{a.row} and {b.row}" for a, b in pairwise(spans) if b.start < a.end]:
-        raise InvalidInput(f"{path}: the spans overlap in rows {listed(overlaps)}.")
-    return _inside(path, spans, recordings, warn)
+    return _joined(_inside(path, spans, recordings, warn))
 
 
 def span_at(spans: Sequence[Span], stamp: int) -> Span | None:
-    """The span that holds the stamp, among spans as `read_labels` returns them."""
+    """The span that holds the stamp, among spans in the order of time that do not overlap."""
     index = bisect.bisect_right(spans, stamp, key=lambda span: span.start) - 1
     return spans[index] if index >= 0 and stamp < spans[index].end else None
 
 
-def write_template(path: Path, encounters: Iterable[tuple[int, int]], first: int) -> None:
-    """Labels to fill in: a numbered row for each encounter's first and last stamp."""
-    spans = [Span(start, last + 1, "") for start, last in encounters]
+def write_template(
+    path: Path, encounters: Iterable[tuple[int, int]], first: int, outlines: Iterable[Box] = ()
+) -> None:
+    """Labels to fill in: a numbered row for each encounter's first and last stamp.
+
+    Where things share the view, `outlines` tell their rows apart.
+    """
+    boxes = iter(outlines)
+    spans = [Span(start, last + 1, "", outline=next(boxes, None)) for start, last in encounters]
     write_labels(path, spans, first)
 
 
 def write_labels(path: Path, spans: Sequence[Span], first: int) -> None:
     """Write spans in seconds from the stamp `first`, widened to whole milliseconds."""
     starts = [(span.start - first) // _MILLISECOND for span in spans]
+    outlined = any(span.outline for span in spans)
     with path.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file)
-        writer.writerow((*_COLUMNS, "category", "encounter"))
+        writer.writerow((*_COLUMNS, "category", "encounter", *["outline"] * outlined))
         for number, (span, start) in enumerate(zip(spans, starts, strict=True), 1):
             end = -((first - span.end) // _MILLISECOND)
-            if number < len(starts) and start < starts[number]:
+            if not outlined and number < len(starts) and start < starts[number]:
                 end = min(end, starts[number])
             times = (f"{start / 1000:.3f}", f"{end / 1000:.3f}")
-            writer.writerow((*times, span.object, span.category, number))
+            outline = "{2}x{3}+{0}+{1}".format(*span.outline) if span.outline else ""
+            writer.writerow((*times, span.object, span.category, number, *[outline] * outlined))
+
+
+def _outline(table: Table, row: Row) -> Box | None:
+    if not (table.titles and row["outline"]):
+        return None
+    if not (match := _OUTLINE.fullmatch("".join(row["outline"].lower().split()))):
+        problem = f"the outline {row['outline'][:40]!r} is not WIDTHxHEIGHT+X+Y, in pixels."
+        raise table.error(row, problem)
+    width, height, x, y = map(int, match.groups())
+    return Box(x, y, width, height)
+
+
+def _joined(spans: list[Span]) -> list[Span]:
+    """An object is in view only once at a time, so those of its spans that overlap are one."""
+    joined: list[Span] = []
+    latest: dict[tuple[str, Box | None], int] = {}
+    for span in spans:
+        at = latest.get((span.object, span.outline))
+        if at is not None and span.start < joined[at].end:
+            joined[at] = replace(joined[at], end=max(joined[at].end, span.end))
+        else:
+            latest[span.object, span.outline] = len(joined)
+            joined.append(span)
+    return joined
 
 
 def _read_times(table: Table, warn: Callable[[str], None]) -> list[tuple[Row, Decimal, Decimal]]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from follower_ros.core.encounter import SECOND
+from follower_ros.core.encounter import SECOND, Box
 from follower_ros.core.observation import Observation
 from follower_ros.core.progress import track
 from follower_ros.core.text import plain
@@ -39,6 +39,8 @@ class Span:
     category: str = ""
     row: int = 0
     """Of the labels file."""
+    outline: Box | None = None
+    """Which of several things in view it means: the box of its encounter's picture."""
 
 
 class Recording(ABC):

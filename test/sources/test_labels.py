@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from follower_ros.core.encounter import SECOND
+from follower_ros.core.encounter import SECOND, Box
 from follower_ros.errors import InvalidInput
 from follower_ros.sources.labels import read_labels, span_at, write_template
 from follower_ros.synthetic.footage import Footage
@@ -62,7 +62,6 @@ def test_labels_mean_the_same_however_they_were_saved(read, text):
 @pytest.mark.parametrize(
     ("rows", "cause"),
     [
-        ("0,5,a\n4,8,b", "overlap in rows 2 and 3"),
         ("0,5,a\n\n90,95,b", r"outside the recording \(79.5 s.* row 4"),
         ("5,5,a", "row 2: the end 5 is not after"),
         ("0,soon,a", "row 2: the end 'soon' is not a time"),
@@ -127,3 +126,20 @@ def test_a_filled_in_template_labels_the_frames_of_its_encounters(tmp_path, reco
         assert [span_at(spans, stamp).object for stamp in stamps] == [
             f"thing {i // 2}" for i in range(20)
         ]
+
+
+def test_spans_of_several_objects_may_overlap_and_those_of_one_are_joined(read):
+    spans = read("start,end,object\n0,5,a\n4,8,b\n3,6,A\n6,7,a\n")
+    assert spans == [(0, 6, "a", ""), (4, 8, "b", ""), (6, 7, "a", "")]
+
+
+def test_a_template_of_things_side_by_side_keeps_their_times_and_outlines(tmp_path, recording):
+    path, boxes = tmp_path / "template.csv", [Box(0, 5, 30, 40), Box(100, 200, 300, 400)]
+    write_template(path, [(FIRST + n * SECOND, FIRST + 5 * SECOND) for n in (0, 1)], FIRST, boxes)
+    path.write_text(path.read_text().replace(",,,1", ",cup,,1").replace(",,,2", ",pen,,2"))
+    spans = read_labels(path, [recording], pytest.fail)
+    assert [(span.object, span.outline) for span in spans] == [("cup", boxes[0]), ("pen", boxes[1])]
+    assert all(span.end > FIRST + 5 * SECOND for span in spans)
+    path.write_text(path.read_text().replace("30x40", "30 40"))
+    with pytest.raises(InvalidInput, match="row 2: the outline"):
+        read_labels(path, [recording], pytest.fail)
