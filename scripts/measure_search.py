@@ -15,24 +15,27 @@ from follower_ros.bench.stock import PER_OBJECT, Stock
 from follower_ros.core.encounter import Encounter
 from follower_ros.evaluation.samples import load_samples
 from follower_ros.recognition.default.cues import Floats, cue_sizes, cue_vector, prior_scale
-from follower_ros.recognition.default.index import Index
-from follower_ros.recognition.default.neighbourhood import SHORTLIST
+from follower_ros.recognition.default.search import Index
+from follower_ros.recognition.default.tuning import Tuning
 from follower_ros.sources.opening import open_input
 from follower_ros.vision.settings import EmbedderSettings
 
+_TUNING = Tuning()
 _SIZES = (1_000, 10_000, 100_000)
 _QUERIES, _NEAREST = 200, 20
 
 
 def _unit(encounter: Encounter) -> Floats:
-    vector = cue_vector(encounter.blocks) * prior_scale(cue_sizes(encounter.blocks))
+    vector = cue_vector(encounter.blocks) * prior_scale(
+        cue_sizes(encounter.blocks), _TUNING.cue_weights
+    )
     return vector / np.linalg.norm(vector)
 
 
 def main(folders: Sequence[Path]) -> None:
     sets = [load_samples(open_input(folder), EmbedderSettings()) for folder in folders]
     stock = Stock([sample.encounter for samples in sets for sample in samples])
-    index, ids, vectors = Index(), [], []
+    index, ids, vectors = Index(_TUNING), [], []
     for size in _SIZES:
         for number in range(len(ids), size):
             encounter = stock.encounter(*divmod(number, PER_OBJECT))
@@ -44,7 +47,7 @@ def main(folders: Sequence[Path]) -> None:
         cosines = np.stack([_unit(query) for query in queries]) @ np.stack(vectors).T
         found = []
         for query, exact in zip(queries, np.argsort(-cosines)[:, :_NEAREST], strict=True):
-            shortlist = index.nearest(query, SHORTLIST, [])
+            shortlist = index.nearest(query, _TUNING.shortlist, [])
             found.append([ids[at] in shortlist for at in exact])
         first, all_of_them = np.mean(found, axis=0)[0], np.mean(found)
         print(f"{size:,}: the nearest {first:.3f}, the {_NEAREST} nearest {all_of_them:.3f}")

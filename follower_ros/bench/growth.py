@@ -12,7 +12,6 @@ from threadpoolctl import threadpool_limits
 
 from follower_ros.bench import stock as stocks
 from follower_ros.bench.timing import MEGABYTE, spread
-from follower_ros.core.encounter import Encounter
 from follower_ros.core.subprocesses import call_in_subprocess
 from follower_ros.recognition.questions import NONE, SAME, Answer
 from follower_ros.recognition.recognizer import Recognizer
@@ -77,9 +76,7 @@ def work_day(
             encounter = stock.encounter(thing, size + step)
             timed("provisional", recognizer.observe, replace(encounter, final=False))
             if question := timed("final", recognizer.observe, encounter).question:
-                timed(
-                    "answer", recognizer.answer, _truthful(question, recognizer.memory.encounters)
-                )
+                timed("answer", recognizer.answer, _truthful(question))
         return {
             "encounters": size,
             "open_s": times.pop("open")[0],
@@ -89,7 +86,10 @@ def work_day(
         }
 
 
-def _truthful(question: Question, encounters: dict[str, Encounter]) -> Answer:
-    thing = encounters[question.encounter_id].track
-    same = [c.object_id for c in question.candidates if encounters[c.encounter_id].track == thing]
-    return Answer(question.id, SAME if same else NONE, tuple(same))
+def _truthful(question: Question) -> Answer:
+    same = tuple(
+        candidate.object_id
+        for candidate in question.candidates
+        if stocks.shows_same_thing(question.encounter_id, candidate.encounter_id)
+    )
+    return Answer(question.id, SAME if same else NONE, same)

@@ -23,6 +23,7 @@ PER_OBJECT = 10
 
 _OBJECT_SPREAD, _ENCOUNTER_SPREAD = 0.6, 0.25
 _OBJECTS_A_COMMIT = 200
+_THING_DIGITS = 12
 
 
 def embedded_templates(embedder: Embedder, count: int) -> list[Encounter]:
@@ -53,14 +54,23 @@ class Stock:
         )
         return replace(
             template,
-            id=derived_id("bench", thing, sighting),
-            track=str(thing),
+            id=_encounter_id(thing, sighting),
             blocks=_distorted(template.blocks, factors),
             views=tuple(replace(v, blocks=_distorted(v.blocks, factors)) for v in template.views),
         )
 
     def _noise(self, *seed: int) -> NDArray[np.float32]:
         return np.random.default_rng(seed).standard_normal(self._longest, np.float32)
+
+
+def shows_same_thing(encounter_id: str, other_id: str) -> bool:
+    """The truth, for a simulated operator. To a method an id is only a key."""
+    return encounter_id[-_THING_DIGITS:] == other_id[-_THING_DIGITS:]
+
+
+def _encounter_id(thing: int, sighting: int) -> str:
+    own, of_thing = derived_id("bench", thing, sighting), derived_id("bench", thing)
+    return own[:-_THING_DIGITS] + of_thing[-_THING_DIGITS:]
 
 
 def fill(folder: Path, stock: Stock, encounters: int) -> None:
@@ -77,7 +87,7 @@ def fill(folder: Path, stock: Stock, encounters: int) -> None:
 def thing_count(memory: Memory) -> int:
     """How many of the stock's objects `fill` has put in."""
     count = 0
-    while derived_id("bench", count, 0) in memory.encounters:
+    while _encounter_id(count, 0) in memory.encounters:
         count += 1
     return count
 
@@ -91,7 +101,7 @@ def _add_object(memory: Memory, stock: Stock, thing: int) -> None:
         views = tuple(replace(view, picture=b"") for view in encounter.views)
         memory.put(replace(encounter, views=views))
         memory.put(Placement(encounter.id, number, object_id))
-    previous = memory.encounters.get(derived_id("bench", thing - 1, 0))
+    previous = memory.encounters.get(_encounter_id(thing - 1, 0))
     first = encounters[0]
     for other, same in ((encounters[1], True), (previous, False)):
         if other:

@@ -1,6 +1,6 @@
 """What a protocol is given, and what it hands back."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -10,6 +10,9 @@ from markupsafe import Markup
 
 from follower_ros.evaluation.intervals import Estimate
 from follower_ros.evaluation.samples import Sample
+from follower_ros.recognition.memory import Memory
+from follower_ros.recognition.method import Method
+from follower_ros.recognition.recognizer import chosen_method
 from follower_ros.recognition.records import Row
 from follower_ros.recognition.settings import RecognitionSettings
 
@@ -31,6 +34,8 @@ class Study:
     """The memory from which every run starts."""
     params: Path | None = None
     """The robot's parameter file."""
+    build_method: Callable[[Memory, RecognitionSettings], Method] = chosen_method
+    """An experiment puts a method with other constants here."""
 
     @cached_property
     def truths(self) -> list[str]:

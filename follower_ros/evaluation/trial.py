@@ -44,7 +44,9 @@ class Trial:
         if not study.timed:
             settings = replace(settings, max_questions_per_hour=0)
         journal = _Snapshot(study.stored) if study.stored else None
-        self.recognizer = Recognizer(settings, journal, lambda: self._now / SECOND)
+        self.recognizer = Recognizer(
+            settings, journal, lambda: self._now / SECOND, study.build_method
+        )
         self.operator = SimulatedOperator(study.error_rate, (study.seed, run, 1))
         self.positions = {sample.encounter.id: at for at, sample in enumerate(study.samples)}
         """Of each encounter among the samples."""

@@ -29,7 +29,7 @@ PREFERENCES = ("paused", "effort")
 """What the operator sets in passing, and expects to find so after a restart."""
 
 
-def _method(memory: Memory, settings: RecognitionSettings) -> Method:
+def chosen_method(memory: Memory, settings: RecognitionSettings) -> Method:
     if settings.method == "paper":
         return PaperMethod(memory, settings)
     from follower_ros.recognition.default import DefaultMethod
@@ -45,6 +45,7 @@ class Recognizer:
         settings: RecognitionSettings,
         journal: Journal[Row] | None = None,
         clock: Callable[[], float] = time.time,
+        build_method: Callable[[Memory, RecognitionSettings], Method] = chosen_method,
     ) -> None:
         self.memory = Memory(journal)
         self._configured = settings
@@ -52,7 +53,7 @@ class Recognizer:
             configured = getattr(settings, row.id)
             if row.configured == configured:
                 settings = settings.updated({row.id: type(configured)(row.value)})
-        self.method = _method(self.memory, settings)
+        self.method = build_method(self.memory, settings)
         self.memory.on_edit = self.method.edited
         self.full = False
         """Set while the store is at its limit with nothing left to drop: acts like a pause."""

@@ -12,35 +12,24 @@ from follower_ros.recognition.settings import RecognitionSettings
 
 OPTIONS = 3
 
-_SIZE_POWER = 0.7
-_PRESENT, _PAST = 2.0, 1.0
-"""A question about what is before the camera is worth more, since it is easier to answer."""
-_DEAREST = 1.0
-_CHEAPEST = 0.15
-_HALF_PRICE = 8
-"""A question's price in expected mendings falls as questions are saved up, by half at this many."""
-_PLAUSIBLE = 0.003
-_SPOT_CHECK_EVERY = 40
-_FIRST_SPOT_CHECKS = (6, 10, 15, 20, 30)
-"""Counts of encounters. Only answers can show that the prior curve is too bold for this place."""
-_SPOT_CHECK_RESERVE = 3
-
 
 def best_question(review: Review, memory: Memory, settings: RecognitionSettings) -> Ask | None:
+    tuning = review.tuning
     doubts = _doubts(review, memory, settings)
     options = np.argsort(-doubts, axis=1, kind="stable")[:, :OPTIONS]
     gains = np.take_along_axis(doubts, options, axis=1).sum(axis=1)
     saved = _saved_questions(memory, settings)
     part = int(gains.argmax())
-    if gains[part] < max(_DEAREST * _HALF_PRICE / (_HALF_PRICE + saved), _CHEAPEST):
+    price = tuning.dearest * tuning.half_price / (tuning.half_price + saved)
+    if gains[part] < max(price, tuning.cheapest):
         # Confident mistakes, as after a change of light, show only if it sometimes asks anyway.
         count = memory.tally.encounters
-        due = count in _FIRST_SPOT_CHECKS or count % _SPOT_CHECK_EVERY == 0
+        due = count in tuning.first_spot_checks or count % tuning.spot_check_every == 0
         part = int(np.flatnonzero((review.parts[:, 0] > 0) & (review.sizes[:, 0] == 1))[0])
-        if not (due and saved >= _SPOT_CHECK_RESERVE and gains[part] > 0):
+        if not (due and saved >= tuning.spot_check_reserve and gains[part] > 0):
             return None
     first, *others = options[part]
-    shown = [int(first), *(int(at) for at in others if doubts[part, at] > _PLAUSIBLE)]
+    shown = [int(first), *(int(at) for at in others if doubts[part, at] > tuning.plausible)]
     if not review.whole[part] and review.home[part] not in shown:
         shown = [*shown[: OPTIONS - 1], int(review.home[part])]
     return _ask(review, part, sorted(shown, key=lambda at: review.distances[part, at]))
@@ -48,10 +37,11 @@ def best_question(review: Review, memory: Memory, settings: RecognitionSettings)
 
 def _doubts(review: Review, memory: Memory, settings: RecognitionSettings) -> Floats:
     """For each part and object: the chance that memory is wrong about them, by what is at stake."""
+    tuning = review.tuning
     chance = np.abs(review.own - review.probabilities.astype(np.float64))
     chance[np.abs(review.log_odds) >= CERTAIN] = 0
-    doubts = chance * (review.sizes * review.other_sizes) ** _SIZE_POWER
-    doubts *= np.where(review.parts[:, :1] > 0, _PRESENT, _PAST)
+    doubts = chance * (review.sizes * review.other_sizes) ** tuning.size_power
+    doubts *= np.where(review.parts[:, :1] > 0, tuning.present_worth, tuning.past_worth)
 
     records = [memory.objects[i] for i in review.object_ids]
     unwanted = np.array([record.ignored for record in records])

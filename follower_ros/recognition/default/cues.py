@@ -7,12 +7,10 @@ from numpy.typing import NDArray
 
 from follower_ros.core.encounter import Blocks, Encounter
 from follower_ros.errors import InvalidInput
-from follower_ros.vision.recipe import COLOUR, CUES, PROMINENCE, SHAPE, TEXTURE, TINT
+from follower_ros.recognition.default.tuning import CueWeights
+from follower_ros.vision.recipe import CUES, PROMINENCE
 
 Floats = NDArray[np.float32]
-
-PRIOR_WEIGHTS = {SHAPE: 1 / 6, TEXTURE: 1 / 2, COLOUR: 1 / 12, TINT: 1 / 4}
-"""Each cue's share of a similarity, until memory shows which ones hold still within an object."""
 
 
 def check_cues(encounter: Encounter) -> None:
@@ -33,14 +31,14 @@ def cue_sizes(blocks: Blocks) -> tuple[int, ...]:
 
 
 @cache
-def prior_scale(sizes: tuple[int, ...]) -> Floats:
+def prior_scale(sizes: tuple[int, ...], weights: CueWeights) -> Floats:
     """Multiplies a cue vector, so that a product of two weighs the cues by the prior."""
-    return np.repeat(np.sqrt([PRIOR_WEIGHTS[name] for name in CUES], dtype=np.float32), sizes)
+    return np.repeat(np.sqrt(weights, dtype=np.float32), sizes)
 
 
-def plain_cosines(vectors: Floats, sizes: tuple[int, ...]) -> Floats:
+def plain_cosines(vectors: Floats, sizes: tuple[int, ...], weights: CueWeights) -> Floats:
     """Between every two of these cue vectors, with nothing learnt."""
-    scaled = vectors * prior_scale(sizes)
+    scaled = vectors * prior_scale(sizes, weights)
     return cosines_of(scaled @ scaled.T)
 
 

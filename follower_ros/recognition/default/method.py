@@ -8,25 +8,17 @@ from scipy.special import expit
 
 from follower_ros.core.encounter import OBJECT_LIKE, Blocks, Encounter
 from follower_ros.recognition.default.asking import OPTIONS, best_question
+from follower_ros.recognition.default.calibration import Calibration
 from follower_ros.recognition.default.cues import check_cues, cue_sizes, cue_vector, plain_cosines
-from follower_ros.recognition.default.index import Index
-from follower_ros.recognition.default.metric import Metric
-from follower_ros.recognition.default.neighbourhood import (
-    SHORTLIST,
-    Neighbourhood,
-    neighbourhood_of,
-)
-from follower_ros.recognition.default.odds import Odds
-from follower_ros.recognition.default.reference import Reference
-from follower_ros.recognition.default.repairs import SURE_OF_A_NAME, has_consequences, plan_repairs
-from follower_ros.recognition.default.review import Review
+from follower_ros.recognition.default.metric import Metric, TrainingSampler
+from follower_ros.recognition.default.review import Review, has_consequences, plan_repairs
+from follower_ros.recognition.default.search import Index, Neighbourhood, neighbourhood_of
+from follower_ros.recognition.default.tuning import Tuning
 from follower_ros.recognition.memory import Memory
 from follower_ros.recognition.method import Ask, Judgement, Merge, Move
 from follower_ros.recognition.records import Candidate, Row
 from follower_ros.recognition.settings import RecognitionSettings
 
-_NOVELTY_WEIGHT = 0.5
-_UNSEEN = 2.5
 
 
 class _Search(NamedTuple):
@@ -36,12 +28,15 @@ class _Search(NamedTuple):
 
 
 class DefaultMethod:
-    def __init__(self, memory: Memory, settings: RecognitionSettings) -> None:
+    def __init__(
+        self, memory: Memory, settings: RecognitionSettings, tuning: Tuning | None = None
+    ) -> None:
+        self._tuning = tuning = tuning or Tuning()
         self.settings = settings
         self._memory = memory
-        self._index = Index()
-        self._reference = Reference(memory)
-        self._odds = Odds(memory)
+        self._index = Index(tuning)
+        self._sampler = TrainingSampler(memory, tuning)
+        self._calibration = Calibration(memory, tuning)
         self._metric: Metric | None = None
         self._search: _Search | None = None
         self._review: Review | None = None
@@ -49,8 +44,8 @@ class DefaultMethod:
             self._index.add(encounter)
 
     def edited(self, before: Row | None, after: Row | None) -> None:
-        self._reference.edited(before, after)
-        self._odds.edited(before, after)
+        self._sampler.edited(before, after)
+        self._calibration.edited(before, after)
         self._review = None
         if isinstance(before, Encounter):
             self._index.remove(before.id)
@@ -65,19 +60,22 @@ class DefaultMethod:
         if not object_ids:
             return _if_empty(encounter) or Judgement((), known=False, confidence=1.0)
         distances = around.to_groups(groups)[0]
-        log_odds, novelty = self._odds.curve().log_odds(distances), self._odds.novelty()
-        chances = expit(log_odds.astype(np.float64) - _NOVELTY_WEIGHT * novelty)
+        log_odds, novelty = (
+            self._calibration.logistic().log_odds(distances),
+            self._calibration.novelty(),
+        )
+        chances = expit(log_odds.astype(np.float64) - self._tuning.novelty_weight * novelty)
         candidates = tuple(
             Candidate(
                 object_ids[at], around.closest(groups[at]), float(distances[at]), float(chances[at])
             )
             for at in np.argsort(distances, kind="stable")[:OPTIONS]
         )
-        best, sure = candidates[0], bool(log_odds.max() > SURE_OF_A_NAME)
+        best, sure = candidates[0], bool(log_odds.max() > self._tuning.naming_odds)
         if not sure and (empty := _if_empty(encounter)):
             return empty
         # If it is not its likeliest object, it is mostly new, but may be another known one.
-        unseen = (1 - best.probability) * float(expit(_UNSEEN + novelty))
+        unseen = (1 - best.probability) * float(expit(self._tuning.unseen_odds + novelty))
         known = (
             sure if has_consequences(self._memory, best.object_id) else best.probability > unseen
         )
@@ -95,9 +93,13 @@ class DefaultMethod:
     def expendable(self, encounter_ids: Sequence[str]) -> str | None:
         """The older of the two most alike, sparing where it can those that the metric rests on."""
         blocks = [self._memory.encounters[i].blocks for i in encounter_ids]
-        cosines = plain_cosines(np.stack([cue_vector(b) for b in blocks]), cue_sizes(blocks[0]))
+        cosines = plain_cosines(
+            np.stack([cue_vector(b) for b in blocks]),
+            cue_sizes(blocks[0]),
+            self._tuning.cue_weights,
+        )
         np.fill_diagonal(cosines, -1)
-        fitted = {i for members in self._reference.sample().objects for i in members}
+        fitted = {i for members in self._sampler.sample().objects for i in members}
         redundancy = cosines.max(axis=1) - [2 * (i in fitted) for i in encounter_ids]
         return encounter_ids[int(redundancy.argmax())]
 
@@ -112,7 +114,7 @@ class DefaultMethod:
         if last and fresh and not excluded:
             return last.found
         hidden = [i for object_id in excluded for i in memory.members(object_id)]
-        nearest = self._index.nearest(encounter, SHORTLIST, hidden)
+        nearest = self._index.nearest(encounter, self._tuning.shortlist, hidden)
         if encounter.id in memory.placements:
             nearest = [encounter.id, *(i for i in nearest if i != encounter.id)]
         found = neighbourhood_of(encounter, nearest, memory, self._fitted(encounter))
@@ -123,13 +125,15 @@ class DefaultMethod:
     def _reviewed(self, encounter_id: str) -> Review:
         if self._review is None or self._review.around.ids[0] != encounter_id:
             encounter = self._memory.encounters[encounter_id]
-            self._review = Review(self._around(encounter), self._memory, self._odds.curve())
+            self._review = Review(
+                self._around(encounter), self._memory, self._calibration.logistic()
+            )
         return self._review
 
     def _fitted(self, encounter: Encounter) -> Metric:
-        sample, sizes = self._reference.sample(), cue_sizes(encounter.blocks)
-        if self._metric is None or (self._metric.sample, self._metric.sizes) != (sample, sizes):
-            self._metric = Metric(self._memory, sample, sizes)
+        sample, sizes = self._sampler.sample(), cue_sizes(encounter.blocks)
+        if self._metric is None or (self._metric.training, self._metric.sizes) != (sample, sizes):
+            self._metric = Metric(self._memory, sample, sizes, self._tuning)
         return self._metric
 
 

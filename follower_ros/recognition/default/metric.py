@@ -1,5 +1,6 @@
 """The learnt distance: a cosine that discounts what does not tell objects apart."""
 
+import heapq
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -14,38 +15,90 @@ from follower_ros.recognition.default.cues import (
     plain_cosines,
     prior_scale,
 )
-from follower_ros.recognition.default.reference import Sample
+from follower_ros.recognition.default.tuning import Tuning, Whitening
 from follower_ros.recognition.memory import Memory
+from follower_ros.recognition.records import ObjectRecord, Pair, Placement, Row
+
+_RANKS = 1 << 32
 
 
-class _Discount(NamedTuple):
-    """How far one kind of variation is discounted, against 1 for a direction never seen."""
-
-    strength: float
-    few: int
-    """With this many examples it has half its strength."""
-
-    def rows(self, differences: Floats, count: int) -> Floats:
-        # Differences that are all but zero are noise, and must not be blown up.
-        energy = max(float(np.vdot(differences, differences)), 1e-3 * count, 1e-9)
-        strength = self.strength * count / (count + self.few)
-        return differences * np.float32(np.sqrt(strength / energy))
+class TrainingSet(NamedTuple):
+    objects: tuple[tuple[str, ...], ...]
+    """Some encounters of each of some objects."""
+    same: tuple[tuple[str, str], ...]
+    """The latest pairs of encounters that the operator called the same."""
 
 
-_AMONG_VIEWS = _Discount(700, 20)
-_WITHIN_OBJECTS = _Discount(100, 20)
-_ACROSS_ANSWERS = _Discount(50, 20)
-_AMONG_OBJECTS = _Discount(200, 30)
-_VIEW_ROWS = 128
-_RESEMBLES = (0.2, 0.7)
-_TRUST = 1.5
-_FEW_TO_TRUST = 10
-_PLAIN_SHARE = 0.4
-"""Of the cosine with nothing learnt, which steadies the distance while memory is small."""
-_USUALLY_LEFT = 0.5
-_STRANGENESS = 1 / 16
-"""A look that little is discounted from is of a kind that memory hardly knows. Strangers of such
-a kind still look alike, so its distances grow by this power of the share that is left."""
+class TrainingSampler:
+    """Draws the bounded training set.
+
+    It follows from memory alone, so a restart finds the same one, and it seldom changes, so the
+    metric is seldom fitted again.
+    """
+
+    def __init__(self, memory: Memory, tuning: Tuning) -> None:
+        self._memory, self._tuning = memory, tuning
+        self._sample: TrainingSet | None = None
+        self._epoch = 0
+        self._last_rank = _RANKS
+
+    def edited(self, before: Row | None, after: Row | None) -> None:
+        match before, after:
+            case Placement(object_id=was), Placement(object_id=now) if was == now:
+                return
+        if self._matters(before) or self._matters(after):
+            self._sample = None
+
+    def sample(self) -> TrainingSet:
+        """Of the rows up to the start of this epoch, so never of the encounter being decided."""
+        epoch = _epoch_start(self._memory.tally.number, self._tuning.longest_epoch)
+        if self._sample is None or epoch != self._epoch:
+            self._epoch = epoch
+            self._sample = TrainingSet(self._objects(), self._same())
+        return self._sample
+
+    def _matters(self, row: Row | None) -> bool:
+        if isinstance(row, Pair):
+            return row.same and row.number <= self._epoch
+        if isinstance(row, Placement) and row.number <= self._epoch:
+            record = self._memory.objects.get(row.object_id)
+            return record is None or _rank(record) <= self._last_rank
+        return False
+
+    def _objects(self) -> tuple[tuple[str, ...], ...]:
+        memory, tuning = self._memory, self._tuning
+        old = (record for record in memory.objects.values() if record.number <= self._epoch)
+        objects, room = [], tuning.training_encounters
+        records = heapq.nsmallest(tuning.training_encounters, old, key=_rank)
+        self._last_rank = (
+            _rank(records[-1]) if len(records) == tuning.training_encounters else _RANKS
+        )
+        for record in records:
+            placements = (memory.placements[i] for i in memory.members(record.id))
+            members = sorted((row for row in placements if row.number <= self._epoch), key=_rank)
+            if members:
+                objects.append(tuple(row.id for row in members[: tuning.training_per_object]))
+                room -= len(objects[-1])
+            if room <= 0:
+                self._last_rank = _rank(record)
+                break
+        return tuple(objects)
+
+    def _same(self) -> tuple[tuple[str, str], ...]:
+        pairs = (p for p in self._memory.pairs.values() if p.same and p.number <= self._epoch)
+        latest = heapq.nlargest(self._tuning.training_answers, pairs, key=lambda pair: pair.number)
+        return tuple((pair.first, pair.second) for pair in latest)
+
+
+def _epoch_start(number: int, longest: int) -> int:
+    """An epoch lasts about a tenth of the history before it."""
+    length = min(1 << max(number.bit_length() - 4, 0), longest)
+    return number - number % length
+
+
+def _rank(row: ObjectRecord | Placement) -> int:
+    """Knuth's multiplicative hash: a shuffle that one row more or less hardly disturbs."""
+    return row.number * 2654435761 % _RANKS
 
 
 class Metric:
@@ -56,76 +109,99 @@ class Metric:
     than columns, so the inverse is applied in its dual form, I - Z'Z.
     """
 
-    def __init__(self, memory: Memory, sample: Sample, sizes: tuple[int, ...]) -> None:
-        self.sample = sample
+    def __init__(
+        self, memory: Memory, training: TrainingSet, sizes: tuple[int, ...], tuning: Tuning
+    ) -> None:
+        self.tuning = tuning
+        self.training = training
         self.sizes = sizes
-        self._scale = prior_scale(sizes)
+        self._scale = prior_scale(sizes, tuning.cue_weights)
         self._centre = np.zeros_like(self._scale)
         self._discount = np.zeros((0, len(self._scale)), np.float32)
-        if sample.objects:
+        if training.objects:
             self._fit(memory)
 
     def distances(self, encounters: Sequence[Encounter]) -> Floats:
         """Between every two of them: 0 for the very same look, about 0.8 for unrelated things."""
+        tuning = self.tuning
         vectors = np.stack([cue_vector(encounter.blocks) for encounter in encounters])
         centred = vectors * self._scale - self._centre
         discounted = centred @ self._discount.T
         products = centred @ centred.T
         left = products - discounted @ discounted.T
-        learnt, plain = cosines_of(left), plain_cosines(vectors, self.sizes)
+        learnt, plain = cosines_of(left), plain_cosines(vectors, self.sizes, tuning.cue_weights)
         shares = np.maximum(left.diagonal(), 1e-9) / np.maximum(products.diagonal(), 1e-9)
-        stretch = (shares / _USUALLY_LEFT) ** _STRANGENESS
-        distances = np.maximum(1 - learnt + _PLAIN_SHARE * (learnt - plain), 0)
+        stretch = (shares / tuning.usually_left) ** tuning.strangeness
+        distances = np.maximum(1 - learnt + tuning.plain_share * (learnt - plain), 0)
         return np.asarray(distances * stretch * stretch[:, None], np.float32)
 
     def _fit(self, memory: Memory) -> None:
         def vector(encounter_id: str) -> Floats:
             return cue_vector(memory.encounters[encounter_id].blocks)
 
-        counts = np.array([len(members) for members in self.sample.objects])
-        ids = [i for members in self.sample.objects for i in members]
+        tuning = self.tuning
+        counts = np.array([len(members) for members in self.training.objects])
+        ids = [i for members in self.training.objects for i in members]
         vectors = np.stack([vector(i) for i in ids])
         means = np.stack([own.mean(axis=0) for own in np.split(vectors, counts.cumsum()[:-1])])
         within, between = vectors - means.repeat(counts, axis=0), means - means.mean(axis=0)
         repeats, others = len(ids) - len(means), len(means) - 1
-        self._scale = self._scale * _trust(within, between, min(repeats, others), self.sizes)
+        self._scale = self._scale * _trust(
+            within, between, min(repeats, others), self.sizes, tuning
+        )
         scale = self._scale
         # As if there were one more object, at the origin: a lone object is not its own centre.
         self._centre = means.sum(axis=0) * scale / np.float32(len(means) + 1)
 
         # An object's encounters differ from their mean by a sum of zero, so one row each can carry
         # both that difference and a share of the object's.
-        shares = _commonness(means * scale - self._centre) / np.sqrt(counts, dtype=np.float32)
-        of_objects = _AMONG_OBJECTS.rows(between * scale, others) * shares[:, None]
-        kinds = [of_objects.repeat(counts, axis=0) + _WITHIN_OBJECTS.rows(within * scale, repeats)]
-        answers = [vector(first) - vector(second) for first, second in self.sample.same]
-        for discount, found in ((_ACROSS_ANSWERS, answers), (_AMONG_VIEWS, _of_views(memory, ids))):
+        shares = _commonness(means * scale - self._centre, tuning) / np.sqrt(
+            counts, dtype=np.float32
+        )
+        of_objects = _rows(tuning.among_objects, between * scale, others) * shares[:, None]
+        kinds = [
+            of_objects.repeat(counts, axis=0)
+            + _rows(tuning.within_objects, within * scale, repeats)
+        ]
+        answers = [vector(first) - vector(second) for first, second in self.training.same]
+        views = _of_views(memory, ids, tuning.training_views)
+        for whitening, found in ((tuning.across_answers, answers), (tuning.among_views, views)):
             if found:
-                kinds.append(discount.rows(np.stack(found) * scale, len(found)))
+                kinds.append(_rows(whitening, np.stack(found) * scale, len(found)))
         rows = np.vstack(kinds)
         gram = rows @ rows.T + np.eye(len(rows), dtype=np.float32)
         factor = cholesky(gram, lower=True, check_finite=False)
         self._discount = solve_triangular(factor, rows, lower=True, check_finite=False)
 
 
-def _commonness(means: Floats) -> Floats:
+def _rows(whitening: Whitening, differences: Floats, count: int) -> Floats:
+    # Differences that are all but zero are noise, and must not be blown up.
+    energy = max(float(np.vdot(differences, differences)), 1e-3 * count, 1e-9)
+    strength = whitening.strength * count / (count + whitening.few)
+    return differences * np.float32(np.sqrt(strength / energy))
+
+
+def _commonness(means: Floats, tuning: Tuning) -> Floats:
     """From 0 to 1, how far another object resembles each. What sets a lone one apart must stay."""
     cosines = cosines_of(means @ means.T)
     np.fill_diagonal(cosines, 0)
-    return np.asarray(np.interp(cosines.max(axis=1), _RESEMBLES, (0, 1)), np.float32)
+    return np.asarray(np.interp(cosines.max(axis=1), tuning.resemblance, (0, 1)), np.float32)
 
 
-def _of_views(memory: Memory, ids: list[str]) -> list[Floats]:
+def _of_views(memory: Memory, ids: list[str], most: int) -> list[Floats]:
     """Each encounter's most typical view less its others, the least like it first."""
     views = [memory.encounters[i].views for i in ids]
     pairs = [(own[0], own[at]) for at in (1, 2, 3) for own in views if at < len(own)]
-    return [cue_vector(a.blocks) - cue_vector(b.blocks) for a, b in pairs[:_VIEW_ROWS]]
+    return [cue_vector(a.blocks) - cue_vector(b.blocks) for a, b in pairs[:most]]
 
 
-def _trust(within: Floats, between: Floats, evidence: int, sizes: tuple[int, ...]) -> Floats:
+def _trust(
+    within: Floats, between: Floats, evidence: int, sizes: tuple[int, ...], tuning: Tuning
+) -> Floats:
     """A factor for each cue: above 1 if it varies less within objects than the other cues do."""
     starts = np.cumsum(sizes) - sizes
     inner, outer = (np.add.reduceat((x * x).mean(axis=0), starts) + 1e-6 for x in (within, between))
     steadiness = np.log(outer / inner)
-    weights = _TRUST * evidence / (evidence + _FEW_TO_TRUST) * (steadiness - steadiness.mean())
+    trust = tuning.cue_trust * evidence / (evidence + tuning.few_to_trust)
+    weights = trust * (steadiness - steadiness.mean())
     return np.repeat(np.exp(weights / 2), sizes).astype(np.float32)

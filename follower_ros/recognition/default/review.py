@@ -1,22 +1,19 @@
-"""A second opinion on a neighbourhood: where each object, half object and encounter belongs."""
+"""A second opinion on a neighbourhood, and the merges, moves and splits that it warrants."""
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
 
+from follower_ros.recognition.default.calibration import Logistic
 from follower_ros.recognition.default.cues import Floats
-from follower_ros.recognition.default.neighbourhood import Neighbourhood
-from follower_ros.recognition.default.odds import Curve
+from follower_ros.recognition.default.search import Neighbourhood
+from follower_ros.recognition.grouping import is_free
 from follower_ros.recognition.memory import Memory
+from follower_ros.recognition.method import Merge, Move
 
 CERTAIN = 30.0
 """The log odds of what the operator has said."""
 
-_GAP_WEIGHT = 0.26
-_GAP_FLOOR = 0.15
-_WIDEST_GAP = 1.0
-_HOME_DISTANCE = 0.03
-_HOME_WEIGHT = 0.3
 _POWER_STEPS = 8
 
 
@@ -27,8 +24,9 @@ class Review:
     object, `home`, a part is compared with the rest of that object. The whole objects come first.
     """
 
-    def __init__(self, around: Neighbourhood, memory: Memory, curve: Curve) -> None:
-        self.around, self.doubt = around, curve.doubt
+    def __init__(self, around: Neighbourhood, memory: Memory, logistic: Logistic) -> None:
+        self.around, self.doubt = around, logistic.doubt
+        self.tuning = around.tuning
         self.object_ids, self.groups = around.objects(memory)
         shared = np.flatnonzero(self.groups.sum(axis=1) @ self.groups > 1)
         singles = np.eye(len(around.ids), dtype=np.float32)[shared]
@@ -41,7 +39,7 @@ class Review:
         self.sizes = self.parts.sum(axis=1, keepdims=True)
         self.other_sizes = self.groups.sum(axis=1) - self.own * self.sizes
         self.distances = self._distances()
-        self.log_odds = self._log_odds(curve)
+        self.log_odds = self._log_odds(logistic)
         self._heed_operator(memory)
 
     @property
@@ -52,6 +50,7 @@ class Review:
         return tuple(self.around.ids[at] for at in np.flatnonzero(self.parts[part]))
 
     def _distances(self) -> Floats:
+        tuning = self.tuning
         parts, groups, among = self.parts, self.groups, self.around.distances
         sizes, others = self.sizes, np.maximum(self.other_sizes, 1)
         reach = parts @ among
@@ -61,19 +60,19 @@ class Review:
         mean = across / sizes / others
         # Look-alikes are close, but each one's encounters are closer still among themselves.
         within = (inside + in_others) / np.maximum(sizes * (sizes - 1) + others * (others - 1), 1)
-        gap = np.log((mean + _GAP_FLOOR) / (np.maximum(within, 0) + _GAP_FLOOR))
-        of_groups = mean + _GAP_WEIGHT * (others > 1) * np.clip(gap, 0, _WIDEST_GAP)
+        gap = np.log((mean + tuning.gap_floor) / (np.maximum(within, 0) + tuning.gap_floor))
+        of_groups = mean + tuning.gap_weight * (others > 1) * np.clip(gap, 0, tuning.widest_gap)
         of_singles = self.around.to_groups(groups)[parts.argmax(axis=1)]
         # The metric was fitted with the object as it stands, and so flatters it.
-        distances = np.where(sizes > 1, of_groups, of_singles) + _HOME_DISTANCE * self.own
+        distances = np.where(sizes > 1, of_groups, of_singles) + tuning.home_distance * self.own
         return np.asarray(distances, np.float32)
 
-    def _log_odds(self, curve: Curve) -> Floats:
-        log_odds = np.clip(curve.log_odds(self.distances), -CERTAIN, CERTAIN)
+    def _log_odds(self, logistic: Logistic) -> Floats:
+        log_odds = np.clip(logistic.log_odds(self.distances), -CERTAIN, CERTAIN)
         log_odds[self.own & self.whole[:, None]] = -CERTAIN
         # What fits well where it is belongs elsewhere less often.
         settled = np.logaddexp(0, log_odds[self.own])[:, None]
-        return np.asarray(log_odds - _HOME_WEIGHT * settled * ~self.own)
+        return np.asarray(log_odds - self.tuning.home_weight * settled * ~self.own)
 
     def _heed_operator(self, memory: Memory) -> None:
         ids = self.around.ids
@@ -118,3 +117,36 @@ def _halves(distances: Floats, groups: Floats) -> Floats:
     one, other = groups * (direction > 0), groups * (direction <= 0)
     cut = np.minimum(one.sum(axis=1), other.sum(axis=1)) >= 2
     return np.vstack([one[cut], other[cut]])
+
+
+def has_consequences(memory: Memory, object_id: str) -> bool:
+    record = memory.objects[object_id]
+    return bool(record.name) or record.ignored
+
+
+def plan_repairs(review: Review, memory: Memory) -> list[Merge | Move]:
+    """The surest first, and none that touches an object which an earlier one changes."""
+    tuning = review.tuning
+    guarded = np.array([has_consequences(memory, i) for i in review.object_ids])
+    names = guarded | (guarded[review.home] & review.whole)[:, None]
+    log_odds = review.log_odds - tuning.caution * review.doubt
+    elsewhere = np.where(review.own, -np.inf, log_odds - tuning.naming_odds * names)
+    best, staying = elsewhere.max(axis=1), log_odds[review.own]
+    joining = np.minimum(best - tuning.joining_odds, best - staying - tuning.better_odds)
+    urgency = np.where(review.whole, joining, np.maximum(joining, tuning.leaving_odds - staying))
+
+    repairs: list[Merge | Move] = []
+    touched: set[str] = set()
+    for part in np.argsort(-urgency, kind="stable")[: np.count_nonzero(urgency > 0)]:
+        source = review.object_ids[review.home[part]]
+        target = review.object_ids[elsewhere[part].argmax()] if joining[part] > 0 else None
+        if len(repairs) == tuning.most_repairs or source in touched or target in touched:
+            continue
+        if target and review.whole[part]:
+            repairs.append(Merge(source, target))
+        elif all(is_free(memory, i) for i in review.members(part)):
+            repairs.append(Move(review.members(part), target))
+        else:
+            continue
+        touched |= {source, target or source}
+    return repairs

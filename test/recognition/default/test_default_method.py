@@ -26,23 +26,29 @@ def robot(journal=None, **settings):
     return Recognizer(RecognitionSettings(**settings), journal, lambda: 0.0)
 
 
+TRUTHS = {}
+"""What each encounter shows, by its id, where the method cannot read it."""
+
+
+def labelled(thing, **fields):
+    one = encounter(thing, **fields)
+    TRUTHS[one.id] = thing
+    return one
+
+
 def show(recognizer, thing, seed, **fields):
-    """The object that it is taken for. The track holds the truth, for `truthfully`."""
-    return recognizer.observe(encounter(thing, seed=seed, frames=2, track=thing, **fields))
+    return recognizer.observe(labelled(thing, seed=seed, frames=2, **fields))
 
 
 def truthfully(recognizer, question):
-    shown = recognizer.memory.encounters
-    truth = shown[question.encounter_id].track
-    same = tuple(c.object_id for c in question.candidates if shown[c.encounter_id].track == truth)
+    truth = TRUTHS[question.encounter_id]
+    same = tuple(c.object_id for c in question.candidates if TRUTHS[c.encounter_id] == truth)
     recognizer.answer(Answer(question.id, SAME if same else NONE, same))
 
 
 def groups(recognizer):
     memory = recognizer.memory
-    return sorted(
-        sorted(memory.encounters[i].track for i in memory.members(one)) for one in memory.objects
-    )
+    return sorted(sorted(TRUTHS[i] for i in memory.members(one)) for one in memory.objects)
 
 
 def misplace(recognizer, encounter_ids, object_id):
@@ -155,7 +161,7 @@ def test_memory_for_one_object_is_bounded_and_keeps_its_lesson_and_its_rare_side
 
 def test_remembering_only_the_taught_stores_no_stranger():
     recognizer = robot(remember="taught", asking="unsure")
-    teach(recognizer, encounter("mug", track="mug"), "mug")
+    teach(recognizer, labelled("mug"), "mug")
     for seed, thing in enumerate(["ball", "mug", "can", "mug"], 1):
         show(recognizer, thing, seed)
     assert groups(recognizer) == [["mug"] * 3]

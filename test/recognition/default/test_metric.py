@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from follower_ros.recognition.default.cues import cue_sizes
-from follower_ros.recognition.default.index import Index
-from follower_ros.recognition.default.metric import Metric
-from follower_ros.recognition.default.reference import Sample
+from follower_ros.recognition.default.metric import Metric, TrainingSet
+from follower_ros.recognition.default.search import Index
+from follower_ros.recognition.default.tuning import Tuning
 from follower_ros.recognition.memory import Memory
 from follower_ros.vision.recipe import COLOUR, TINT
 from support.looks import encounter
@@ -15,8 +15,8 @@ def fitted(objects):
     with memory.transaction():
         for one in everything:
             memory.put(one)
-    sample = Sample(tuple(tuple(one.id for one in own) for own in objects), ())
-    return Metric(memory, sample, cue_sizes(encounter("any").blocks))
+    sample = TrainingSet(tuple(tuple(one.id for one in own) for own in objects), ())
+    return Metric(memory, sample, cue_sizes(encounter("any").blocks), Tuning())
 
 
 def painted(thing, paint, seed):
@@ -45,7 +45,7 @@ def test_colour_counts_for_less_where_it_changes_within_objects():
 
 
 def test_the_first_pass_finds_an_objects_encounters_but_not_the_hidden_or_removed():
-    index, mugs = Index(), [encounter("mug", seed=seed) for seed in range(4)]
+    index, mugs = Index(Tuning()), [encounter("mug", seed=seed) for seed in range(4)]
     for one in [*(encounter(n, frames=1) for n in range(60)), *mugs]:
         index.add(one)
     index.remove(mugs[0].id)
