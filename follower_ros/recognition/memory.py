@@ -76,6 +76,10 @@ class Memory(Tables[Row]):
         """The embedder of all stored encounters; empty while there are none."""
         return next(reversed(self.encounters.values())).fingerprint if self.encounters else ""
 
+    @property
+    def named_ids(self) -> Collection[str]:
+        return self._named.values()
+
     def members(self, object_id: str) -> list[str]:
         """An object's encounters, the oldest first."""
         return sorted(self._members.get(object_id, ()), key=lambda i: self.placements[i].number)

@@ -24,6 +24,8 @@ class Judgement(NamedTuple):
     """Overrules `known`, as the paper's two thresholds do outside their band."""
     sure: bool = True
     """Whether a match is certain enough to carry a name. Unnamed objects are matched on less."""
+    named: Candidate | None = None
+    """The likeliest object that has a name, however unlikely. It need not be a candidate."""
 
     @property
     def match(self) -> Candidate | None:

@@ -127,7 +127,13 @@ class PaperMethod:
         verdict = self._supervision.verdict(encounter, distance, self.settings)
         object_id = self._memory.object_of(encounter_id)
         candidate = Candidate(object_id, encounter_id, distance, verdict.probability)
-        return Judgement((candidate,), verdict.known, verdict.confidence, settled=verdict.settled)
+        return Judgement(
+            (candidate,),
+            verdict.known,
+            verdict.confidence,
+            settled=verdict.settled,
+            named=self._nearest_named(encounter, excluded),
+        )
 
     def question(self, encounter_id: str, judgement: Judgement) -> Ask | None:
         if judgement.candidates and judgement.settled is None:
@@ -142,6 +148,19 @@ class PaperMethod:
 
     def distance(self, first: str, second: str) -> float:
         return float(np.linalg.norm(self._table[first][:-1] - self._table[second][:-1]))
+
+    def _nearest_named(self, encounter: Encounter, excluded: Collection[str]) -> Candidate | None:
+        memory = self._memory
+        ids = [i for one in memory.named_ids if one not in excluded for i in memory.members(one)]
+        if not ids:
+            return None
+        stored = self._table.matrix[[self._table.positions[i] for i in ids], :-1]
+        distances = np.linalg.norm(stored - encounter.blocks[WHOLE].astype(np.float32), axis=1)
+        distance, encounter_id = min(zip(distances.tolist(), ids, strict=True))
+        verdict = self._supervision.verdict(encounter, distance, self.settings)
+        return Candidate(
+            memory.object_of(encounter_id), encounter_id, distance, verdict.probability
+        )
 
     def _nearest(self, encounter: Encounter, excluded: Collection[str]) -> tuple[str, float] | None:
         if not self._table.ids:

@@ -1,6 +1,7 @@
 """The default method: search, compare under the learnt metric, decide, then review."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +19,6 @@ from follower_ros.recognition.memory import Memory
 from follower_ros.recognition.method import Ask, Judgement, Merge, Move
 from follower_ros.recognition.records import Candidate, Row
 from follower_ros.recognition.settings import RecognitionSettings
-
 
 
 class _Search(NamedTuple):
@@ -55,6 +55,12 @@ class DefaultMethod:
 
     def judge(self, encounter: Encounter, excluded: Collection[str]) -> Judgement:
         check_cues(encounter)
+        judgement = self._judge(encounter, excluded)
+        unnamed = self._memory.objects.keys() - self._memory.named_ids
+        named = self._judge(replace(encounter, objectness=1, final=False), {*excluded, *unnamed})
+        return judgement._replace(named=next(iter(named.candidates), None))
+
+    def _judge(self, encounter: Encounter, excluded: Collection[str]) -> Judgement:
         around = self._around(encounter, excluded)
         object_ids, groups = around.objects(self._memory)
         if not object_ids:

@@ -195,3 +195,15 @@ def test_on_photographs_in_changing_rooms_it_beats_the_paper(shared_data):
         return np.mean([stream.scores(study, stream.run(study, run))["ari"] for run in range(3)])
 
     assert ari("default") > max(0.7, ari("paper") + 0.4)
+
+
+@pytest.mark.parametrize("method", ["default", "paper"])
+def test_the_likeliest_name_is_given_however_unlikely(method):
+    recognizer = robot(method=method)
+    for thing in range(15):
+        recognizer.observe(encounter(thing))
+    assert recognizer.recognize(encounter(3, seed=1)).judgement.named is None
+    mug = teach(recognizer, encounter("mug"), "mug").object_id
+    for shown in (encounter(3, seed=1), encounter(None)):
+        named = recognizer.recognize(shown).judgement.named
+        assert (named.object_id, named.probability < 0.5) == (mug, True)
