@@ -199,7 +199,7 @@ def test_on_photographs_in_changing_rooms_it_beats_the_paper(shared_data):
 
 @pytest.mark.parametrize("method", ["default", "paper"])
 def test_the_likeliest_name_is_given_however_unlikely(method):
-    recognizer = robot(method=method)
+    recognizer = robot(method=method, paper_prior=0.01)
     for thing in range(15):
         recognizer.observe(encounter(thing))
     assert recognizer.recognize(encounter(3, seed=1)).judgement.named is None
