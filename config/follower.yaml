@@ -84,6 +84,8 @@
     question_lifetime: 28800.0
     # taught stores only encounters of named objects, and asks about no others. One of: all, taught.
     remember: "all"
+    # Let places help to tell objects apart. paper never does.
+    place_evidence: true
     # Recognise, but store and ask nothing. Teaching still works.
     paused: false
     # Encounters kept for an object, besides those taught or answered about; paper keeps all.

@@ -1,12 +1,33 @@
 """How far a camera sees in each direction, and what that says of a remembered place."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from enum import Enum, auto
 
 import numpy as np
 from numpy.typing import NDArray
 
 from follower_ros.core.camera import CameraModel
-from follower_ros.core.pose import Pose
+from follower_ros.core.place import Place
+from follower_ros.core.pose import Points, Pose
+
+REACH = 4.0
+"""Metres. Farther off, depth is too coarse to say that a small thing is not there."""
+
+_POSE_ERROR, _HEADING_ERROR = 0.02, 0.02
+_BESIDE = np.array([(0, 0, 0), (1, 0, 0), (-1, 0, 0), (0, 1, 0), (0, -1, 0)], float)
+_BORDER = 0.05
+
+
+class Shows(Enum):
+    """What a depth image shows at a place."""
+
+    UNKNOWN = auto()
+    """It is out of view, too far, hidden or in a hole of the depth."""
+    NOTHING = auto()
+    """The camera sees right through it."""
+    SURFACE = auto()
+    """That of the thing, of another, or of the table on which a flat one lay."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,3 +40,32 @@ class FreeSpace:
     depth: NDArray[np.float32] = field(repr=False)
     """Metres to the nearest surface in each cell. NaN where that is unknown or not watched."""
     epoch: str
+
+    def shows(self, places: Sequence[Place]) -> list[Shows]:
+        """For places in this map frame."""
+        if not places:
+            return []
+        centres = np.array([place.position for place in places])
+        ranges = np.linalg.norm(centres - self.pose.translation, axis=1)
+        # The pose is never exact, so the spots beside the place must be empty too.
+        probes = centres[:, None] + _BESIDE * (_POSE_ERROR + _HEADING_ERROR * ranges)[:, None, None]
+        points = self.pose.inverse().apply(probes)
+        cells = np.nan_to_num(self.camera.pixels(points), nan=-1).clip(-1, 1e6).round().astype(int)
+        size = np.array(self.depth.shape[::-1])
+        inside = ((cells >= _BORDER * size) & (cells < (1 - _BORDER) * size)).all(axis=-1)
+        columns, rows = (cells * inside[..., None]).transpose(2, 0, 1)
+        beyond = np.where(inside, self.depth[rows, columns], np.nan) - points[..., 2]
+        margins = 2 * depth_noise(ranges)
+        reaches = np.array([place.extent / 2 for place in places]) + 2 * margins
+        measured = (np.isfinite(beyond[:, 0]) & inside.all(axis=1) & (ranges <= REACH)).tolist()
+        empty = (~(beyond <= margins[:, None])).all(axis=1)
+        hidden = beyond[:, 0] < -reaches
+        return [
+            Shows.UNKNOWN if not known or behind else Shows.NOTHING if free else Shows.SURFACE
+            for known, behind, free in zip(measured, hidden, empty, strict=True)
+        ]
+
+
+def depth_noise(z: Points) -> Points:
+    """Metres by which a depth camera scatters, which grows with the square of the range."""
+    return 0.007 + 0.004 * z**2

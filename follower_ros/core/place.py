@@ -13,6 +13,7 @@ _PER_METRE = 0.02
 """And more for each metre of range: depth gets coarser, and an error of heading counts more."""
 _PER_SIZE = 0.35
 """And more for a large thing, whose centre shifts with the side that is seen."""
+_SIZE_RATIO = 1.6
 
 
 class Vector(NamedTuple):
@@ -62,6 +63,15 @@ class Place:
 
     def coincides(self, other: "Place") -> bool:
         return self.distance(other) <= self.tolerance(other)
+
+    def similar_size(self, other: "Place") -> bool:
+        smaller, larger = sorted((self.extent, other.extent))
+        return larger <= _SIZE_RATIO * smaller + _NEAREST / 2
+
+    def turn_to(self, other: "Place") -> float:
+        """The angle, in radians, between the sides from which the two were seen."""
+        one, two = (np.subtract(place.seen_from, place.position) for place in (self, other))
+        return math.atan2(float(np.linalg.norm(np.cross(one, two))), float(one @ two))
 
 
 def fuse(places: Sequence[Place]) -> Place:

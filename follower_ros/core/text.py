@@ -21,3 +21,7 @@ def duration(seconds: float) -> str:
         if seconds >= 2 * length:
             return count(int(seconds // length), unit)
     return count(int(seconds), "second")
+
+
+def coordinates(frame_id: str, x: float, y: float, z: float) -> str:
+    return f"({x:.2f}, {y:.2f}, {z:.2f}) m in {frame_id}"

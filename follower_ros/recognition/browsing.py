@@ -4,7 +4,8 @@ from datetime import datetime
 
 from follower_ros.core.identity import search_key, typed_id
 from follower_ros.core.sighting import Sighting
-from follower_ros.core.text import duration
+from follower_ros.core.text import coordinates, duration
+from follower_ros.recognition.places.register import Location
 from follower_ros.recognition.recognizer import Recognizer
 
 _PLACES = (
@@ -34,12 +35,25 @@ def whereabouts(recognizer: Recognizer, object_id: str) -> str:
     if last is None:
         return f"No camera has seen {label} yet; it is known only from photos or an import."
     where = f"through {last.sighting.source}, {_place_in_picture(last.sighting)} of the picture"
+    where += "." + _place_in_space(recognizer.places.of(object_id), recognizer.clock())
     if last.in_view:
-        return f"{label} is in view now, {where}."
+        return f"{label} is in view now, {where}"
     when = [] if last.seconds_ago is None else [f"{duration(last.seconds_ago)} ago"]
     if last.seen_at > _EARLIEST_DATE:
         when.append(f"at {datetime.fromtimestamp(int(last.seen_at)).astimezone().isoformat(' ')}")
-    return f"Last saw {label} {', '.join(when) or 'before the clock was set back'}, {where}."
+    return f"Last saw {label} {', '.join(when) or 'before the clock was set back'}, {where}"
+
+
+def _place_in_space(location: Location | None, now: float) -> str:
+    """Sentences, with a space before them."""
+    if location is None:
+        return ""
+    at = f"at {coordinates(location.place.frame_id, *location.place.position)}"
+    if location.gone_at is not None:
+        ago = f" {duration(now - location.gone_at)} ago" if now >= location.gone_at else ""
+        return f" It is gone: it was {at}, and was not there when the robot looked{ago}."
+    doubt = " Localisation has since jumped, so that may be off." if location.doubtful else ""
+    return f" Its place is {at}.{doubt}"
 
 
 def _place_in_picture(sighting: Sighting) -> str:

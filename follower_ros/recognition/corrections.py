@@ -138,7 +138,7 @@ def _erase_all(memory: Memory) -> None:
     for object_id in list(memory.objects):
         retention.drop_object(memory, object_id)
     rows: list[Row] = [*memory.operations.values(), *memory.aliases.values()]
-    rows += [*memory.sightings.values(), *memory.tombstones.values()]
+    rows += [*memory.sightings.values(), *memory.places.values(), *memory.tombstones.values()]
     for row in rows:
         memory.remove(row)
     memory.put(Tally(number=memory.tally.number, fresh_start=memory.next_number()))

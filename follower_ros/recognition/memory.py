@@ -8,6 +8,7 @@ from follower_ros.core.encounter import Encounter
 from follower_ros.core.identity import match_id, name_key, near_names, short
 from follower_ros.core.transactions import Journal, Tables
 from follower_ros.errors import NotFound
+from follower_ros.recognition.places.index import PlaceIndex
 from follower_ros.recognition.records import (
     Alias,
     LogEntry,
@@ -15,6 +16,7 @@ from follower_ros.recognition.records import (
     Operation,
     Pair,
     Placement,
+    PlaceRecord,
     Preference,
     Question,
     Receipt,
@@ -40,6 +42,8 @@ class Memory(Tables[Row]):
         self.log: dict[str, LogEntry] = {}
         self.operations: dict[str, Operation] = {}
         self.sightings: dict[str, SightingRecord] = {}
+        self.places: dict[str, PlaceRecord] = {}
+        self.place_index = PlaceIndex()
         self.tombstones: dict[str, Tombstone] = {}
         self.preferences: dict[str, Preference] = {}
         self._tallies = {"tally": Tally()}
@@ -54,6 +58,7 @@ class Memory(Tables[Row]):
             LogEntry: self.log,
             Operation: self.operations,
             SightingRecord: self.sightings,
+            PlaceRecord: self.places,
             Tombstone: self.tombstones,
             Preference: self.preferences,
             Tally: self._tallies,
@@ -134,6 +139,11 @@ class Memory(Tables[Row]):
         ids = [object_id, *self.former_ids(object_id)]
         return [i for noted_as in ids for i in self._sightings_of.get(noted_as, ())]
 
+    def places_under(self, object_id: str) -> list[str]:
+        """Likewise, the places."""
+        ids = [object_id, *self.former_ids(object_id)]
+        return [i for noted_as in ids for i in self.place_index.under(noted_as)]
+
     def find(self, text: str) -> ObjectRecord:
         """The object with that name, id, short id or former id."""
         try:
@@ -202,10 +212,13 @@ class Memory(Tables[Row]):
     def _drop_orphaned_sightings(self, changed: Iterable[str]) -> None:
         for object_id in changed:
             if object_id not in self.objects and object_id not in self.aliases:
-                for encounter_id in self.sightings_under(object_id):
-                    record = self.sightings[encounter_id]
-                    if encounter_id in self.placements:
-                        self.put(replace(record, object_id=self.object_of(encounter_id)))
+                records: list[SightingRecord | PlaceRecord] = [
+                    *(self.sightings[i] for i in self.sightings_under(object_id)),
+                    *(self.places[i] for i in self.places_under(object_id)),
+                ]
+                for record in records:
+                    if record.id in self.placements:
+                        self.put(replace(record, object_id=self.object_of(record.id)))
                     else:
                         self.remove(record)
 
@@ -237,6 +250,8 @@ class Memory(Tables[Row]):
             self._merged_into.setdefault(row.target, set()).add(row.id)
         elif isinstance(row, SightingRecord):
             self._sightings_of.setdefault(row.object_id, set()).add(row.id)
+        elif isinstance(row, PlaceRecord):
+            self.place_index.replace(None, row)
         elif isinstance(row, ObjectRecord) and row.name:
             self._named[name_key(row.name)] = row.id
 
@@ -250,6 +265,8 @@ class Memory(Tables[Row]):
             _discard(self._merged_into, row.target, row.id)
         elif isinstance(row, SightingRecord):
             _discard(self._sightings_of, row.object_id, row.id)
+        elif isinstance(row, PlaceRecord):
+            self.place_index.replace(row, None)
         elif isinstance(row, ObjectRecord) and self._named.get(name_key(row.name)) == row.id:
             del self._named[name_key(row.name)]
 

@@ -26,6 +26,8 @@ class Judgement(NamedTuple):
     """Whether a match is certain enough to carry a name. Unnamed objects are matched on less."""
     named: Candidate | None = None
     """The likeliest object that has a name, however unlikely. It need not be a candidate."""
+    residents: tuple[Candidate, ...] = ()
+    """The objects that lie at its place, with that weighed in. No method fills this."""
 
     @property
     def match(self) -> Candidate | None:
@@ -87,6 +89,9 @@ class Method(Protocol):
 
     def expendable(self, encounter_ids: Sequence[str]) -> str | None:
         """Which of one object's encounters would be missed least; None keeps them all."""
+
+    def compare(self, encounter: Encounter, object_id: str) -> Candidate:
+        """An encounter that is not in memory with one object, however unlike, and no rival."""
 
     def distance(self, first: str, second: str) -> float:
         """Between two stored encounters."""

@@ -162,6 +162,9 @@ class PaperMethod:
             memory.object_of(encounter_id), encounter_id, distance, verdict.probability
         )
 
+    def compare(self, encounter: Encounter, object_id: str) -> Candidate:
+        return self.judge(encounter, self._memory.objects.keys() - {object_id}).candidates[0]
+
     def _nearest(self, encounter: Encounter, excluded: Collection[str]) -> tuple[str, float] | None:
         if not self._table.ids:
             return None

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from follower_ros.core.encounter import PHOTOS, SECOND, Encounter
+from follower_ros.core.free_space import FreeSpace
 from follower_ros.core.identity import match_id
 from follower_ros.core.sighting import Sighting
 from follower_ros.core.transactions import Journal
@@ -16,6 +17,9 @@ from follower_ros.recognition.memory import Memory
 from follower_ros.recognition.method import Ask, Judgement, Method
 from follower_ros.recognition.outcomes import MemoryUpdate, Recognition
 from follower_ros.recognition.paper import PaperMethod
+from follower_ros.recognition.places.absence import Absence
+from follower_ros.recognition.places.evidence import PlaceEvidence
+from follower_ros.recognition.places.register import Places
 from follower_ros.recognition.questions import Answer
 from follower_ros.recognition.records import IDENTITY, Placement, Preference, Question, Row
 from follower_ros.recognition.settings import RecognitionSettings
@@ -59,6 +63,9 @@ class Recognizer:
         """Set while the store is at its limit with nothing left to drop: acts like a pause."""
         self.clock = clock
         self.sightings = Sightings(self.memory, clock)
+        self.places = Places(self.memory, clock)
+        self._absence = Absence(self.memory, self.places)
+        self._evidence = PlaceEvidence(self.method, self.memory, self.places)
         self._pause = (clock(), math.inf) if settings.paused else (0.0, 0.0)
         """When the latest pause began and ended."""
         self._unlearnable: dict[str, None] = {}
@@ -104,6 +111,7 @@ class Recognizer:
             self.sightings.heard(encounter.source, encounter.end)
         if seen_paused or self.settings.paused or self._spans_pause(encounter):
             self.never_learn([encounter.id])
+        encounter = self._evidence.with_other_views(encounter)
         judgement = self._judge_beside_others(encounter)
         if encounter.final and self._worth_storing(encounter, judgement):
             outcome = self._learn(encounter, judgement)
@@ -114,13 +122,23 @@ class Recognizer:
         outcome.recognitions += self._displace_rivals(outcome.recognitions[0])
         return outcome
 
-    def see(self, source: str, stamp: int, sightings: Iterable[Sighting]) -> None:
-        """Note all that one camera has in view now. Nothing is written until `sightings.save`."""
+    def see(
+        self, source: str, stamp: int, sightings: Iterable[Sighting], space: FreeSpace | None = None
+    ) -> None:
+        """Note all that one camera has in view now. Nothing is written until `save_sightings`."""
         current = []
         for sighting in sightings:
             found = self._open.get(sighting.encounter_id)  # the camera may not have heard it yet
             current.append(replace(sighting, object_id=found.object_id) if found else sighting)
         self.sightings.see(source, stamp, current)
+        self.places.see(source, current, space)
+        if space:
+            self._absence.look(current, space)
+
+    def save_sightings(self) -> None:
+        """Write what was seen, and where. If that fails, it is kept for the next time."""
+        self.sightings.save()
+        self.places.save()
 
     def never_learn(self, encounter_ids: Iterable[str]) -> None:
         """These encounters are recognised if they come, but not stored."""
@@ -185,7 +203,8 @@ class Recognizer:
         memory = self.memory
         number = memory.next_number()
         object_id = object_id or grouping.new_object(memory, encounter.id, number)
-        memory.put(encounter)
+        seen_at = None if encounter.source == PHOTOS else self.sightings.time_of(encounter)
+        memory.put(replace(encounter, place=None) if encounter.place else encounter)
         memory.put(
             Placement(
                 encounter.id,
@@ -194,19 +213,22 @@ class Recognizer:
                 distance=judgement.candidates[0].distance if judgement.candidates else None,
                 confidence=judgement.confidence,
                 revision=self._next_revision(encounter),
-                seen_at=None if encounter.source == PHOTOS else self.sightings.time_of(encounter),
+                seen_at=seen_at,
             )
         )
+        if seen_at is not None:
+            self.places.store(encounter.id, encounter.place, seen_at)
         return object_id
 
     def _learn(self, encounter: Encounter, judgement: Judgement) -> MemoryUpdate:
         memory = self.memory
         with self.change() as outcome:
             outcome.judgement = judgement
-            self.store(encounter, judgement, judgement.match.object_id if judgement.match else None)
+            encounter, object_id = self._evidence.part_twins(encounter, judgement)
+            self.store(encounter, judgement, object_id)
             memory.acknowledge(encounter.id)
             memory.put(replace(memory.tally, encounters=memory.tally.encounters + 1))
-            grouping.repair(memory, self.method.repairs(encounter.id))
+            grouping.repair(memory, self._evidence.repairs(encounter.id, judgement))
             outcome.object_id = memory.object_of(encounter.id)
             if not memory.objects[outcome.object_id].ignored:
                 outcome.question = self._ask(encounter.id, judgement)
@@ -235,7 +257,7 @@ class Recognizer:
             return None
         ask: Ask | None = Ask(IDENTITY, encounter_id, judgement.candidates)
         if self.settings.asking != "always":
-            ask = self.method.question(encounter_id, judgement)
+            ask = self._evidence.question(encounter_id, judgement)
         return questions.open_question(self.memory, self.settings, ask, now) if ask else None
 
     def _thanks(self, verdict: str, object_id: str) -> str:
@@ -273,7 +295,9 @@ class Recognizer:
         self._open.pop(encounter.id, None)
         self._open[encounter.id] = recognition
         seen = sighting_of(encounter, recognition.object_id, recognition.confidence)
-        self.sightings.note(seen, self.sightings.time_of(encounter))
+        seen_at = self.sightings.time_of(encounter)
+        self.sightings.note(seen, seen_at)
+        self.places.note(encounter.id, recognition.object_id, encounter.place, seen_at)
         if len(self._open) > _OPEN_ENCOUNTERS_KEPT:
             del self._open[next(iter(self._open))]
         return recognition
@@ -287,7 +311,7 @@ class Recognizer:
         """Two things in one frame are never one object: the surer of them gets it."""
         excluded = self.memory.objects_of(encounter.visible_with).union(taken)
         while True:
-            judgement = self.method.judge(encounter, excluded)
+            judgement = self._evidence.judge(encounter, excluded)
             lost = {
                 self.memory.resolve(rival.object_id)
                 for rival in self._rivals(encounter)

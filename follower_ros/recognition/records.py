@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from follower_ros.core.encounter import Encounter
 from follower_ros.core.identity import derived_id
+from follower_ros.core.place import Place
 from follower_ros.core.sighting import Sighting
 
 SYSTEM = "system"
@@ -71,6 +72,20 @@ class SightingRecord:
     rank: float
     """The later sighting has the higher. It is `seen_at`, unless the clock has stepped back."""
     sighting: Sighting
+
+
+@dataclass(frozen=True)
+class PlaceRecord:
+    """Where the thing of one encounter, stored or not, last was. Its id is the encounter's."""
+
+    id: str
+    object_id: str
+    """What it was taken for. Where the encounter is stored, that one's placement overrules it."""
+    time: float
+    """Seconds on the robot's clock, carried on if that has stepped back."""
+    place: Place
+    gone_at: float | None = None
+    """When a camera looked there and it was not there, on the robot's clock."""
 
 
 @dataclass(frozen=True)
@@ -191,6 +206,7 @@ Row = (
     Encounter
     | Undoable
     | SightingRecord
+    | PlaceRecord
     | Tombstone
     | Preference
     | Receipt

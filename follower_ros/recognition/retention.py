@@ -21,6 +21,8 @@ def drop_encounter(memory: Memory, encounter_id: str) -> None:
     placement = memory.placements[encounter_id]
     if sighting := memory.sightings.get(encounter_id):
         memory.put(replace(sighting, object_id=placement.object_id))
+    if place := memory.places.get(encounter_id):
+        memory.put(replace(place, object_id=placement.object_id))
     memory.remove(placement)
     memory.remove(memory.encounters[encounter_id])
     if not memory.size(placement.object_id) and placement.object_id in memory.objects:
@@ -32,6 +34,8 @@ def erase_encounter(memory: Memory, encounter_id: str) -> None:
     drop_encounter(memory, encounter_id)
     if encounter_id in memory.sightings:
         memory.remove(memory.sightings[encounter_id])
+    if encounter_id in memory.places:
+        memory.remove(memory.places[encounter_id])
     memory.put(Tombstone(encounter_id))
 
 

@@ -40,6 +40,9 @@ class RecognitionSettings(Settings):
         choices=("all", "taught"),
         live=True,
     )
+    place_evidence: bool = setting(
+        True, "Let places help to tell objects apart. `paper` never does.", live=True
+    )
     paused: bool = setting(
         False, "Recognise, but store and ask nothing. Teaching still works.", live=True
     )

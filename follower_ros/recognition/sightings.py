@@ -87,7 +87,7 @@ class Sightings:
         earlier = self._unsaved.get(key) or memory.sightings.get(key)
         if not (earlier or sighting.object_id or key in memory.placements):
             return None
-        bare = replace(sighting, object_id="", name="", status="")
+        bare = replace(sighting, object_id="", name="", status="", place=None)
         record = SightingRecord(key, sighting.object_id, seen_at, seen_at, bare)
         if earlier and seen_at < earlier.seen_at <= self._clock():
             record = replace(earlier, object_id=sighting.object_id)

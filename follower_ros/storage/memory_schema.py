@@ -18,6 +18,7 @@ from follower_ros.recognition.records import (
     Operation,
     Pair,
     Placement,
+    PlaceRecord,
     Preference,
     Question,
     Receipt,
@@ -94,6 +95,11 @@ VERSIONS = (
         id TEXT PRIMARY KEY, object_id TEXT NOT NULL, seen_at REAL NOT NULL, rank REAL NOT NULL,
         sighting TEXT NOT NULL  -- JSON: {field: value}
     ) WITHOUT ROWID;
+    CREATE TABLE places (
+        id TEXT PRIMARY KEY, object_id TEXT NOT NULL, time REAL NOT NULL,
+        place TEXT NOT NULL,  -- JSON: {field: value}
+        gone_at REAL
+    ) WITHOUT ROWID;
     CREATE TABLE preferences (
         id TEXT PRIMARY KEY, value REAL NOT NULL, configured REAL NOT NULL
     ) WITHOUT ROWID;
@@ -127,6 +133,7 @@ TABLES: dict[type, str] = {
     LogEntry: "log",
     Operation: "operations",
     SightingRecord: "sightings",
+    PlaceRecord: "places",
     Tombstone: "tombstones",
     Preference: "preferences",
     Tally: "tally",

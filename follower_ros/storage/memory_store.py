@@ -20,7 +20,7 @@ FILE_NAME = "recognition.db"
 _ORDER = {
     "encounters": "rowid",
     "questions": "asked, rowid",
-    **dict.fromkeys(("aliases", "sightings", "tombstones", "preferences"), "id"),
+    **dict.fromkeys(("aliases", "sightings", "places", "tombstones", "preferences"), "id"),
 }
 
 

@@ -18,10 +18,16 @@ from follower_ros.errors import FollowerError, InvalidInput, StoreError
 from follower_ros.nodes import diagnostics
 from follower_ros.nodes.asking import Asker
 from follower_ros.nodes.calls import DEEP, LATEST, every, serve
-from follower_ros.nodes.convert import from_encounter_message, from_sighting_message, from_time
+from follower_ros.nodes.convert import (
+    from_encounter_message,
+    from_free_space_message,
+    from_sighting_message,
+    from_time,
+)
 from follower_ros.nodes.parameters import declare
 from follower_ros.nodes.recognition import messages
 from follower_ros.nodes.recognition.forgetting import Forgetting
+from follower_ros.nodes.recognition.places import PlaceOutputs
 from follower_ros.nodes.recognition.queries import Queries
 from follower_ros.nodes.recognition.teaching import Teaching
 from follower_ros.recognition import corrections, retention
@@ -69,7 +75,7 @@ class RecognitionNode(Node):
 
     def destroy_node(self) -> None:
         with suppress(StoreError):
-            self.recognizer.sightings.save()
+            self.recognizer.save_sightings()
         self.store.close()
         super().destroy_node()
 
@@ -105,6 +111,7 @@ class RecognitionNode(Node):
         Teaching(self, self.recognizer, self.announce)
         Forgetting(self, self.recognizer, self.store, self.announce)
         Queries(self, self.recognizer, self.store)
+        PlaceOutputs(self, self.recognizer)
         diagnostics.Diagnostics(self, self._health)
         every(self, 0.5, self._maintain)
 
@@ -124,7 +131,8 @@ class RecognitionNode(Node):
 
     def _on_in_view(self, message: msg.InView) -> None:
         sightings = map(from_sighting_message, message.sightings)
-        self.recognizer.see(message.source, from_time(message.header.stamp), sightings)
+        spaces = map(from_free_space_message, message.free_space)
+        self.recognizer.see(message.source, from_time(message.header.stamp), sightings, *spaces)
 
     def _commit(
         self, request: srv.CommitEncounter.Request, response: srv.CommitEncounter.Response
@@ -214,7 +222,7 @@ class RecognitionNode(Node):
             self.recognizer.save_preferences()
             if time.monotonic() >= self._sightings_due:
                 self._sightings_due = time.monotonic() + SAVE_SECONDS
-                self.recognizer.sightings.save()
+                self.recognizer.save_sightings()
         except StoreError as error:
             self.get_logger().error(str(error), throttle_duration_sec=60)
 

@@ -113,6 +113,14 @@ class DefaultMethod:
         both = [self._memory.encounters[first], self._memory.encounters[second]]
         return float(self._fitted(both[0]).distances(both)[0, 1])
 
+    def compare(self, encounter: Encounter, object_id: str) -> Candidate:
+        latest = self._memory.members(object_id)[::-1]
+        around = neighbourhood_of(encounter, latest, self._memory, self._fitted(encounter))
+        _, groups = around.objects(self._memory)
+        distance = float(around.to_groups(groups)[0, 0])
+        chance = float(expit(float(self._calibration.logistic().log_odds(distance))))
+        return Candidate(object_id, around.closest(groups[0]), distance, chance)
+
     def _around(self, encounter: Encounter, excluded: Collection[str] = ()) -> Neighbourhood:
         """One search serves a transaction: the decision, the repairs and the question."""
         memory, last = self._memory, self._search

@@ -1,0 +1,290 @@
+"""Place as evidence of identity, on top of what a method makes of an encounter's looks.
+
+It is FOLLOWER's persistence, in space: things mostly stay where they are. A place only ever
+weighs with the looks, so a different thing put there is still another object.
+"""
+
+import itertools
+import math
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+from follower_ros.core.encounter import Encounter
+from follower_ros.core.place import Place
+from follower_ros.recognition import grouping
+from follower_ros.recognition.memory import Memory
+from follower_ros.recognition.method import Ask, Judgement, Merge, Method, Move
+from follower_ros.recognition.places.alignment import Agreement
+from follower_ros.recognition.places.register import WELL_MEASURED, Location, Places
+from follower_ros.recognition.records import Candidate, PlaceRecord
+
+_SAME_SIDE, _NEW_SIDE, _FAINT = 3.0, 5.0, 1.0
+"""Log odds that lying at an object's place adds. From the side that it was seen from, a thing
+that has not moved should also look as it did. Faint is for a place that may be out of date."""
+_NEW_SIDE_TURN = math.radians(60)
+_SURE = 0.8
+_TWINS = 0.08
+"""In the method's distance. Looks that differ by less do not tell two objects apart."""
+_MOST_RESIDENTS = 3
+_AT_ONCE = 60.0
+"""Seconds. Nobody carries a thing off and back that fast without the robot seeing it gone."""
+_ELSEWHERE = 3.0
+"""In tolerances."""
+_SAME_MOMENT = 3.0
+_CAMERAS_DIFFER, _CARRIED = 0.5, 1.5
+"""Metres by which two cameras' places may differ, and more for each second between them."""
+
+
+class PlaceEvidence:
+    """An encounter without a place in the map passes through every step untouched."""
+
+    def __init__(self, method: Method, memory: Memory, places: Places) -> None:
+        self._method, self._memory, self._places = method, memory, places
+
+    def with_other_views(self, encounter: Encounter) -> Encounter:
+        """What another camera sees elsewhere at the same moment is another object.
+
+        Cameras that work at the same time share their map, whatever their epochs.
+        """
+        if not (encounter.place and self._counts(encounter.place)):
+            return encounter
+        own = self._own_record(encounter, encounter.place)
+        others = [
+            record.id
+            for record in self._places.in_other_views(encounter.source)
+            if (seconds := abs(own.time - record.time)) < _SAME_MOMENT
+            if _CAMERAS_DIFFER + _CARRIED * seconds < own.place.distance(record.place) < math.inf
+        ]
+        return _beside(encounter, others)
+
+    def judge(self, encounter: Encounter, excluded: Collection[str]) -> Judgement:
+        place = encounter.place
+        if not (place and self._counts(place)):
+            return self._method.judge(encounter, excluded)
+        judgement = self._method.judge(encounter, excluded)
+        if judgement.match and judgement.sure:
+            self._check_the_map(encounter, place, judgement.match.object_id)
+        weighed = [
+            _raised(self._method.compare(encounter, object_id), support)
+            for object_id, location in self._residents(encounter.id, place, excluded).items()
+            if (support := self._support(place, location))
+        ]
+        return self._decide(encounter, judgement, sorted(weighed, key=lambda c: -c.probability))
+
+    def part_twins(
+        self, encounter: Encounter, judgement: Judgement
+    ) -> tuple[Encounter, str | None]:
+        """Inside the change that stores an encounter: it as it is to be stored, and its object.
+
+        A thing that is still here, after its like was seen elsewhere, has not moved: there are two.
+        """
+        object_id = judgement.match.object_id if judgement.match else None
+        if not (encounter.place and self._counts(encounter.place)):
+            return encounter, object_id
+        memory, own = self._memory, self._own_record(encounter, encounter.place)
+        records = self._places.records_of(object_id) if object_id else []
+        here = [r for r in records if r.id != own.id and self._places.same_spot(own, r)] + [own]
+        if object_id and (twins := self._seen_meanwhile(here, records)):
+            object_id = self._split(object_id, here, twins, records)
+            encounter = _beside(encounter, [twins[0].id])
+        rivals = {c.object_id for c in judgement.candidates if c.probability > 0.5} - {object_id}
+        apart = [
+            record.id
+            for rival in sorted(rivals & memory.objects.keys())
+            for record in self._seen_meanwhile(here, self._places.records_of(rival))[:1]
+        ]
+        return _beside(encounter, apart), object_id
+
+    def repairs(self, encounter_id: str, judgement: Judgement) -> Sequence[Merge | Move]:
+        """The method's that places do not gainsay, then the merges of what shares a place."""
+        by_looks, record = self._method.repairs(encounter_id), self._places.record(encounter_id)
+        if not (record and self._counts(record.place)):
+            return by_looks
+        home = self._memory.object_of(encounter_id)
+        sharing = [c for c in judgement.residents if c.object_id != home and _is_sure(c)]
+        kept = [step for step in by_looks if not self._gainsays(step)]
+        return [*kept, *(Merge(home, candidate.object_id) for candidate in sharing)]
+
+    def question(self, encounter_id: str, judgement: Judgement) -> Ask | None:
+        """The method's, less what places answer."""
+        ask = self._method.question(encounter_id, judgement)
+        record = self._places.record(ask.encounter_id) if ask else None
+        if not (ask and record and self._counts(record.place)):
+            return ask
+        home = self._memory.object_of(ask.encounter_id)
+        others = [c for c in ask.candidates if c.object_id != home]
+        open_ = [c for c in others if not self._stays_elsewhere(c.object_id, record)]
+        if not open_ and (others or self._is_held(record)):
+            return None
+        shown = tuple(c for c in ask.candidates if c in open_ or c.object_id == home)
+        return ask._replace(candidates=shown)
+
+    def _counts(self, place: Place) -> bool:
+        settings = self._method.settings
+        return place.in_map and settings.place_evidence and settings.method != "paper"
+
+    # Weighing.
+
+    def _residents(self, own: str, place: Place, excluded: Collection[str]) -> dict[str, Location]:
+        found = self._places.at(place, without=own)
+        alike = [i for i in found if i not in excluded and found[i].place.similar_size(place)]
+        alike.sort(key=lambda i: (found[i].gone, found[i].place.distance(place)))
+        return {i: found[i] for i in alike[:_MOST_RESIDENTS]}
+
+    def _support(self, place: Place, resident: Location) -> float:
+        agreement = self._places.alignment.between(place.epoch, resident.place.epoch)
+        if agreement is Agreement.PARTED or not resident.place.in_map:
+            return 0.0
+        if agreement is Agreement.UNKNOWN or resident.gone:
+            return _FAINT
+        newness = min(place.turn_to(resident.place) / _NEW_SIDE_TURN, 1.0)
+        return _SAME_SIDE + newness * (_NEW_SIDE - _SAME_SIDE)
+
+    def _decide(
+        self, encounter: Encounter, by_looks: Judgement, residents: Sequence[Candidate]
+    ) -> Judgement:
+        judgement, match = by_looks._replace(residents=tuple(residents)), by_looks.match
+        if residents and self._outweighs(residents[0], by_looks):
+            best = residents[0]
+            if match and match.object_id == best.object_id:
+                best = best._replace(probability=max(best.probability, match.probability))
+            others = (c for c in by_looks.candidates if c.object_id != best.object_id)
+            return judgement._replace(
+                candidates=(best, *others)[: max(len(by_looks.candidates), 1)],
+                known=True,
+                confidence=best.probability,
+                empty=False,
+                sure=_is_sure(best),
+                named=best if self._memory.objects[best.object_id].name else by_looks.named,
+            )
+        if match and not by_looks.sure and encounter.place and not encounter.continues:
+            own = self._own_record(encounter, encounter.place)
+            if self._stays_elsewhere(match.object_id, own):
+                return judgement._replace(known=False, confidence=0.5)
+        return judgement
+
+    def _outweighs(self, resident: Candidate, by_looks: Judgement) -> bool:
+        record, match = self._memory.objects[resident.object_id], by_looks.match
+        if match and match.object_id == resident.object_id:
+            return resident.probability > match.probability
+        if match and by_looks.sure:
+            return _is_sure(resident) and resident.distance - match.distance < _TWINS
+        if record.name or record.ignored or by_looks.empty:
+            return _is_sure(resident)
+        return resident.probability > 0.5
+
+    def _check_the_map(self, encounter: Encounter, place: Place, object_id: str) -> None:
+        known = self._places.of(object_id, without=encounter.id)
+        if not known or known.gone or self._places.aligned(known.place, place):
+            return
+        # One of two twins may lie where the other lay before a jump.
+        rivals = self._method.judge(encounter, {object_id})
+        if not (rivals.candidates and rivals.candidates[0].probability > 0.5):
+            self._places.vote(object_id, known.place, place)
+
+    # Two places at once.
+
+    def _own_record(self, encounter: Encounter, place: Place) -> PlaceRecord:
+        noted = self._places.record(encounter.id)
+        return PlaceRecord(encounter.id, "", noted.time if noted else self._places.now(), place)
+
+    def _is_elsewhere(self, one: PlaceRecord, other: PlaceRecord) -> bool:
+        """And so far as the robot knows, still there."""
+        return (
+            other.gone_at is None
+            and min(one.place.measurements, other.place.measurements) >= WELL_MEASURED
+            and self._places.aligned(one.place, other.place)
+            and one.place.distance(other.place) > _ELSEWHERE * one.place.tolerance(other.place)
+        )
+
+    def _stays_elsewhere(self, object_id: str, record: PlaceRecord) -> bool:
+        location = self._places.of(object_id, without=record.id)
+        if not location or abs(record.time - location.time) > _AT_ONCE:
+            return False
+        last = PlaceRecord("", object_id, location.time, location.place, location.gone_at)
+        return self._is_elsewhere(record, last)
+
+    def _seen_meanwhile(
+        self, here: Sequence[PlaceRecord], records: Sequence[PlaceRecord]
+    ) -> list[PlaceRecord]:
+        """Those stored ones that were elsewhere between two visits to one spot."""
+        times = sorted(record.time for record in here)
+        visits = [(a, b) for a, b in itertools.pairwise(times) if b - a <= _AT_ONCE]
+        tracks = {self._track_of(record) for record in here} - {None}
+        return [
+            record
+            for record in records
+            if record.id in self._memory.placements and self._is_elsewhere(here[-1], record)
+            if any(before < record.time < after for before, after in visits)
+            if self._track_of(record) not in tracks
+        ]
+
+    def _track_of(self, record: PlaceRecord) -> tuple[str, str] | None:
+        """A thing that was followed from here to there was carried."""
+        seen = self._memory.encounters.get(record.id)
+        return (seen.source, seen.track) if seen and seen.track else None
+
+    def _split(
+        self,
+        object_id: str,
+        here: Sequence[PlaceRecord],
+        twins: Sequence[PlaceRecord],
+        records: Sequence[PlaceRecord],
+    ) -> str:
+        """Make an object of one of the two sides. Returns the object of the side that is here."""
+        memory = self._memory
+        there = [record for record in records if self._places.same_spot(twins[0], record)]
+        sides = [[r.id for r in side if r.id in memory.placements] for side in (there, here)]
+        lessons = [i for i in memory.members(object_id) if memory.placements[i].taught]
+
+        def claim(side: list[str]) -> tuple[float, int]:
+            nearest = min((self._method.distance(i, j) for i in side for j in lessons), default=0.0)
+            return -round(nearest / _TWINS), -min(memory.placements[i].number for i in side)
+
+        free = [side for side in sides if side and all(grouping.is_free(memory, i) for i in side)]
+        if not (free and all(sides)):
+            return object_id
+        leaving = min(free, key=claim)
+        new = grouping.move(memory, leaving, None)
+        return new if leaving is sides[1] else object_id
+
+    # Repairs.
+
+    def _is_held(self, record: PlaceRecord) -> bool:
+        """Whether its object was seen at that spot in another encounter too."""
+        others = self._places.records_of(self._places.owner(record))
+        return any(r.id != record.id and self._places.same_spot(record, r) for r in others)
+
+    def _gainsays(self, step: Merge | Move) -> bool:
+        places = self._places
+        if isinstance(step, Merge):
+            moving, target = places.records_of(step.first), step.second
+        else:
+            moving, target = list(filter(None, map(places.record, step.encounter_ids))), ""
+            source = self._memory.object_of(step.encounter_ids[0])
+            staying = [r for r in places.records_of(source) if r.id not in step.encounter_ids]
+            held = any(places.same_spot(one, other) for one in moving for other in staying)
+            target = step.object_id or ""
+            if held and not target:
+                return True
+        theirs = places.records_of(target) if target else []
+        return any(
+            self._seen_meanwhile([r for r in one if places.same_spot(one[-1], r)], other)
+            for one, other in ((moving, theirs), (theirs, moving))
+            if one
+        )
+
+
+def _beside(encounter: Encounter, others: Sequence[str]) -> Encounter:
+    """Being seen at once, in two places, counts as sharing a frame."""
+    ids = tuple(dict.fromkeys((*encounter.visible_with, *others)))
+    return replace(encounter, visible_with=ids) if others else encounter
+
+
+def _raised(candidate: Candidate, log_odds: float) -> Candidate:
+    gained = candidate.probability * math.exp(log_odds)
+    return candidate._replace(probability=gained / (gained + 1 - candidate.probability))
+
+
+def _is_sure(candidate: Candidate) -> bool:
+    return candidate.probability > _SURE

@@ -1,0 +1,267 @@
+"""Where each object is: its encounters' places, fused, and whether it has gone from there.
+
+A place is noted under an encounter, and so follows it through merges, corrections and undo. That
+of a stored encounter is written with it. Later ones wait in memory until `save`.
+"""
+
+import heapq
+import math
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from follower_ros.core.free_space import FreeSpace
+from follower_ros.core.place import Place, Vector, fuse
+from follower_ros.core.sighting import Sighting
+from follower_ros.recognition.memory import Memory
+from follower_ros.recognition.places.alignment import Agreement, Alignment
+from follower_ros.recognition.places.index import PlaceIndex
+from follower_ros.recognition.records import PlaceRecord
+
+WELL_MEASURED = 3
+
+_UNSTORED_KEPT = 3
+_RECORDS_PER_OBJECT = 16
+_MOST_UNSAVED = 1024
+_MOST_CAMERAS = 1024
+_CLOCK_TOLERANCE = 2.0
+_AFTER_A_STEP_BACK = 3600.0
+_JUST_AFTER = 1e-5
+_WIDEST_SEARCH = 1.0
+
+
+class Location(NamedTuple):
+    """Where an object was last seen."""
+
+    place: Place
+    gone_at: float | None
+    """When a camera looked there and it was not there, in seconds on the robot's clock."""
+    doubtful: bool
+    """Localisation has since jumped, or the map is another."""
+    time: float
+    """That of its latest record."""
+
+    @property
+    def gone(self) -> bool:
+        return self.gone_at is not None
+
+
+class Places:
+    def __init__(self, memory: Memory, clock: Callable[[], float]) -> None:
+        self.alignment = Alignment()
+        self._memory, self._clock = memory, clock
+        self._unsaved: dict[str, PlaceRecord] = {}
+        self._index = PlaceIndex()
+        self._latest = max((record.time for record in memory.places.values()), default=-math.inf)
+        self._offset = 0.0
+        self._epochs: dict[str, str] = {}
+        """Each camera's present one."""
+        self._views: dict[str, list[str]] = {}
+        """The encounters that each camera last had in view."""
+
+    def __bool__(self) -> bool:
+        return bool(self._unsaved or self._memory.places)
+
+    def of(self, object_id: str, without: str = "") -> Location | None:
+        """None if it has never been located. `without` is an encounter to leave out."""
+        records = [record for record in self.records_of(object_id) if record.id != without]
+        if not records:
+            return None
+        last = self._anchor(records)
+        there = [r.place for r in records if r.time <= last.time and self.same_spot(last, r)]
+        agreements = {self.alignment.between(e, last.place.epoch) for e in self._epochs.values()}
+        doubtful = Agreement.PARTED in agreements and Agreement.ALIGNED not in agreements
+        return Location(fuse(there), last.gone_at, doubtful and last.place.in_map, last.time)
+
+    def all(self) -> dict[str, Location]:
+        """By object."""
+        owners = {self.owner(record) for record in (self._memory.places | self._unsaved).values()}
+        return {i: location for i in sorted(owners - {""}) if (location := self.of(i))}
+
+    def latest(self, limit: int) -> list[str]:
+        """Of the objects that were located last, at most that many."""
+        records = (self._memory.places | self._unsaved).values()
+        last = heapq.nlargest(_RECORDS_PER_OBJECT * limit, records, key=lambda record: record.time)
+        return list(dict.fromkeys(filter(None, map(self.owner, last))))[:limit]
+
+    def around(self, frame_id: str, point: Vector, reach: float) -> list[str]:
+        """The objects that have ever been seen within that many metres."""
+        indexes = self._index, self._memory.place_index
+        found = self._records({i for index in indexes for i in index.near(frame_id, point, reach)})
+        near = (record for record in found if math.dist(record.place.position, point) <= reach)
+        return sorted(set(map(self.owner, near)) - {""})
+
+    def at(self, place: Place, without: str = "") -> dict[str, Location]:
+        """The objects that were last seen at a place, in whichever epoch."""
+        reach = min(2 * place.tolerance(place), _WIDEST_SEARCH)
+        return {
+            i: location
+            for i in self.around(place.frame_id, place.position, reach)
+            if (location := self.of(i, without)) and location.place.coincides(place)
+        }
+
+    def in_other_views(self, source: str) -> Iterable[PlaceRecord]:
+        """What all cameras but that one last had in view."""
+        return self._records(i for s, view in self._views.items() if s != source for i in view)
+
+    def last_record(self, object_id: str) -> PlaceRecord | None:
+        """The one that says where it is."""
+        records = self.records_of(object_id)
+        return self._anchor(records) if records else None
+
+    def record(self, encounter_id: str) -> PlaceRecord | None:
+        return self._unsaved.get(encounter_id) or self._memory.places.get(encounter_id)
+
+    def records_of(self, object_id: str) -> list[PlaceRecord]:
+        """The oldest first."""
+        memory = self._memory
+        if not self:
+            return []
+        ids = {*memory.members(object_id), *memory.places_under(object_id)}
+        ids.update(*map(self._index.under, (object_id, *memory.former_ids(object_id))))
+        own = (record for record in self._records(ids) if self.owner(record) == object_id)
+        return sorted(own, key=lambda record: (record.time, record.id))
+
+    def owner(self, record: PlaceRecord) -> str:
+        """A place goes wherever its encounter goes, and else wherever its object does."""
+        placement = self._memory.placements.get(record.id)
+        owner = placement.object_id if placement else self._memory.resolve(record.object_id)
+        return owner if owner in self._memory.objects else ""
+
+    def aligned(self, one: Place, other: Place) -> bool:
+        return one.in_map and self.alignment.root(one.epoch) == self.alignment.root(other.epoch)
+
+    def same_spot(self, one: PlaceRecord, other: PlaceRecord) -> bool:
+        alike = self.aligned(one.place, other.place) and one.place.coincides(other.place)
+        return one is other or (alike and other.gone_at is None)
+
+    def now(self) -> float:
+        """The robot's clock, carried on from the latest record if it has stepped back."""
+        if self._clock() + self._offset < self._latest - _CLOCK_TOLERANCE:
+            self._offset = self._latest + _AFTER_A_STEP_BACK - self._clock()
+        self._latest = max(self._latest + _JUST_AFTER, self._clock() + self._offset)
+        return self._latest
+
+    def note(self, encounter_id: str, object_id: str, place: Place | None, seen_at: float) -> None:
+        """Where an encounter's thing was at a time of the robot's clock, and what it now shows."""
+        if record := self._noted(encounter_id, object_id, place, seen_at):
+            self._hold(record)
+
+    def store(self, encounter_id: str, place: Place | None, seen_at: float) -> None:
+        """As `note`, inside the transaction that stores the encounter."""
+        object_id = self._memory.object_of(encounter_id)
+        if record := self._noted(encounter_id, object_id, place, seen_at):
+            self._memory.put(record)
+            self._release(encounter_id)
+            for surplus in self._surplus(object_id):
+                if surplus.id in self._memory.places:
+                    self._memory.remove(surplus)
+
+    def see(self, source: str, sightings: Sequence[Sighting], space: FreeSpace | None) -> None:
+        """Note where all is that a camera has in view."""
+        for sighting in sightings:
+            if sighting.encounter_id and sighting.place:
+                self.note(sighting.encounter_id, sighting.object_id, sighting.place, self._clock())
+        if space:
+            self._epochs[source] = space.epoch
+        self._views.pop(source, None)
+        self._views[source] = [sighting.encounter_id for sighting in sightings if sighting.place]
+        if len(self._views) > _MOST_CAMERAS:
+            oldest = next(iter(self._views))
+            del self._views[oldest]
+            self._epochs.pop(oldest, None)
+        if len(self._unsaved) > _MOST_UNSAVED:
+            self._trim_unsaved()
+
+    def mark_gone(self, object_id: str, place: Place) -> None:
+        for record in self.records_of(object_id):
+            if record.gone_at is None and record.place.coincides(place):
+                self._hold(replace(record, gone_at=self._clock()))
+
+    def vote(self, object_id: str, earlier: Place, present: Place) -> None:
+        """An object was known again by its looks alone, which says whether the map has held."""
+        if not (earlier.in_map and present.in_map and earlier.frame_id == present.frame_id):
+            return
+        in_place = earlier.coincides(present)
+        if joined := self.alignment.vote(present.epoch, earlier.epoch, object_id, in_place):
+            # Saved under one name, the two are still known to be aligned after a restart.
+            for record in (self._memory.places | self._unsaved).values():
+                if record.place.epoch == joined:
+                    self._hold(replace(record, place=self._rooted(record.place)))
+
+    def save(self) -> None:
+        """Write what was noted, in one transaction. If that fails, it is kept for the next time."""
+        memory = self._memory
+        with memory.transaction():
+            for record in self._unsaved.values():
+                if self.owner(record):
+                    memory.put(record)
+                elif record.id in memory.places:
+                    memory.remove(record)
+            for owner in {self.owner(record) for record in self._unsaved.values()} - {""}:
+                for record in self._surplus(owner):
+                    memory.remove(record)
+        self._unsaved, self._index = {}, PlaceIndex()
+
+    def clear(self, object_id: str | None) -> int:
+        """Erase the places of one object, or of all. Returns how many objects had one."""
+        memory = self._memory
+        everything = (memory.places | self._unsaved).values()
+        records = list(everything) if object_id is None else self.records_of(object_id)
+        owners = {self.owner(record) for record in records} - {""}
+        with memory.transaction():
+            for record in records:
+                if record.id in memory.places:
+                    memory.remove(record)
+        for record in records:
+            self._release(record.id)
+        return len(owners)
+
+    def _records(self, encounter_ids: Iterable[str]) -> Iterable[PlaceRecord]:
+        return filter(None, map(self.record, encounter_ids))
+
+    def _anchor(self, records: Sequence[PlaceRecord]) -> PlaceRecord:
+        """The latest. A glimpse that was never stored may be a mistake, and moves nothing."""
+        for record in reversed(records):
+            if record.place.measurements >= WELL_MEASURED or record.id in self._memory.placements:
+                if record.gone_at is None and record.place.in_map:
+                    return record
+                break
+        return records[-1]
+
+    def _noted(
+        self, encounter_id: str, object_id: str, place: Place | None, seen_at: float
+    ) -> PlaceRecord | None:
+        earlier = self.record(encounter_id)
+        time = self.now() - max(self._clock() - seen_at, 0)
+        if earlier and (place is None or time < earlier.time):
+            return replace(earlier, object_id=object_id)
+        if place is None:
+            return None
+        if earlier and object_id and earlier.place.coincides(place):
+            self.vote(object_id, earlier.place, place)
+        return PlaceRecord(encounter_id, object_id, time, self._rooted(place))
+
+    def _rooted(self, place: Place) -> Place:
+        return replace(place, epoch=self.alignment.root(place.epoch))
+
+    def _hold(self, record: PlaceRecord) -> None:
+        self._release(record.id)
+        self._unsaved[record.id] = record
+        self._index.replace(None, record)
+
+    def _release(self, encounter_id: str) -> None:
+        self._index.replace(self._unsaved.pop(encounter_id, None), None)
+
+    def _surplus(self, object_id: str) -> list[PlaceRecord]:
+        records = self.records_of(object_id)
+        unstored = [record for record in records if record.id not in self._memory.placements]
+        anchor = self._anchor(records)
+        return [record for record in unstored[:-_UNSTORED_KEPT] if record is not anchor]
+
+    def _trim_unsaved(self) -> None:
+        """Where nothing saves, as on a full disk, only what says where an object is stays."""
+        owners = {record.id: self.owner(record) for record in self._unsaved.values()}
+        surplus = [r.id for owner in set(owners.values()) - {""} for r in self._surplus(owner)]
+        for encounter_id in (*surplus, *(i for i, owner in owners.items() if not owner)):
+            self._release(encounter_id)

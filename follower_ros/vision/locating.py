@@ -1,0 +1,158 @@
+"""From a box and a depth image to the centre and size of the thing that the box outlines.
+
+A box also holds the table behind the thing, and perhaps a bottle before it. Both go on outside
+the box, and that is how they are told from the thing.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from follower_ros.core.camera import CameraModel
+from follower_ros.core.encounter import Box
+from follower_ros.core.free_space import depth_noise
+from follower_ros.core.observation import Depth
+from follower_ros.core.place import Place, Vector
+from follower_ros.core.pose import Points, Pose
+
+Mask = NDArray[np.bool_]
+
+_SAMPLES = 36
+"""Along each side of the box and its surround."""
+_SURROUND = 1.5
+_FEWEST_POINTS = 12
+_LEAST_MEASURED = 0.2
+"""Of the box. Glass and black plastic leave holes, and what remains is then the background."""
+_PLANE_TRIALS = 48
+_LEAST_PLANE = 0.25
+"""Of the surround."""
+_STANDS_OUT = 0.12
+"""With less of the box before the plane, the thing lies flat on it."""
+_THICKNESS = 0.35
+"""From the visible surface to the centre, in widths: between a ball's 1/3 and a cube's 1/2."""
+_LAYERS = 16
+_SLAB = 0.35
+"""Half a layer's thickness, in widths of the box."""
+_LEAST_SIZE = 0.01
+
+_ACROSS = np.linspace(-_SURROUND, _SURROUND, _SAMPLES)
+_GRID = np.stack(np.meshgrid(_ACROSS, _ACROSS), axis=-1).reshape(-1, 2)
+"""The box runs from -1 to 1."""
+_TRIALS = np.random.default_rng(0).random((_PLANE_TRIALS, 3))
+
+
+class _Samples(NamedTuple):
+    points: Points
+    """In the camera's frame."""
+    grid: Points
+    inside: Mask
+    weights: Points
+    """Highest in the middle of the box, and 0 around it."""
+
+
+class _Plane(NamedTuple):
+    normal: Points
+    """Towards the camera."""
+    offset: float
+
+    def height(self, points: Points) -> Points:
+        return np.asarray(points @ self.normal + self.offset)
+
+
+def locate(box: Box, depth: Depth, camera: CameraModel, pose: Pose) -> Place | None:
+    """The place in the pose's frame. None if too little of the thing was measured."""
+    middle = np.array([box.x + (box.width - 1) / 2, box.y + (box.height - 1) / 2])
+    half = np.array([box.width, box.height]) / 2
+    samples = _sample(middle, half, depth, camera)
+    if samples is None:
+        return None
+    ray, *edges = camera.rays(middle + half * [(0, 0), (-1, 0), (1, 0), (0, -1), (0, 1)])
+    narrow, wide = sorted(float(np.linalg.norm(edges[i] - edges[i + 1])) for i in (0, 2))
+
+    background = _background(samples)
+    raised = np.ones_like(samples.inside)
+    if background:
+        raised = background.height(samples.points) > depth_noise(samples.points[:, 2])
+    own, fit = _layer(samples, raised, wide)
+    if background and fit < _STANDS_OUT:
+        level = np.abs(background.height(samples.points)) <= depth_noise(samples.points[:, 2])
+        if _coverage(samples, level & samples.inside) > _coverage(samples, own):
+            own = level & samples.inside
+    if own.sum() < _FEWEST_POINTS:
+        return None
+
+    points = samples.points[own]
+    surface = float(np.median(points[:, 2]))
+    behind = _THICKNESS * narrow * surface
+    if background and (slope := float(ray @ background.normal)) < 0:
+        # The thing ends where the plane begins, so its centre is at most half way there.
+        behind = min(behind, max(-background.offset / slope - surface, 0) / 2)
+    centre = pose.apply(ray * (surface + behind))
+    size = 2 * np.percentile(np.abs(pose.apply(points) - centre), 95, axis=0)
+    return Place(
+        pose.frame_id,
+        Vector(*centre.tolist()),
+        Vector(*np.maximum(size, _LEAST_SIZE).tolist()),
+        Vector(*pose.translation),
+    )
+
+
+def _sample(middle: Points, half: Points, depth: Depth, camera: CameraModel) -> _Samples | None:
+    pixels = (middle + _GRID * half).round().astype(int)
+    shown = ((pixels >= 0) & (pixels < depth.shape[::-1])).all(axis=1)
+    pixels, grid = pixels[shown], _GRID[shown]
+    z, inside = depth[pixels[:, 1], pixels[:, 0]], np.abs(grid).max(axis=1) <= 1
+    weights = inside * np.exp(-(grid**2).sum(axis=1))
+    known = np.isfinite(z) & (z > 0)
+    if weights[known].sum() <= _LEAST_MEASURED * weights.sum():
+        return None
+    points = camera.rays(pixels[known]) * z[known, None]
+    return _Samples(points, grid[known], inside[known], weights[known] / weights.sum())
+
+
+def _background(samples: _Samples) -> _Plane | None:
+    """The table or wall around the box, by RANSAC. It hides nothing of what is in the box."""
+    around = samples.points[~samples.inside]
+    if len(around) < _FEWEST_POINTS:
+        return None
+    a, b, c = around[(_TRIALS * len(around)).astype(int)].transpose(1, 0, 2)
+    normals = np.cross(b - a, c - a)
+    lengths = np.linalg.norm(normals, axis=1, keepdims=True)
+    normals /= np.where(lengths > 0, lengths, np.nan)
+    on_plane = np.abs(around @ normals.T - (a * normals).sum(axis=1)) < depth_noise(around[:, 2:])
+    members = around[on_plane[:, on_plane.sum(axis=0).argmax()]]
+    if len(members) < max(_LEAST_PLANE * len(around), _FEWEST_POINTS):
+        return None
+    mean = members.mean(axis=0)
+    normal = np.linalg.eigh(np.cov(members.T))[1][:, 0]
+    normal = -normal if normal @ mean > 0 else normal
+    plane = _Plane(normal, float(-normal @ mean))
+    beyond = plane.height(samples.points) < -3 * depth_noise(samples.points[:, 2])
+    return plane if samples.weights[beyond].sum() < samples.weights.sum() / 2 else None
+
+
+def _layer(samples: _Samples, raised: Mask, width: float) -> tuple[Mask, float]:
+    """The slab of depth, as thick as the box is wide, that fills the box best and stays in it.
+
+    Also how well it does so, from 0 to 1.
+    """
+    z = samples.points[:, 2]
+    ordered = np.sort(z[raised & samples.inside])
+    if not ordered.size:
+        return np.zeros_like(raised), 0.0
+    levels = ordered[np.linspace(0, ordered.size - 1, _LAYERS).astype(int), None]
+    off = np.abs(z - levels) / (_SLAB * width * levels + depth_noise(levels))
+    within = raised & (off < 1) & samples.inside
+    # An upright thing that is seen from above leaves its slab as it leaves the box.
+    inner, outer = within.sum(axis=1), (raised & (off < 2) & ~samples.inside).sum(axis=1)
+    fits = _coverage(samples, within) * (inner / (inner + outer)) ** 2
+    return within[fits.argmax()], float(fits.max())
+
+
+def _coverage(samples: _Samples, masks: Mask) -> Points:
+    """From 0 to 1: the share of the box, discounted unless it reaches the box's sides."""
+    inside = masks[..., samples.inside]
+    spans = [np.ptp(inside * along, axis=-1) / 2 for along in samples.grid[samples.inside].T]
+    reach = np.maximum(*spans) * np.sqrt(np.minimum(*spans))
+    return np.asarray((inside @ samples.weights[samples.inside]) * reach)
