@@ -50,14 +50,14 @@ def measure_classes(dimensions: int, classes: int = 200) -> dict[str, float]:
 def _filled(dimensions: int, classes: int, size: int) -> Restructurer:
     core, rng = Restructurer(ClassSettings(splits="never")), np.random.default_rng(0)
     summaries: list[ObjectSummary] = []
-    with core.ledger.transaction():
+    with core.taxonomy.transaction():
         for index in range(classes):
-            record = core.tree.add(f"class {index}")
+            record = core.taxonomy.add(f"class {index}")
             centre = rng.standard_normal(dimensions, np.float32)
             for vector in centre + rng.standard_normal((size, dimensions), np.float32):
                 number = len(summaries)
                 summaries.append(ObjectSummary(derived_id(number), vector, number=number))
-                core.ledger.put(Member(summaries[-1].id, record.id))
+                core.taxonomy.put(Member(summaries[-1].id, record.id))
     core.classifier.rebuild(summaries, None)
     return core
 

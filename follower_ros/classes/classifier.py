@@ -5,55 +5,38 @@ from dataclasses import replace
 import numpy as np
 
 from follower_ros.classes import equations
+from follower_ros.classes.clustering import ClassVectors, Labels
 from follower_ros.classes.equations import Floats
-from follower_ros.classes.groups import ClassVectors, Labels
 from follower_ros.classes.head import Head
-from follower_ros.classes.ledger import Ledger
 from follower_ros.classes.records import Member
 from follower_ros.classes.statistics import Statistics
 from follower_ros.classes.summary import ObjectSummary
-from follower_ros.classes.tree import ROOT_NAME, Tree
-from follower_ros.core.identity import match_id, name_key
+from follower_ros.classes.taxonomy import ROOT_NAME, Taxonomy
 
 
 class Classifier:
-    """The statistics follow the ledger's members, for every object whose summary is at hand."""
+    """The statistics follow the taxonomy's members, for every object whose summary is at hand."""
 
-    def __init__(self, ledger: Ledger, tree: Tree, head: Head | None) -> None:
+    def __init__(self, taxonomy: Taxonomy, head: Head | None) -> None:
         self.head = head
         self.objects: dict[str, ObjectSummary] = {}
         self.statistics: dict[str, Statistics] = {}
         """Of the classes that hold an object."""
         self.changed: dict[str, None] = {}
         """The classes whose statistics changed since a trigger looked, the earliest first."""
-        self._ledger, self._tree = ledger, tree
+        self._taxonomy = taxonomy
         self._counted_in: dict[str, str] = {}
-        self._heirs: dict[str, str] = {}
-        ledger.on_member = self._recount
+        taxonomy.on_member = self._recount
 
     def know(self, summary: ObjectSummary) -> bool:
         """Take in an object as it is now, in the class that it had. True if its vector is new."""
         before = self.objects.pop(summary.id, None)
-        if summary.merged_into:
-            self._heirs[summary.id] = summary.merged_into
         if summary.vector is not None:
             self.objects[summary.id] = summary
             if before and np.array_equal(np.asarray(before.vector), summary.vector):
                 return False
         self._recount(summary.id)
         return True
-
-    def find(self, text: str) -> ObjectSummary:
-        """The object that a person means by a name or an id, which may be a merged one's."""
-        key = name_key(text)
-        for summary in self.objects.values():
-            if summary.name and name_key(summary.name) == key:
-                return summary
-        object_id = match_id(text, {*self.objects, *self._heirs}, "object")
-        for _ in self._heirs:
-            if object_id not in self.objects:
-                object_id = self._heirs.get(object_id, object_id)
-        return self.objects[match_id(object_id, self.objects, "object")]
 
     def rebuild(self, summaries: list[ObjectSummary], head: Head | None) -> None:
         """Start the statistics again from these objects, in the space of this head."""
@@ -66,8 +49,10 @@ class Classifier:
 
     def nearest(self, vector: Floats, within: str = "", object_id: str = "") -> tuple[str, float]:
         """Eq. 30: a leaf at or below `within`, and the distance. Empty if none has a mean."""
-        leaves = self._tree.leaves()
-        ids = sorted(i for i in self.statistics if i in leaves and self._tree.is_within(i, within))
+        leaves = self._taxonomy.leaves
+        ids = sorted(
+            i for i in self.statistics if i in leaves and self._taxonomy.is_within(i, within)
+        )
         if not ids:
             return "", float("nan")
         means = np.array([self.statistics[i].mean_without(object_id) for i in ids])
@@ -94,17 +79,17 @@ class Classifier:
     def place(self, member: Member, within: str = "") -> None:
         """Inside a transaction, put an object in the nearest leaf that its pin allows."""
         within = within or member.pinned
-        if within in self._tree.leaves():
+        if within in self._taxonomy.leaves:
             leaf = within
         else:
             leaf = self.nearest(self._vector(member.id), within, member.id)[0] or self._rest(within)
-        self._ledger.put(replace(member, class_id=leaf))
+        self._taxonomy.put(replace(member, class_id=leaf))
 
     def settle(self) -> None:
-        """Inside a transaction, move down the objects whose class is no longer a leaf."""
-        for class_id in sorted(self.statistics.keys() - self._tree.leaves()):
+        """Inside a transaction, place the objects whose class is gone or no longer a leaf."""
+        for class_id in sorted(self.statistics.keys() - self._taxonomy.leaves):
             for object_id in self.members(class_id):
-                self.place(self._ledger.members[object_id], class_id)
+                self.place(self._taxonomy.members[object_id], class_id)
 
     def members(self, class_id: str) -> list[str]:
         """The objects of a class, in the order in which they were first seen."""
@@ -131,11 +116,11 @@ class Classifier:
 
     def _rest(self, within: str) -> str:
         """The leaf for objects that no mean can claim yet."""
-        wanted = f"other {self._ledger.classes[within].name}" if within else ROOT_NAME
-        known = self._tree.named(wanted)
-        if known and known.parent_id == within and known.id in self._tree.leaves():
+        wanted = f"other {self._taxonomy.classes[within].name}" if within else ROOT_NAME
+        known = self._taxonomy.named(wanted)
+        if known and known.parent_id == within and known.id in self._taxonomy.leaves:
             return known.id
-        return self._tree.add(self._tree.free_name(wanted), within).id
+        return self._taxonomy.add(self._taxonomy.free_name(wanted), within).id
 
     def _vector(self, object_id: str) -> Floats:
         block = self.objects[object_id].vector
@@ -144,7 +129,7 @@ class Classifier:
 
     def _recount(self, object_id: str) -> None:
         was = self._counted_in.get(object_id)
-        member = self._ledger.members.get(object_id)
+        member = self._taxonomy.members.get(object_id)
         now = member.class_id if member and object_id in self.objects else None
         if was is not None and was != now:
             del self._counted_in[object_id]

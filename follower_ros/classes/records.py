@@ -8,6 +8,8 @@ APPLIED = "applied"
 REFUSED = "refused"
 UNDONE = "undone"
 
+_KEPT_POINTS = 64
+
 
 @dataclass(frozen=True)
 class ClassRecord:
@@ -16,6 +18,33 @@ class ClassRecord:
     parent_id: str = ""
     number: int = 0
     """Rises with the order in which classes were made."""
+    made_up: bool = False
+    """The robot chose the name, as in "things 1"."""
+    from_lesson: bool = False
+    """It was made by a lesson, and goes when no lesson that named it stands."""
+    planted: bool = False
+    """The starting tree has named it."""
+
+
+@dataclass(frozen=True)
+class FormerName:
+    """A class name that the operator did away with, so that no file brings it back."""
+
+    id: str
+    """A hash of the name."""
+    class_id: str
+    """The class that had it, which exists if it was only renamed."""
+    planted: bool = False
+
+
+class Label(NamedTuple):
+    """One time that the operator gave an object a class."""
+
+    class_id: str
+    number: int
+    """The later label has the higher."""
+    lesson: int | None = None
+    """Recognition's number for the lesson that gave it. None if it was assigned."""
 
 
 @dataclass(frozen=True)
@@ -23,12 +52,21 @@ class Member:
     """The class of an object. Its id is the object's."""
 
     id: str
-    class_id: str
-    """A leaf. Anything else lasts only until the object's vector is at hand to choose one."""
+    class_id: str = ""
+    """A leaf. Empty while the object is ignored or merged, or until its vector is at hand."""
     pinned: str = ""
-    """The class that the operator gave. The object stays in it, or below it once it is split."""
+    """The class of its latest label. The object stays in it, or below it once it is split."""
     taught: str = ""
-    """The class name last seen in recognition's log, so that it is applied once."""
+    lesson: int = 0
+    """With `taught`, the lesson last seen in recognition's log, so that it is applied once."""
+    labels: tuple[Label, ...] = ()
+    """Those given under this id, the oldest first. An undo uncovers the one before."""
+    unlabelled: str = ""
+    """Where it goes back to when it has no label left, or is no longer ignored or merged."""
+
+    @property
+    def number(self) -> int:
+        return self.labels[-1].number if self.labels else 0
 
 
 class Variability(NamedTuple):
@@ -48,7 +86,16 @@ class History:
     """How a class developed, the oldest first. Its id is the class's."""
 
     id: str
-    points: tuple[Variability, ...]
+    points: tuple[Variability, ...] = ()
+
+    def extended(self, point: Variability) -> "History":
+        """While the count stands still, the last point moves. Old ones thin out, but the first."""
+        points = self.points
+        if len(points) > 1 and points[-1].objects == points[-2].objects == point.objects:
+            points = points[:-1]
+        if len(points) >= _KEPT_POINTS:
+            points = points[: _KEPT_POINTS // 2 : 2] + points[_KEPT_POINTS // 2 :]
+        return History(self.id, (*points, point))
 
 
 class Part(NamedTuple):
@@ -58,6 +105,7 @@ class Part(NamedTuple):
     name: str
     object_ids: tuple[str, ...]
     """The most typical first."""
+    made_up: bool = False
 
 
 @dataclass(frozen=True)
@@ -85,7 +133,7 @@ class Operation:
     id: str
     number: int
     description: str
-    classes: tuple[tuple[ClassRecord | None, ClassRecord], ...]
+    classes: tuple[tuple[ClassRecord | None, ClassRecord | None], ...]
     members: tuple[tuple[Member, Member], ...]
     undone: bool = False
 
@@ -98,6 +146,8 @@ class LogPosition:
     store_id: str = ""
     fingerprint: str = ""
     change: int = 0
+    fresh_start: int = 0
+    """The latest time that everything was forgotten, as far as classes have heard."""
 
 
-Row = ClassRecord | Member | History | SplitRecord | Operation | LogPosition
+Row = ClassRecord | FormerName | Member | History | SplitRecord | Operation | LogPosition

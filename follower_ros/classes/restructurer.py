@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
-from follower_ros.classes import groups, operations
+import numpy as np
+
+from follower_ros.classes import clustering
 from follower_ros.classes.classifier import Classifier
-from follower_ros.classes.following import take_change
 from follower_ros.classes.head import Head, read_head
-from follower_ros.classes.ledger import Ledger
-from follower_ros.classes.monitor import measure
+from follower_ros.classes.labels import Labels
 from follower_ros.classes.records import (
     APPLIED,
     PROPOSED,
@@ -22,14 +22,20 @@ from follower_ros.classes.records import (
 )
 from follower_ros.classes.settings import ClassSettings
 from follower_ros.classes.splits import ACCEPT, CANT_TELL, REFUSE, Splits
+from follower_ros.classes.statistics import Statistics
 from follower_ros.classes.summary import ObjectSummary
-from follower_ros.classes.tree import ROOT_NAME, Tree
+from follower_ros.classes.taxonomy import ROOT_NAME, Taxonomy
 from follower_ros.classes.tree_file import plant, read_tree
+from follower_ros.classes.triggers import Assessment, assess
+from follower_ros.classes.undo import record_operation, undo
 from follower_ros.core.identity import clean_name, match_id, name_key, short
+from follower_ros.core.text import count
 from follower_ros.core.transactions import Journal
 from follower_ros.errors import Conflict, InvalidInput, Unavailable
 
 Changes = Sequence[tuple[int, ObjectSummary]]
+
+_CLOCK_TOLERANCE = 2.0
 
 
 @dataclass
@@ -40,6 +46,8 @@ class ClassUpdate:
     """Each split at each step that it took."""
     measured: list[tuple[str, Variability]] = field(default_factory=list)
     """By class id."""
+    afresh: bool = False
+    """Everything from before was erased."""
 
 
 class Restructurer:
@@ -52,21 +60,19 @@ class Restructurer:
         clock: Callable[[], float] = time.time,
     ) -> None:
         self.settings = settings
-        self.ledger = Ledger(journal)
-        self.tree = Tree(self.ledger)
-        self.classifier = Classifier(self.ledger, self.tree, read_head(settings.head))
-        self.splits = Splits(self.ledger, self.tree, self.classifier)
+        self.taxonomy = Taxonomy(journal)
+        self.classifier = Classifier(self.taxonomy, read_head(settings.head))
+        self.labels = Labels(self.taxonomy, self.classifier)
+        self.splits = Splits(self.taxonomy, self.classifier)
         self.restored = False
         """Whether the whole log was read, without which classes have no statistics."""
         self._clock = clock
         self._moved: set[str] = set()  # A page that could not be written comes again.
         self._held_back: dict[str, None] = {}  # Classes that fired while too many were open.
         self._paused: dict[str, None] = {}  # Classes that fired too soon after their last split.
-        with self.ledger.transaction():
-            if settings.tree:
-                plant(self.ledger, self.tree, read_tree(settings.tree))
-            if not self.ledger.classes:
-                self.tree.add(ROOT_NAME)
+        self._starting_tree = read_tree(settings.tree) if settings.tree else []
+        with self.taxonomy.transaction():
+            self._plant()
 
     def configure(self, settings: ClassSettings) -> None:
         """Take other settings. Another head rebuilds the statistics, and keeps every class."""
@@ -79,36 +85,42 @@ class Restructurer:
     def fitting_head(self, name: str) -> Head | None:
         head = read_head(name)
         if head and self.restored:
-            head.check_fits(self.ledger.position.fingerprint)
+            head.check_fits(self.taxonomy.position.fingerprint)
         return head
 
-    def restore(self, changes: Changes, store_id: str = "", fingerprint: str = "") -> ClassUpdate:
+    def restore(
+        self, changes: Changes, store_id: str = "", fingerprint: str = "", fresh_start: int = 0
+    ) -> ClassUpdate:
         """Take the whole log. Objects keep their classes, unless they changed meanwhile."""
         if self.classifier.head:
             self.classifier.head.check_fits(fingerprint)
         self.restored = False
-        self.classifier.rebuild([summary for _, summary in changes], self.classifier.head)
-        position = self.ledger.position
+        taxonomy, summaries = self.taxonomy, [summary for _, summary in changes]
+        self.classifier.rebuild(summaries, self.classifier.head)
+        self.labels = Labels(taxonomy, self.classifier)
+        self.labels.note_merges(summaries)
+        position = taxonomy.position
         same_log = (position.store_id, position.fingerprint) == (store_id, fingerprint)
-        latest = max((number for number, _ in changes), default=0)
+        moved = {s.id for number, s in changes if same_log and number > position.change}
+        latest = max([fresh_start, *(number for number, _ in changes)])
         with self._change() as update:
-            self.classifier.settle()
-            for number, summary in changes:
-                self._take(summary, seen_anew=same_log and number > position.change)
-            self.ledger.put(LogPosition(store_id=store_id, fingerprint=fingerprint, change=latest))
+            update.afresh = taxonomy.is_stale(store_id, fresh_start)
+            taxonomy.start_afresh(store_id, fresh_start)
+            self._plant()
+            self.labels.follow(summaries, moved)
+            taxonomy.put(LogPosition(LogPosition.id, store_id, fingerprint, latest, fresh_start))
         self.restored = True
         return update
 
     def follow(self, changes: Changes) -> ClassUpdate:
-        """Take the next page of the log, and commit the position in it along with what it did."""
-        self._moved |= {summary.id for _, summary in changes if self.classifier.know(summary)}
-        position = self.ledger.position
+        """Take what the log has gained, and commit the position in it along with what it did."""
+        summaries = [summary for _, summary in changes]
+        self._moved |= {summary.id for summary in summaries if self.classifier.know(summary)}
+        self._moved |= self.labels.note_merges(summaries)
         with self._change() as update:
-            for number, summary in changes:
-                self._take(summary, seen_anew=summary.id in self._moved)
-                position = replace(position, change=number)
-            self.classifier.settle()
-            self.ledger.put(position)
+            self.labels.follow(summaries, self._moved)
+            if changes:
+                self.taxonomy.put(replace(self.taxonomy.position, change=changes[-1][0]))
         self._moved.clear()
         return update
 
@@ -119,16 +131,21 @@ class Restructurer:
             return ClassUpdate()
         class_id = next(iter(changed))
         with self._change() as update:
-            if class_id in self.tree.leaves():
+            if class_id in self.taxonomy.leaves:
                 self._check(class_id)
             elif waiting := self.splits.open_for(class_id):
                 self.splits.close(waiting, "The class has been given other parts.", self._clock())
         del changed[class_id]
         return update
 
-    def answer(self, question_id: str, verdict: str, names: Sequence[str] = ()) -> ClassUpdate:
-        """Apply the first answer to a proposal. The same one again is fine; another is refused."""
-        split = self.ledger.splits[match_id(question_id, self.ledger.splits, "open question")]
+    def answer(
+        self, question_id: str, verdict: str, names: Sequence[str] = (), shown: Sequence[str] = ()
+    ) -> ClassUpdate:
+        """Apply the first answer to a proposal. The same one again is fine; another is refused.
+
+        `shown` are the pictures that the operator saw. Without them, it is taken as it is now.
+        """
+        split = self.taxonomy.splits[match_id(question_id, self.taxonomy.splits, "open question")]
         if verdict not in (ACCEPT, REFUSE, CANT_TELL):
             raise InvalidInput(f"A split is answered with {ACCEPT}, {REFUSE} or {CANT_TELL}.")
         if split.state != PROPOSED:
@@ -137,20 +154,36 @@ class Restructurer:
             raise Conflict("That question has expired.")
         if verdict == ACCEPT:
             with self._operation() as update:
+                if shown and not self.splits.was_shown(split, shown):
+                    raise Conflict("The class has changed since that was shown. Look at it again.")
                 self._apply(update, split, names, "The operator accepted it.", verdict)
             return update
         with self._change() as update:
             said = "refused it" if verdict == REFUSE else "could not tell"
             self.splits.close(split, f"The operator {said}.", self._clock(), verdict)
-            update.message = f'Class "{self.ledger.classes[split.class_id].name}" stays whole.'
+            update.message = f'Class "{self.taxonomy.classes[split.class_id].name}" stays whole.'
         return update
 
     def expire(self) -> ClassUpdate:
+        """Close the proposals whose time is up, on a clock that may have stepped back."""
+        now = self._clock()
         with self._change() as update:
-            for split in self.splits.open():
-                if split.expires <= self._clock():
-                    self.splits.close(split, "No answer came in time.", split.expires)
+            for split in self.due():
+                asked = split.variability.stamp
+                lifetime = split.expires - asked
+                if split.expires <= now or asked - now > lifetime:
+                    self.splits.close(split, "No answer came in time.", min(split.expires, now))
+                else:
+                    variability = split.variability._replace(stamp=now)
+                    self.taxonomy.put(
+                        replace(split, variability=variability, expires=now + lifetime)
+                    )
         return update
+
+    def due(self) -> list[SplitRecord]:
+        """The open proposals whose lifetime does not hold the present."""
+        now, waiting = self._clock(), self.splits.open()
+        return [s for s in waiting if not s.variability.stamp - _CLOCK_TOLERANCE <= now < s.expires]
 
     def wake(self) -> bool:
         """Have the classes whose pause is over checked again. True if there was one."""
@@ -163,13 +196,13 @@ class Restructurer:
     def split(self, class_name: str, parts: int, apply: bool, names: Sequence[str]) -> ClassUpdate:
         """Look for sub-groups whatever the trigger says. With no `parts`, as many as `names`."""
         with self._operation() as update:
-            record = self.tree.find_leaf(class_name)
-            labels = groups.partition(self.classifier.samples(record.id), parts or len(names))
+            record = self.taxonomy.find_leaf(class_name)
+            labels = clustering.partition(self.classifier.samples(record.id), parts or len(names))
             now = self._clock()
             if waiting := self.splits.open_for(record.id):
                 self.splits.close(waiting, "The operator asked for another.", now)
             found = self.classifier.grouped(record.id, labels)
-            variability, _ = measure(self.ledger, self.classifier, record.id, self.settings, now)
+            variability, _ = self._measure(record.id)
             split = self._propose(record.id, found, names, "The operator asked.", variability)
             update.message = f'Proposed to split "{record.name}" in {len(found)}.'
             if apply:
@@ -178,38 +211,57 @@ class Restructurer:
 
     def assign(self, target: str, class_name: str) -> ClassUpdate:
         with self._operation() as update:
-            summary = self.classifier.find(target)
-            member = self.ledger.members[summary.id]
-            record = operations.pin(self.tree, self.classifier, member, class_name)
+            summary = self.labels.find(target)
+            record = self.labels.assign(summary.id, clean_name(class_name))
             label = f'"{summary.name}"' if summary.name else f"Object {short(summary.id)}"
             update.message = f'{label} is in class "{record.name}".'
             # What is kept names no object, so that a forgotten name leaves no trace here.
             described = f'Put object {short(summary.id)} in class "{record.name}".'
-            update.operation_id = operations.record_operation(self.ledger, described)
+            update.operation_id = record_operation(self.taxonomy, described)
         return update
 
     def rename(self, target: str, name: str) -> ClassUpdate:
-        record, name = self.tree.find(target), clean_name(name)
+        record, name = self.taxonomy.find(target), clean_name(name)
         with self._change() as update:
-            operations.rename(self.ledger, self.tree, record, name)
+            if name != record.name:
+                self.taxonomy.rename(record, name)
             update.message = f'Renamed class "{record.name}" to "{name}".'
-            update.operation_id = operations.record_operation(self.ledger, update.message)
+            update.operation_id = record_operation(self.taxonomy, update.message)
+        return update
+
+    def delete(self, target: str) -> ClassUpdate:
+        """Remove a class that holds no object, and the classes below it."""
+        taxonomy = self.taxonomy
+        with self._operation() as update:
+            record = taxonomy.find(target)
+            below = [c for c in taxonomy.ordered() if taxonomy.is_within(c.id, record.id)]
+            if held := sum(len(self.classifier.statistics.get(c.id, ())) for c in below):
+                raise Conflict(
+                    f'Class "{record.name}" holds {count(held, "object")}. Only an empty class can'
+                    " be deleted, so assign what it holds to another first."
+                )
+            for one in reversed(below):
+                taxonomy.dissolve(one)
+            self.labels.apply([m.id for m in taxonomy.labelled_with({c.id for c in below})])
+            update.message = f'Deleted class "{record.name}".'
+            update.operation_id = record_operation(taxonomy, update.message)
         return update
 
     def undo(self, operation_id: str) -> ClassUpdate:
         with self._operation() as update:
-            now = self._clock()
-            undone = operations.undo(self.ledger, self.tree, self.classifier, operation_id, now)
-            update.message = f"Undone: {undone.description}"
+            operation = undo(self.taxonomy, self.labels, operation_id, self._clock())
+            self.classifier.settle()
+            said = "That was already undone" if operation.undone else "Undone"
+            update.message = f"{said}: {operation.description}"
         return update
 
     @contextmanager
     def _change(self) -> Iterator[ClassUpdate]:
         update = ClassUpdate()
-        with self.ledger.transaction():
+        with self.taxonomy.transaction():
             yield update
-            for _, row in self.ledger.edits:
-                if isinstance(row, SplitRecord):
+            for before, row in self.taxonomy.edits:
+                if isinstance(row, SplitRecord) and row.state != getattr(before, "state", ""):
                     update.events.append(row)
                 elif isinstance(row, History):
                     update.measured.append((row.id, row.points[-1]))
@@ -224,14 +276,33 @@ class Restructurer:
         with self._change() as update:
             yield update
 
-    def _take(self, summary: ObjectSummary, seen_anew: bool) -> None:
-        take_change(self.ledger, self.tree, self.classifier, summary, seen_anew)
+    def _plant(self) -> None:
+        plant(self.taxonomy, self._starting_tree)
+        if not self.taxonomy.classes:
+            self.taxonomy.add(ROOT_NAME)
+
+    def _measure(self, class_id: str) -> tuple[Variability, Assessment]:
+        """The paper's V and T. The class's history gains the point."""
+        statistics = self.classifier.statistics.get(class_id, Statistics())
+        diagonal, eigenvalue, spread = statistics.variability()
+        found = assess(self.classifier.samples(class_id), eigenvalue, self.settings)
+        point = Variability(
+            self._clock(),
+            len(statistics),
+            diagonal,
+            eigenvalue,
+            spread,
+            found.score,
+            found.threshold,
+        )
+        history = self.taxonomy.histories.get(class_id, History(class_id))
+        if not history.points or not np.allclose(history.points[-1][1:], point[1:]):
+            self.taxonomy.put(history.extended(point))
+        return point, found
 
     def _check(self, class_id: str) -> None:
         splits, settings = self.splits, self.settings
-        variability, assessment = measure(
-            self.ledger, self.classifier, class_id, settings, self._clock()
-        )
+        variability, assessment = self._measure(class_id)
         waiting = splits.open_for(class_id)
         if waiting and not all(splits.remaining(waiting, part) for part in waiting.parts):
             splits.close(waiting, "One of its parts has no object left.", self._clock())
@@ -244,7 +315,7 @@ class Restructurer:
             self._held_back[class_id] = None
             return
         found = self.classifier.grouped(class_id, assessment.labels)
-        if splits.is_news(class_id, found) and self.tree.has_room(len(found)):
+        if splits.is_news(class_id, found) and self.taxonomy.has_room(len(found)):
             split = self._propose(class_id, found, (), assessment.reason, variability)
             if settings.splits == "auto":
                 splits.apply(split, (), "Splits are set to go ahead without asking.")
@@ -272,7 +343,7 @@ class Restructurer:
         verdict: str = "",
     ) -> None:
         self.splits.apply(split, names, reason, verdict)
-        update.message = self.ledger.operations[split.id].description
+        update.message = self.taxonomy.operations[split.id].description
         update.operation_id = split.id
 
 

@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from follower_ros.classes.classifier import Classifier
-from follower_ros.classes.groups import MIN_GROUP
-from follower_ros.classes.ledger import Ledger
-from follower_ros.classes.operations import record_operation
+from follower_ros.classes.clustering import MIN_GROUP, pairwise
+from follower_ros.classes.labels import labelled
 from follower_ros.classes.records import APPLIED, PROPOSED, REFUSED, Part, SplitRecord, Variability
-from follower_ros.classes.tree import Tree
+from follower_ros.classes.taxonomy import Taxonomy
+from follower_ros.classes.undo import record_operation
 from follower_ros.core.identity import clean_name, derived_id, name_key
 from follower_ros.errors import Conflict, InvalidInput
 
@@ -22,11 +24,11 @@ _KEPT_PER_CLASS = 8
 class Splits:
     """Every method that changes something is called inside a transaction."""
 
-    def __init__(self, ledger: Ledger, tree: Tree, classifier: Classifier) -> None:
-        self._ledger, self._tree, self._classifier = ledger, tree, classifier
+    def __init__(self, taxonomy: Taxonomy, classifier: Classifier) -> None:
+        self._taxonomy, self._classifier = taxonomy, classifier
 
     def open(self) -> list[SplitRecord]:
-        waiting = (split for split in self._ledger.splits.values() if split.state == PROPOSED)
+        waiting = (split for split in self._taxonomy.splits.values() if split.state == PROPOSED)
         return sorted(waiting, key=lambda split: split.number)
 
     def open_for(self, class_id: str) -> SplitRecord | None:
@@ -36,6 +38,27 @@ class Splits:
         """The objects of a proposed part that are still in the class."""
         statistics = self._classifier.statistics.get(split.class_id)
         return [i for i in part.object_ids if statistics and i in statistics.samples]
+
+    def parts_now(self, split: SplitRecord) -> tuple[Part, ...]:
+        """Where every member would go. One that came after the proposal joins the nearest part."""
+        groups = [self.remaining(split, part) for part in split.parts]
+        proposed = {i for group in groups for i in group}
+        late = [i for i in self._classifier.members(split.class_id) if i not in proposed]
+        if late and proposed:
+            samples = self._classifier.statistics[split.class_id].samples
+            filled = [group for group in groups if group]
+            means = np.array([np.mean([samples[i] for i in group], axis=0) for group in filled])
+            nearest = pairwise(np.array([samples[i] for i in late]), means).argmin(axis=1)
+            for object_id, at in zip(late, nearest, strict=True):
+                filled[at].append(object_id)
+        pairs = zip(split.parts, groups, strict=True)
+        return tuple(part._replace(object_ids=tuple(group)) for part, group in pairs)
+
+    def was_shown(self, split: SplitRecord, shown: Sequence[str]) -> bool:
+        """Whether these pictures, part after part, show every member where it would now go."""
+        objects, pictures = self._classifier.objects, iter(shown)
+        members = (i for part in self.parts_now(split) for i in part.object_ids)
+        return all(objects[i].shown in pictures for i in members)
 
     def is_news(self, class_id: str, groups: Sequence[Sequence[str]]) -> bool:
         """Whether these groups rest on evidence that the last proposal for the class lacked.
@@ -73,22 +96,24 @@ class Splits:
         expires: float,
     ) -> SplitRecord:
         """L: the groups as classes to be, with names made up where `names` gives none."""
-        ledger = self._ledger
-        number = ledger.next_number()
+        taxonomy = self._taxonomy
+        number = taxonomy.next_number()
         split_id = derived_id("split", class_id, groups[0][0], number)
-        parent = ledger.classes[class_id].name
-        joint = "." if parent[-1].isdigit() and ledger.classes[class_id].parent_id else " "
+        parent = taxonomy.classes[class_id].name
+        joint = "." if parent[-1].isdigit() and taxonomy.classes[class_id].parent_id else " "
         parts: list[Part] = []
         for index, group in enumerate(groups, 1):
-            name = self._tree.free_name(f"{parent}{joint}{index}", [part.name for part in parts])
-            parts.append(Part(derived_id(split_id, index), name, tuple(group)))
+            name = self._taxonomy.free_name(
+                f"{parent}{joint}{index}", [part.name for part in parts]
+            )
+            parts.append(Part(derived_id(split_id, index), name, tuple(group), made_up=True))
         for old in self._of(class_id)[: 1 - _KEPT_PER_CLASS]:
-            ledger.remove(old)
+            taxonomy.remove(old)
         named = self._named(class_id, parts, names)
         split = SplitRecord(
             split_id, number, class_id, PROPOSED, reason, variability, named, expires
         )
-        ledger.put(split)
+        taxonomy.put(split)
         return split
 
     def apply(
@@ -98,33 +123,43 @@ class Splits:
 
         Parts of one name are one class. A part with the name of another leaf joins that leaf.
         """
-        ledger, tree = self._ledger, self._tree
-        parent = ledger.classes[split.class_id]
-        parts = self._joined(split, self._named(parent.id, split.parts, names))
-        homes = [tree.named(part.name) for part in parts]
+        taxonomy = self._taxonomy
+        parent = taxonomy.classes[split.class_id]
+        parts = _joined(self._named(parent.id, self.parts_now(split), names))
+        homes = [taxonomy.named(part.name) for part in parts]
         if None in homes and parent in homes:
             # The operator says that only one part is what the name meant.
-            ledger.put(replace(parent, name=tree.free_name(" and ".join(p.name for p in parts))))
+            name = taxonomy.free_name(" and ".join(part.name for part in parts))
+            taxonomy.put(replace(parent, name=name, from_lesson=False))
         children = []
         for part in parts:
-            home = tree.named(part.name) or tree.add(part.name, parent.id, part.id)
-            for member in (ledger.members[i] for i in part.object_ids):
-                pinned = member.pinned if tree.is_within(home.id, member.pinned) else home.id
-                ledger.put(replace(member, class_id=home.id, pinned=pinned))
+            home = taxonomy.named(part.name) or taxonomy.add(
+                part.name, parent.id, part.id, made_up=part.made_up
+            )
+            for member in (taxonomy.members[i] for i in part.object_ids):
+                if not taxonomy.is_within(home.id, member.pinned):
+                    member = replace(labelled(taxonomy, member, home.id), pinned=home.id)
+                taxonomy.put(replace(member, class_id=home.id))
             children.append(home)
         self._classifier.settle()
-        done = tuple(Part(c.id, c.name, tuple(self._members(c.id, parts))) for c in children)
+        done = tuple(
+            Part(c.id, c.name, tuple(self._members(c.id, parts)), c.made_up) for c in children
+        )
         listed = ", ".join(f'"{child.name}"' for child in children)
-        record_operation(ledger, f'Split "{parent.name}" into {listed}.', split.id)
+        record_operation(taxonomy, f'Split "{parent.name}" into {listed}.', split.id)
         applied = replace(split, state=APPLIED, reason=reason, parts=done, verdict=verdict)
-        ledger.put(applied)
+        taxonomy.put(applied)
         return applied
 
     def close(self, split: SplitRecord, reason: str, now: float, verdict: str = "") -> None:
-        self._ledger.put(replace(split, state=REFUSED, reason=reason, verdict=verdict, closed=now))
+        if verdict:  # The operator has judged the later members too.
+            split = replace(split, parts=self.parts_now(split))
+        self._taxonomy.put(
+            replace(split, state=REFUSED, reason=reason, verdict=verdict, closed=now)
+        )
 
     def _of(self, class_id: str) -> list[SplitRecord]:
-        splits = (split for split in self._ledger.splits.values() if split.class_id == class_id)
+        splits = (split for split in self._taxonomy.splits.values() if split.class_id == class_id)
         return sorted(splits, key=lambda split: split.number)
 
     def _named(
@@ -133,26 +168,28 @@ class Splits:
         if names and len(names) != len(parts):
             raise InvalidInput(f"The split has {len(parts)} parts, but {len(names)} names came.")
         named = tuple(
-            part._replace(name=clean_name(name)) if name.strip() else part
+            part
+            if name.strip() in ("", part.name)
+            else part._replace(name=clean_name(name), made_up=False)
             for part, name in zip(parts, names or [""] * len(parts), strict=True)
         )
         if len({name_key(part.name) for part in named}) < 2:
             raise InvalidInput("The parts all have one name. To keep them together, refuse.")
         for part in named:
-            holder = self._tree.named(part.name)
-            if holder and holder.id != class_id and holder.id not in self._tree.leaves():
+            holder = self._taxonomy.named(part.name)
+            if holder and holder.id != class_id and holder.id not in self._taxonomy.leaves:
                 raise Conflict(f'"{holder.name}" is a class that is split; choose another name.')
         return named
-
-    def _joined(self, split: SplitRecord, parts: Sequence[Part]) -> list[Part]:
-        joined: dict[str, Part] = {}
-        for part in parts:
-            first = joined.get(name_key(part.name), part._replace(object_ids=()))
-            members = (*first.object_ids, *self.remaining(split, part))
-            joined[name_key(part.name)] = first._replace(object_ids=members)
-        return list(joined.values())
 
     def _members(self, class_id: str, parts: Sequence[Part]) -> list[str]:
         """With those that were proposed first, since they are in the order of how typical."""
         rank = {i: at for part in parts for at, i in enumerate(part.object_ids)}
         return sorted(self._classifier.members(class_id), key=lambda i: rank.get(i, len(rank)))
+
+
+def _joined(parts: Sequence[Part]) -> list[Part]:
+    joined: dict[str, Part] = {}
+    for part in parts:
+        first = joined.get(name_key(part.name), part._replace(object_ids=()))
+        joined[name_key(part.name)] = first._replace(object_ids=first.object_ids + part.object_ids)
+    return list(joined.values())

@@ -10,7 +10,8 @@ class Statistics:
     """Each object is one sample, which can be replaced or taken out again.
 
     The covariance is held only while samples outnumber dimensions. Until then the samples are
-    smaller than it, and their inner products have the same nonzero eigenvalues.
+    smaller than it, and their inner products have the same nonzero eigenvalues. It is first built
+    when it is asked for, so that a class that is read from a store gets it in one product.
     """
 
     def __init__(self) -> None:
@@ -31,8 +32,6 @@ class Statistics:
             )
         self.mean = equations.updated_mean(self.mean, count, vector.astype(np.float64))
         self.samples[object_id] = vector
-        if self.covariance is None and len(self) > len(vector) + 1:
-            self._recompute()
 
     def remove(self, object_id: str) -> None:
         """Eq. 34 and 35, solved for the state before the sample."""
@@ -63,6 +62,8 @@ class Statistics:
         """The paper's V by Eq. 12 and by Eq. 29, and the trace that both divide away."""
         if len(self) < 2:
             return 0.0, 0.0, 0.0
+        if self.covariance is None and len(self) > len(self.mean) + 1:
+            self.covariance = equations.covariance(self._rows())
         if self.covariance is None:
             rows = self._rows()
             diagonal, matrix = rows.var(axis=0, ddof=1), equations.inner_products(rows)
@@ -80,7 +81,4 @@ class Statistics:
     def _recompute(self) -> None:
         self._removals, self.covariance, self.mean = 0, None, np.zeros(())
         if self.samples:
-            rows = self._rows()
-            self.mean = equations.class_mean(rows)
-            if len(rows) > rows.shape[1]:
-                self.covariance = equations.covariance(rows)
+            self.mean = equations.class_mean(self._rows())

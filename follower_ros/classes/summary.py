@@ -26,3 +26,8 @@ class ObjectSummary:
     """The variance of its encounters' class blocks, summed over dimensions. 0 with one."""
     lesson_number: int = 0
     """Of the lesson that gave `taught_class`. It rises with each, and falls when one is undone."""
+    undone: bool = False
+    """It is gone because the lesson or correction that made it was undone."""
+    shape: NDArray[np.float32] | None = field(default=None, repr=False)
+    """As `vector`, of the shape blocks. Also None if the embedder makes none."""
+    shape_scatter: float = 0.0

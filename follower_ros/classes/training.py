@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from follower_ros.classes.clustering import Labels, pairwise
 from follower_ros.classes.equations import Floats
-from follower_ros.classes.groups import Labels, pairwise
 from follower_ros.classes.head import Head
 from follower_ros.errors import InvalidInput, Unavailable
 

@@ -1,11 +1,12 @@
 """A starting tree, from a YAML file of class names nested in lists or mappings."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import yaml
 
-from follower_ros.classes.ledger import Ledger
-from follower_ros.classes.tree import MAX_CLASSES, Tree
+from follower_ros.classes.records import ClassRecord
+from follower_ros.classes.taxonomy import MAX_CLASSES, Taxonomy
 from follower_ros.core.identity import clean_name, derived_id, name_key
 from follower_ros.core.settings import expanded
 from follower_ros.errors import InvalidInput
@@ -40,13 +41,20 @@ def read_tree(name: str) -> list[tuple[str, str]]:
     return list(found.values())
 
 
-def plant(ledger: Ledger, tree: Tree, classes: list[tuple[str, str]]) -> None:
-    """Inside a transaction, add the classes that are missing. A renamed one is not missing."""
-    ids = {"": ""}
-    for name, parent in classes:
-        class_id = derived_id("tree file", name_key(name))
-        known = ledger.classes.get(class_id) or tree.named(name)
-        ids[name] = (known or tree.add(name, ids[parent], class_id)).id
+def plant(taxonomy: Taxonomy, classes: list[tuple[str, str]]) -> None:
+    """Inside a transaction, add the missing classes, but none that was renamed or deleted."""
+
+    def is_new(name: str) -> bool:
+        former = taxonomy.former_name(name)
+        return not (former and former.planted)
+
+    def known(name: str) -> ClassRecord | None:
+        by_id = taxonomy.classes.get(derived_id("tree file", name_key(name)))  # format version 1
+        renamed = None if is_new(name) else taxonomy.once_named(name)
+        return by_id or renamed or taxonomy.named(name)
+
+    for class_id in filter(None, taxonomy.graft(classes, known, is_new).values()):
+        taxonomy.put(replace(taxonomy.classes[class_id], planted=True, from_lesson=False))
 
 
 def _entries(node: yaml.Node | None, parent: str) -> Iterator[tuple[yaml.Node, str]]:

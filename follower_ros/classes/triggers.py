@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from follower_ros.classes import equations, groups
+from follower_ros.classes import clustering, equations
+from follower_ros.classes.clustering import MIN_GROUP, ClassVectors, Labels
 from follower_ros.classes.equations import Floats, inner_products
-from follower_ros.classes.groups import MIN_GROUP, ClassVectors, Labels
 from follower_ros.classes.settings import ClassSettings
 from follower_ros.errors import InvalidInput
 
@@ -90,7 +90,7 @@ def entropy_change(vectors: Floats, count: int) -> float:
     """Eq. 29 of the newest objects less that of as many earlier ones: it grows with the count."""
     new, old = (
         inner_products(vectors[-count:]),
-        inner_products(groups.evenly(vectors[:-count], count)),
+        inner_products(clustering.evenly(vectors[:-count], count)),
     )
     return equations.eigenvalue_entropy(new) - equations.eigenvalue_entropy(old)
 
@@ -102,7 +102,7 @@ def _paper(samples: ClassVectors, entropy: float, settings: ClassSettings) -> As
     if len(samples.vectors) < settings.min_objects or not equations.below_threshold(entropy, limit):
         return quiet
     try:
-        labels = groups.partition(samples)
+        labels = clustering.partition(samples)
     except InvalidInput:
         return quiet
     reason = f"Its eigenvalue entropy is {entropy:.2f} bits, below {limit:g}."
@@ -111,7 +111,7 @@ def _paper(samples: ClassVectors, entropy: float, settings: ClassSettings) -> As
 
 def _mixture(samples: ClassVectors) -> _Sign | None:
     """Sub-groups, whenever their objects came."""
-    grouping = groups.best_grouping(samples)
+    grouping = clustering.best_grouping(samples)
     if grouping is None:
         return None
     reason = f"Its objects form separate groups (silhouette {grouping.silhouette:.2f})."
@@ -127,12 +127,12 @@ def _spread(samples: ClassVectors) -> _Sign | None:
     counts = list(itertools.takewhile(lambda new: new <= most, growing))
     if not counts:
         return None
-    products = inner_products(groups.evenly(vectors, _ENTROPY_COUNTS[1]))
+    products = inner_products(clustering.evenly(vectors, _ENTROPY_COUNTS[1]))
     flatness = float(np.linalg.norm(products) / (products.trace() or 1.0))
     added, new = max(
         (
             added_spread(
-                groups.evenly(vectors[:-new], _MOST_COMPARED), vectors[-new:], scatter, flatness
+                clustering.evenly(vectors[:-new], _MOST_COMPARED), vectors[-new:], scatter, flatness
             ),
             new,
         )
@@ -154,7 +154,7 @@ def _entropy(vectors: Floats) -> _Sign | None:
 
 def _old_or_new(vectors: Floats, new: int) -> Labels:
     means = np.array([equations.class_mean(vectors[:-new]), equations.class_mean(vectors[-new:])])
-    return np.asarray(groups.pairwise(vectors, means).argmin(axis=1))
+    return np.asarray(clustering.pairwise(vectors, means).argmin(axis=1))
 
 
 def _distinct(vectors: Floats, labels: Labels) -> Labels | None:
@@ -163,6 +163,6 @@ def _distinct(vectors: Floats, labels: Labels) -> Labels | None:
         return None
     joined = labels.copy()
     for first, second in itertools.combinations(range(labels.max() + 1), 2):
-        if groups.are_twins(vectors[labels == first], vectors[labels == second]):
+        if clustering.are_twins(vectors[labels == first], vectors[labels == second]):
             joined[joined == joined[labels == second][0]] = joined[labels == first][0]
     return joined if len(np.unique(joined)) > 1 else None

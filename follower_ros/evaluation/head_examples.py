@@ -71,10 +71,12 @@ def held_out_accuracy(examples: Examples, how: Training) -> tuple[float, float] 
 def _of_store(folder: Path) -> Examples:
     with MemoryStore(folder, readonly=True) as store:
         memory = Memory(store)
-    ledger = read_classes(folder)
+    taxonomy = read_classes(folder)
     found = [
-        Example(memory.encounters[i].blocks[CLASS], ledger.classes[member.class_id].name, member.id)
-        for member in ledger.members.values()
+        Example(
+            memory.encounters[i].blocks[CLASS], taxonomy.classes[member.class_id].name, member.id
+        )
+        for member in taxonomy.members.values()
         if member.class_id and member.id in memory.objects and not memory.objects[member.id].ignored
         for i in memory.members(member.id)
     ]

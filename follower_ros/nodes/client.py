@@ -174,6 +174,7 @@ class Client:
         verdict: str,
         object_ids: Sequence[str] = (),
         names: Sequence[str] = (),
+        shown: Sequence[str] = (),
     ) -> Outcome:
         """Answer a question; see msg/Answer.msg. Raises `Conflict` if another answer came first."""
         answer = checked(
@@ -182,6 +183,7 @@ class Client:
             verdict=verdict,
             object_ids=_texts(object_ids),
             names=_texts(names),
+            shown=_texts(shown),
         )
         return from_message(Outcome, self._repeated("answer", srv.AnswerQuestion, answer=answer))
 
@@ -195,6 +197,10 @@ class Client:
 
     def rename_class(self, class_name: str, name: str) -> Outcome:
         return self._change("rename_class", srv.Rename, target=class_name, name=name)
+
+    def delete_class(self, class_name: str) -> Outcome:
+        """Delete a class that holds no object."""
+        return self._change("delete_class", srv.DeleteClass, class_name=class_name)
 
     def split_class(
         self, class_name: str, *, parts: int = 0, apply: bool = False, names: Sequence[str] = ()

@@ -170,6 +170,7 @@ class Option:
     id: str
     name: str
     encounter_ids: list[str]
+    object_ids: list[str]
 
 
 @dataclass(frozen=True)
@@ -212,6 +213,8 @@ class Variability:
 class ClassTree:
     classes: list[ClassInfo]
     variability: list[Variability]
+    undo_id: str
+    undo_description: str
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ import numpy as np
 from follower_ros.classes.summary import ObjectSummary
 from follower_ros.core.encounter import CLASS
 from follower_ros.recognition.memory import Memory
-from follower_ros.recognition.records import Alias
+from follower_ros.recognition.records import Alias, ObjectRecord
 
 
 def changes_after(memory: Memory, number: int, limit: int) -> list[tuple[int, ObjectSummary]]:
@@ -26,6 +26,7 @@ def summary(memory: Memory, object_id: str) -> ObjectSummary:
             taught_class=alias.taught_class,
             merged_into=alias.target,
             lesson_number=alias.lesson_number,
+            undone=not alias.target and _was_undone(memory, object_id),
         )
     members = memory.members(object_id)
     blocks = np.array([memory.encounters[i].blocks[CLASS] for i in members], np.float32)
@@ -39,4 +40,12 @@ def summary(memory: Memory, object_id: str) -> ObjectSummary:
         record.number,
         lesson_number=record.lesson_number,
         scatter=float(blocks.var(axis=0, ddof=1).sum()) if len(members) > 1 else 0.0,
+    )
+
+
+def _was_undone(memory: Memory, object_id: str) -> bool:
+    """Forgetting an object removes the operations on it."""
+    edits = (edit for row in memory.operations.values() if row.undone for edit in row.edits)
+    return any(
+        not old and isinstance(new, ObjectRecord) and new.id == object_id for old, new in edits
     )

@@ -1,21 +1,21 @@
 """classes.db: the class tree, its members and its splits, each row as JSON."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from follower_ros.classes.records import (
     ClassRecord,
+    FormerName,
     History,
     LogPosition,
     Member,
     Operation,
-    Part,
     Row,
     SplitRecord,
-    Variability,
 )
+from follower_ros.core.codec import from_plain, to_json
 from follower_ros.core.transactions import Edit
 from follower_ros.storage.database import Database
 
@@ -25,33 +25,18 @@ VERSIONS = [
     """CREATE TABLE records (
         kind TEXT NOT NULL, id TEXT NOT NULL, fields TEXT NOT NULL, PRIMARY KEY (kind, id)
     );""",
+    # Version 2 has more fields, with defaults, and labels: see _with_label.
+    "UPDATE records SET kind = 'position' WHERE kind = 'place';",
 ]
 
-
-def _history(id: str, points: list[Any]) -> History:
-    return History(id, tuple(Variability(*point) for point in points))
-
-
-def _split(variability: list[Any], parts: list[Any], **fields: Any) -> SplitRecord:
-    restored = tuple(Part(id, name, tuple(object_ids)) for id, name, object_ids in parts)
-    return SplitRecord(variability=Variability(*variability), parts=restored, **fields)
-
-
-def _operation(classes: list[Any], members: list[Any], **fields: Any) -> Operation:
-    return Operation(
-        classes=tuple((old and ClassRecord(**old), ClassRecord(**new)) for old, new in classes),
-        members=tuple((Member(**old), Member(**new)) for old, new in members),
-        **fields,
-    )
-
-
-_KINDS: dict[type, tuple[str, Callable[..., Row]]] = {
-    ClassRecord: ("class", ClassRecord),
-    Member: ("member", Member),
-    History: ("history", _history),
-    SplitRecord: ("split", _split),
-    Operation: ("operation", _operation),
-    LogPosition: ("place", LogPosition),
+_KINDS: dict[type, str] = {
+    ClassRecord: "class",
+    FormerName: "former name",
+    Member: "member",
+    History: "history",
+    SplitRecord: "split",
+    Operation: "operation",
+    LogPosition: "position",
 }
 
 
@@ -60,15 +45,18 @@ class ClassStore:
 
     def __init__(self, folder: Path | str, *, readonly: bool = False) -> None:
         self.database = Database(Path(folder) / FILE_NAME, VERSIONS, readonly=readonly)
+        self.has_traces = not readonly
+        """Whether what was removed may still be in the files. The last run may have left some."""
+        self._names_removed = True
 
     def close(self) -> None:
         self.database.close()
 
     def rows(self) -> list[Row]:
-        readers = dict(_KINDS.values())
+        types = {kind: row_type for row_type, kind in _KINDS.items()}
         try:
             rows = [
-                readers[kind](**json.loads(fields))
+                from_plain(types[kind], json.loads(fields, object_hook=_with_label))
                 for kind, fields in list(self.database.rows("SELECT kind, fields FROM records"))
             ]
         except (KeyError, TypeError, ValueError) as error:
@@ -83,17 +71,34 @@ class ClassStore:
             for before, after in edits:
                 row = after or before
                 assert row is not None
-                key = (_KINDS[type(row)][0], row.id)
+                key = (_KINDS[type(row)], row.id)
                 if after:
-                    fields = json.dumps(row, default=vars)
-                    connection.execute("REPLACE INTO records VALUES (?, ?, ?)", (*key, fields))
+                    values = (*key, to_json(row))
+                    connection.execute("REPLACE INTO records VALUES (?, ?, ?)", values)
                 else:
                     connection.execute("DELETE FROM records WHERE kind = ? AND id = ?", key)
+                    self.has_traces |= isinstance(row, Member | ClassRecord)
+                    self._names_removed |= isinstance(row, ClassRecord)
+
+    def scrub(self) -> None:
+        """Clear the files of what was removed. If a reader prevents it, `has_traces` stays."""
+        if self.database.scrub(rewrite=self._names_removed):
+            self.has_traces = self._names_removed = False
+
+
+def _with_label(fields: dict[str, Any]) -> dict[str, Any]:
+    """A member of version 1, also inside an operation, has only its latest label: `pinned`."""
+    if fields.get("pinned") and "labels" not in fields:
+        fields["labels"] = [[fields["pinned"], 0, 0 if fields["taught"] else None]]
+    return fields
 
 
 def _is_tree(parents: dict[str, str]) -> bool:
     """Whether the parents of every class lead to the top."""
-    reached = {""}
-    while found := {i for i, parent in parents.items() if parent in reached} - reached:
-        reached |= found
-    return reached >= parents.keys()
+    children: dict[str, list[str]] = {}
+    for class_id, parent in parents.items():
+        children.setdefault(parent, []).append(class_id)
+    reached = [""]
+    for parent in reached:
+        reached += children.pop(parent, ())
+    return not children

@@ -61,7 +61,8 @@ def export(
     """
     with MemoryStore(folder, readonly=True) as store:
         chosen = _chosen(store, objects, named_only)
-        classes = export_classes(folder)
+        fresh_start = store.database.value("SELECT fresh_start FROM tally") or 0
+        classes = export_classes(folder, store.id, fresh_start)
         with _appearing(destination) as file:
             store.database.copy_to(file)
             with closing(sqlite3.connect(file)) as connection:
@@ -132,7 +133,7 @@ def import_file(file: Path, folder: Path, *, restore: bool = False) -> Imported:
                     mark_irreversible(memory)
             # Two files cannot commit as one, so both are written before either is committed.
             with store.committing(_with_pictures(draft.edits, source)):
-                import_classes(folder, classes, homes)
+                import_classes(folder, classes, homes, store.id, memory.tally.fresh_start)
     return Imported(
         len(homes), len(memory.objects) - objects, len(memory.encounters) - encounters, left_out
     )

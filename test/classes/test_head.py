@@ -62,5 +62,5 @@ def test_the_parts_of_a_split_are_kept_in_the_space_of_the_same_head(tmp_path):
     robot = Robot(head=str(tmp_path / "head"), splits="auto", fingerprint="model")
     balls = things("ball", 4)
     robot.see(*things("mug", 4), *balls)
-    mean = robot.core.classifier.statistics[robot.core.tree.find("things 2").id].mean
+    mean = robot.core.classifier.statistics[robot.core.taxonomy.find("things 2").id].mean
     assert mean == pytest.approx(np.mean([b.vector for b in balls], axis=0) @ weights, abs=1e-4)

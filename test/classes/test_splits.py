@@ -32,7 +32,35 @@ def test_accepting_replaces_the_leaf_and_places_objects_that_came_meanwhile(robo
     (event,) = accept(robot, "mug", "ball").events
     assert robot.classes() == {"mug": names(MUGS), "ball": names(things("ball", 4))}
     assert (event.state, [len(part.object_ids) for part in event.parts]) == ("applied", [4, 4])
-    assert [c.name for c in robot.core.tree.path(event.parts[1].id)] == ["things", "ball"]
+    assert [c.name for c in robot.core.taxonomy.path(event.parts[1].id)] == ["things", "ball"]
+
+
+def pictures(robot):
+    objects, parts = robot.core.classifier.objects, robot.core.splits.parts_now(robot.question())
+    return [[objects[i].shown for i in part.object_ids] for part in parts]
+
+
+def test_a_late_answer_applies_only_once_every_member_was_shown_in_its_part(robot):
+    early = pictures(robot)
+    robot.see(thing("ball", 3), ObjectSummary(MUGS[0].id, None))
+    mugs, balls = pictures(robot)
+    assert (sorted(mugs), sorted(balls)) == (names(MUGS[1:]), names(things("ball", 4)))
+    for shown in (early[0] + early[1], [*mugs, balls[-1], *balls[:-1]]):
+        with pytest.raises(Conflict, match="changed since"):
+            robot.core.answer(robot.question().id, "accept", [], shown)
+    robot.core.answer(robot.question().id, "accept", ["mug", ""], early[0] + balls)
+    assert robot.classes() == {"mug": sorted(mugs), "things 2": sorted(balls)}
+    assert [record.made_up for record in robot.core.taxonomy.ordered()] == [False, False, True]
+
+
+@pytest.mark.parametrize("step", [3600, 1e9])
+def test_a_proposal_expires_though_the_clock_steps_back(robot, step):
+    robot.wait(-step)
+    robot.wait(robot.core.settings.question_lifetime)
+    assert [event.state for event in robot.events] == ["proposed", "refused"]
+    robot.wait(PAUSE)
+    robot.see(*things("fork", 3))
+    assert robot.question()
 
 
 def test_splits_go_ahead_under_generated_names_if_so_set():
@@ -45,11 +73,11 @@ def test_splits_go_ahead_under_generated_names_if_so_set():
 
 def test_a_split_leaves_other_classes_untouched(robot):
     robot.see(*(thing("fork", n, taught_class="fork") for n in range(3)))
-    forks = robot.core.classifier.statistics[robot.core.tree.find("fork").id]
+    forks = robot.core.classifier.statistics[robot.core.taxonomy.find("fork").id]
     mean = forks.mean
     accept(robot)
     assert forks.mean is mean
-    assert robot.core.tree.find("fork").id not in robot.core.classifier.changed
+    assert robot.core.taxonomy.find("fork").id not in robot.core.classifier.changed
 
 
 def test_a_taught_example_joins_a_child_and_moves_its_mean(robot):
@@ -67,7 +95,7 @@ def test_teaching_a_class_that_is_split_picks_the_nearest_of_its_parts(robot):
 def test_a_part_may_keep_the_name_of_the_class(robot):
     robot.core.rename("things", "mug")
     operation = accept(robot, "mug", "ball").operation_id
-    assert [c.name for c in robot.core.tree.ordered()] == ["mug and ball", "mug", "ball"]
+    assert [c.name for c in robot.core.taxonomy.ordered()] == ["mug and ball", "mug", "ball"]
     robot.core.undo(operation)
     assert robot.classes() == {"mug": names(MUGS + BALLS)}
 
@@ -92,7 +120,7 @@ def test_bad_names_are_refused_and_the_question_stays_open(robot, given):
     with pytest.raises(InvalidInput):
         accept(robot, *given)
     assert robot.question()
-    assert len(robot.core.ledger.classes) == 1
+    assert len(robot.core.taxonomy.classes) == 1
 
 
 def test_the_first_answer_wins_and_may_be_repeated(robot):
@@ -168,7 +196,7 @@ def test_open_proposals_are_capped_and_the_next_comes_once_there_is_room():
         robot.see(*(thing(f"{name}{n // 3}", n, taught_class=name) for n in range(6)))
     robot.core.answer(robot.question().id, "refuse")
     robot.check()
-    assert robot.question().class_id == robot.core.tree.find("b").id
+    assert robot.question().class_id == robot.core.taxonomy.find("b").id
 
 
 def test_a_split_whose_part_was_split_is_undone_after_that_one(robot):

@@ -71,6 +71,13 @@ def test_identical_objects_have_no_variability():
     assert filled(np.ones((9, 4))).variability() == (0, 0, 0)
 
 
+def test_a_large_class_builds_its_covariance_once_it_is_looked_at():
+    statistics = filled(np.random.default_rng(0).normal(size=(20, 4)))
+    assert statistics.covariance is None
+    statistics.variability()
+    assert statistics.covariance is not None
+
+
 def test_a_small_class_of_long_vectors_builds_no_covariance():
     rows = np.random.default_rng(0).normal(size=(5, 500_000))  # Its covariance would be 2 TB.
     assert filled(rows).variability()[1] == pytest.approx(2, abs=0.01)

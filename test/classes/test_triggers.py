@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from follower_ros.classes import groups, triggers
-from follower_ros.classes.groups import ClassVectors
+from follower_ros.classes import clustering, triggers
+from follower_ros.classes.clustering import ClassVectors
 from follower_ros.classes.settings import ClassSettings
 from follower_ros.errors import InvalidInput
 from support.kinds import WIDTH, vector
@@ -99,7 +99,7 @@ def test_a_higher_threshold_holds_a_split_back():
 
 def test_a_forced_partition_has_the_parts_asked_for_or_says_why_not():
     samples = ClassVectors(cloud("mug", 5))
-    assert [len(set(groups.partition(samples, parts))) for parts in (0, 3, 5)] == [2, 3, 5]
+    assert [len(set(clustering.partition(samples, parts))) for parts in (0, 3, 5)] == [2, 3, 5]
     for parts, cause in ((1, "2 to 8"), (9, "2 to 8"), (6, "too few")):
         with pytest.raises(InvalidInput, match=cause):
-            groups.partition(samples, parts)
+            clustering.partition(samples, parts)

@@ -36,7 +36,7 @@ def test_a_head_from_a_store_in_use_serves_that_store(tmp_path):
         assert "1.000 with one" in reply.output
         core = Restructurer(ClassSettings(head=str(head)), classes)
         core.restore(*log)
-    ball = core.tree.find("ball").id
+    ball = core.taxonomy.find("ball").id
     assert core.classifier.statistics[ball].mean.shape == (8,)
     assert core.classifier.classify(kinds.vector("ball", 99))[0] == ball
 

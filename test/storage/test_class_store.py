@@ -6,11 +6,17 @@ from dataclasses import replace
 
 import pytest
 
-from follower_ros.classes.ledger import Ledger
 from follower_ros.classes.summary import ObjectSummary
+from follower_ros.classes.taxonomy import Taxonomy
 from follower_ros.errors import FollowerError, InvalidInput, StoreError
-from follower_ros.storage.class_store import FILE_NAME, ClassStore
-from follower_ros.storage.class_transfer import check_classes, export_classes, import_classes
+from follower_ros.storage.class_store import FILE_NAME, VERSIONS, ClassStore
+from follower_ros.storage.class_transfer import (
+    check_classes,
+    erase_classes,
+    export_classes,
+    import_classes,
+)
+from follower_ros.storage.database import Database
 from support.kinds import Robot, names, thing, things, vector
 
 MUGS, BALLS = things("mug", 3), things("ball", 3)
@@ -41,9 +47,9 @@ def robot(store):
     return robot
 
 
-def tables(ledger):
-    kinds = ("classes", "members", "histories", "splits", "operations", "position")
-    return [getattr(ledger, kind) for kind in kinds]
+def tables(taxonomy):
+    kinds = ("classes", "former_names", "members", "histories", "splits", "operations", "position")
+    return [getattr(taxonomy, kind) for kind in kinds]
 
 
 def act(robot, rng):
@@ -58,10 +64,11 @@ def act(robot, rng):
             lambda: robot.see(replace(one, vector=None)),
             lambda: robot.see(ObjectSummary(one.id, None, merged_into=thing(kind, 8).id)),
             lambda: core.assign(one.id, name),
-            lambda: core.rename(rng.choice(list(core.ledger.classes)), name),
+            lambda: core.delete(name),
+            lambda: core.rename(rng.choice(list(core.taxonomy.classes)), name),
             lambda: core.split(name, 2, rng.random() < 0.5, rng.sample("abcdefg", 2)),
             lambda: core.answer(waiting[0], rng.choice(["accept", "accept", "refuse"])),
-            lambda: core.undo(rng.choice(["", "", *core.ledger.operations])),
+            lambda: core.undo(rng.choice(["", "", *core.taxonomy.operations])),
         ]
     )()
 
@@ -73,14 +80,15 @@ def test_any_history_with_failed_writes_and_restarts_stays_whole(store, tmp_path
         store.full = rng.random() < 0.05
         with suppress(FollowerError):
             act(robot, rng)
-        assert tables(Ledger(store)) == tables(robot.core.ledger)
+        assert tables(Taxonomy(store)) == tables(robot.core.taxonomy)
         if store.full:
             store.full = False
             robot.restart(store, split_pause=0)
         core = robot.core
         alive = sorted(i for i, (_, one) in robot.log.items() if one.vector is not None)
         assert (
-            sorted(i for leaf in core.tree.leaves() for i in core.classifier.members(leaf)) == alive
+            sorted(i for leaf in core.taxonomy.leaves for i in core.classifier.members(leaf))
+            == alive
         )
         assert check_classes(tmp_path) == []
 
@@ -126,7 +134,7 @@ def test_a_renamed_class_of_the_starting_tree_does_not_come_back(store, tmp_path
     robot.core.rename("mug", "cup")
     (tmp_path / "tree.yaml").write_text("kitchen: [mug, bowl]")
     robot.restart(store, tree=str(tmp_path / "tree.yaml"))
-    assert [record.name for record in robot.core.tree.ordered()] == ["kitchen", "cup", "bowl"]
+    assert [record.name for record in robot.core.taxonomy.ordered()] == ["kitchen", "cup", "bowl"]
 
 
 def test_no_name_of_an_object_is_stored(robot, store):
@@ -166,4 +174,94 @@ def test_a_proposal_is_withdrawn_when_the_starting_tree_gives_its_class_parts(st
     robot.see(*MUGS, *BALLS)
     (tmp_path / "tree.yaml").write_text("things: [cup]")
     robot.restart(store, tree=str(tmp_path / "tree.yaml"))
-    assert robot.question().class_id == robot.core.tree.find("other things").id
+    assert robot.question().class_id == robot.core.taxonomy.find("other things").id
+
+
+def test_a_deleted_class_of_the_starting_tree_does_not_come_back(store, tmp_path):
+    (tmp_path / "tree.yaml").write_text("kitchen: [mug, bowl]")
+    robot = Robot(store, tree=str(tmp_path / "tree.yaml"))
+    robot.see(MUGS[0])
+    robot.core.delete("mug")
+    robot.core.undo(robot.core.assign("mug 0", "cup").operation_id)
+    (tmp_path / "tree.yaml").write_text("kitchen: [mug, bowl, cup]")
+    robot.restart(store, tree=str(tmp_path / "tree.yaml"))
+    found = [record.name for record in robot.core.taxonomy.ordered()]
+    assert found == ["kitchen", "bowl", "cup", "things"]
+
+
+def test_an_import_brings_back_no_class_that_was_renamed_deleted_or_undone(tmp_path):
+    with closing(ClassStore(tmp_path)) as store:
+        robot = Robot(store)
+        robot.see(*MUGS, *BALLS, thing("fork", 0, taught_class="forks"))
+        split = robot.core.answer(robot.question().id, "accept", ["mug", "ball"]).operation_id
+        robot.core.assign("fork 0", "cutlery")
+        data = export_classes(tmp_path, "store")
+        robot.core.undo(split)
+        robot.core.delete("forks")
+        robot.core.rename("cutlery", "tools")
+    before = export_classes(tmp_path)
+    for origin in ("store", None):  # Files of version 1 do not say.
+        homes = {i: i for i in robot.log}
+        import_classes(tmp_path, data | {"store": origin}, homes, "store")
+        assert export_classes(tmp_path) == before
+
+
+def file_bytes(folder):
+    return b"".join(path.read_bytes() for path in folder.iterdir())
+
+
+def test_a_forgotten_object_leaves_no_trace_and_undo_skips_nothing(robot, store, tmp_path):
+    robot.core.assign("mug 0", "cup")
+    robot.see(ObjectSummary(MUGS[0].id, None))
+    store.scrub()
+    assert MUGS[0].id[:8].encode() not in file_bytes(tmp_path)
+    assert 'in class "cup"' in robot.core.undo("").message
+    assert list(robot.classes()) == ["mug", "ball"]
+
+
+@pytest.mark.parametrize("by", ["the node", "recognition", "an import"])
+def test_forgetting_everything_leaves_no_class_name_figure_or_proposal(tmp_path, by):
+    with closing(ClassStore(tmp_path)) as store:
+        robot = Robot(store)
+        robot.see(*MUGS, *BALLS)
+        robot.core.rename("things", "medicine")
+        assert robot.question()
+    assert export_classes(tmp_path, "store", fresh_start=50)["classes"] == []
+    if by == "recognition":
+        erase_classes(tmp_path, "store", 50)
+        assert b"medicine" not in file_bytes(tmp_path)
+    elif by == "an import":
+        data = {"classes": [{"name": "things", "parent": ""}], "members": []}
+        import_classes(tmp_path, data, {}, "store", 50)
+    with closing(ClassStore(tmp_path)) as store:
+        robot.log, robot.fresh_start = {}, 50
+        robot.restart(store)
+        store.scrub()
+        assert [type(row).__name__ for row in store.rows() if row.id != "place"] == ["ClassRecord"]
+        assert b"medicine" not in file_bytes(tmp_path)
+        robot.see(thing("fork", 0, taught_class="forks"))
+        robot.core.rename("forks", "cutlery")
+        robot.restart(store)
+        assert robot.classes() == {"cutlery": ["fork 0"]}
+
+
+def test_an_assignment_made_with_version_1_holds_and_can_be_undone(tmp_path):
+    def member(class_id):
+        return {"id": MUGS[0].id, "class_id": class_id, "pinned": class_id, "taught": "mug"}
+
+    mug, cup = ({"id": name, "name": name, "parent_id": "", "number": 1} for name in ("mug", "cup"))
+    edits = {"classes": [[None, cup]], "members": [[member("mug"), member("cup")]]}
+    operation = {"id": "assignment", "number": 3, "description": "Put it in.", "undone": False}
+    position = {"id": "place", "store_id": "store", "fingerprint": "", "change": 1}
+    rows = [("class", mug), ("class", cup), ("member", member("cup")), ("place", position)]
+    with Database(tmp_path / FILE_NAME, VERSIONS[:1]) as old, old.transaction() as sql:
+        for kind, row in [*rows, ("operation", operation | edits)]:
+            sql.execute("INSERT INTO records VALUES (?, ?, ?)", (kind, row["id"], json.dumps(row)))
+    robot = Robot()
+    robot.log[MUGS[0].id] = 1, replace(MUGS[0], taught_class="mug")
+    with closing(ClassStore(tmp_path)) as store:
+        robot.restart(store)
+        assert robot.classes() == {"cup": ["mug 0"]}
+        robot.core.undo("")
+        assert robot.classes() == {"mug": ["mug 0"]}
+        assert robot.core.taxonomy.members[MUGS[0].id].pinned == "mug"

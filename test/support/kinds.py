@@ -1,6 +1,7 @@
 """Made-up objects for classes: those of one kind lie close together."""
 
 import zlib
+from dataclasses import replace
 
 import numpy as np
 
@@ -23,7 +24,7 @@ def vector(kind, number, spread=0.3):
 def thing(kind, number, **fields):
     """The object named `KIND NUMBER`."""
     name = f"{kind} {number}"
-    defaults = {"vector": vector(kind, number), "name": name, "encounters": 1}
+    defaults = {"vector": vector(kind, number), "name": name, "encounters": 1, "shown": name}
     return ObjectSummary(derived_id(name), **defaults | fields)
 
 
@@ -37,19 +38,24 @@ class Robot:
     def __init__(self, journal=None, **settings):
         self.now = 0.0
         self.log = {}
+        self.fresh_start = 0
         self.events = []
         self.restart(journal, **settings)
 
     def restart(self, journal=None, fingerprint="", **settings):
         self.core = Restructurer(ClassSettings(**settings), journal, lambda: self.now)
-        self.core.restore(sorted(self.log.values(), key=lambda c: c[0]), "store", fingerprint)
+        changes = sorted(self.log.values(), key=lambda c: c[0])
+        self.core.restore(changes, "store", fingerprint, self.fresh_start)
         self.check()
 
     def write(self, summary):
         """Add to the log, without the restructurer hearing of it."""
-        number = max((number for number, _ in self.log.values()), default=0) + 1
-        first = self.log[summary.id][1].number if summary.id in self.log else number
-        self.log[summary.id] = number, ObjectSummary(**vars(summary) | {"number": first})
+        number = max((number for number, _ in self.log.values()), default=self.fresh_start) + 1
+        _, before = self.log.get(summary.id, (0, ObjectSummary(summary.id, None, number=number)))
+        lesson = number if summary.taught_class else 0
+        if summary.taught_class == before.taught_class:
+            lesson = before.lesson_number
+        self.log[summary.id] = number, replace(summary, number=before.number, lesson_number=lesson)
         return self.log[summary.id]
 
     def see(self, *summaries):
@@ -73,14 +79,14 @@ class Robot:
 
     def classes(self):
         """The names of the objects in each class that has any."""
-        classifier, records = self.core.classifier, self.core.ledger.classes
+        classifier, records = self.core.classifier, self.core.taxonomy.classes
         return {
             records[i].name: sorted(classifier.objects[o].name for o in classifier.members(i))
             for i in classifier.statistics
         }
 
     def class_of(self, summary):
-        return self.core.ledger.classes[self.core.ledger.members[summary.id].class_id].name
+        return self.core.taxonomy.classes[self.core.taxonomy.members[summary.id].class_id].name
 
 
 def names(summaries):

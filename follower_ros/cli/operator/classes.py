@@ -53,6 +53,13 @@ def rename(robot: Robot, class_name: Class, name: NewName) -> None:
 
 @app.command()
 @robot_command
+def delete(robot: Robot, class_name: Class) -> None:
+    """Delete a class that holds no object."""
+    robot.report_change(robot.client.delete_class(class_name), _UNDO)
+
+
+@app.command()
+@robot_command
 def split(
     robot: Robot,
     class_name: Class,
@@ -75,7 +82,7 @@ def split(
 @app.command()
 @robot_command
 def undo(robot: Robot, operation: Operation = "") -> None:
-    """Take back a split, an assignment or a renaming."""
+    """Take back a split, an assignment, a renaming or a deletion."""
     robot.report_change(robot.client.undo_class(operation), _UNDO)
 
 

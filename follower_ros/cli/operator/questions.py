@@ -2,7 +2,7 @@
 
 import sys
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -21,7 +21,8 @@ if TYPE_CHECKING:
 _CANT_TELL = {"c": ("cant_tell", "can't tell")}
 _SPLIT_KEYS = {"y": ("accept", "accept"), "n": ("refuse", "keep as one"), **_CANT_TELL}
 _OBJECT_KEYS = {"n": ("none", "no"), "x": ("not_an_object", "not an object"), **_CANT_TELL}
-_SPLIT_PICTURES = 4
+_PICTURES_A_ROW = 6
+_ROWS_A_PART = 4
 _POLL_SECONDS = 1.0
 
 
@@ -60,9 +61,13 @@ def answer(
     _send(robot, question, verdict, choices or [])
 
 
-def _send(robot: Robot, question_id: str, verdict: str, choices: list[str]) -> None:
+def _send(
+    robot: Robot, question_id: str, verdict: str, choices: list[str], shown: Sequence[str] = ()
+) -> None:
     if verdict in ("accept", "refuse"):
-        robot.report_change(robot.client.answer(question_id, verdict, (), choices), "classes undo")
+        robot.report_change(
+            robot.client.answer(question_id, verdict, (), choices, shown), "classes undo"
+        )
     else:
         robot.report_change(robot.client.answer(question_id, verdict, choices))
 
@@ -132,7 +137,8 @@ def _ask(robot: Robot, question: "Question", skipped: set[str]) -> bool:
             _send(robot, question.id, "same", _several(numbered))
         elif key in keys:
             verdict = keys[key][0]
-            _send(robot, question.id, verdict, _names(question) if verdict == "accept" else [])
+            names = _names(question) if verdict == "accept" else []
+            _send(robot, question.id, verdict, names, [i for o in options for i in o.encounter_ids])
     except (Conflict, InvalidInput, NotFound) as error:
         robot.say(literal(str(error), "yellow"))
     return key != "q"
@@ -149,8 +155,15 @@ def _draw_objects(robot: Robot, question: "Question") -> None:
 
 def _draw_split(robot: Robot, question: "Question") -> None:
     for option in question.options:
-        pictures = [(shown, "") for shown in option.encounter_ids[:_SPLIT_PICTURES]]
-        robot.say(option.name, side_by_side(robot, pictures, rows=2))
+        ids, most = option.encounter_ids, _PICTURES_A_ROW * _ROWS_A_PART
+        heading = f"{option.name}: {count(len(ids), 'object')}"
+        if len(ids) > most:  # The least typical and the latest come last, and need a look most.
+            ids = ids[:_PICTURES_A_ROW] + ids[_PICTURES_A_ROW - most :]
+            heading += f", of which the console shows all. Here are {most}."
+        robot.say(heading)
+        for first in range(0, len(ids), _PICTURES_A_ROW):
+            pictures = [(shown, "") for shown in ids[first : first + _PICTURES_A_ROW]]
+            robot.say(side_by_side(robot, pictures, rows=_ROWS_A_PART))
 
 
 def _several(numbered: dict[str, str]) -> list[str]:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from follower_ros.classes import triggers
+from follower_ros.classes.clustering import ClassVectors
 from follower_ros.classes.equations import Floats
-from follower_ros.classes.groups import ClassVectors
 from follower_ros.classes.settings import ClassSettings
 from follower_ros.classes.statistics import Statistics
 from follower_ros.evaluation.drift.tiles import SuperClass

@@ -59,12 +59,12 @@ def run(study: Study, settings: ClassSettings, number: int) -> Run:
     for step, sample in enumerate(order, 1):
         trial.show(sample)
         core.follow(
-            changes_after(trial.recognizer.memory, core.ledger.position.change, sys.maxsize)
+            changes_after(trial.recognizer.memory, core.taxonomy.position.change, sys.maxsize)
         )
         while core.classifier.changed:
             for split in core.check().events:
                 if split.state == PROPOSED:
-                    name = core.ledger.classes[split.class_id].name
+                    name = core.taxonomy.classes[split.class_id].name
                     splits.append((step, name, len(split.parts), split.reason))
         if step == len(order) or not step % max(len(order) // _POINTS, 1):
             so_far = _classified(trial, core)
@@ -82,7 +82,7 @@ def _settings(study: Study) -> ClassSettings:
 def _classified(trial: Trial, core: Restructurer) -> list[Decision]:
     def columns(object_id: str) -> dict[str, str]:
         class_id = core.classifier.class_of(object_id)[0]
-        name = core.ledger.classes[class_id].name if class_id else ""
+        name = core.taxonomy.classes[class_id].name if class_id else ""
         return {"class_id": class_id, "class_name": name}
 
     return [one._replace(columns=columns(one.object_id)) for one in trial.decisions()]

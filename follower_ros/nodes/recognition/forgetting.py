@@ -17,6 +17,7 @@ from follower_ros.recognition import corrections
 from follower_ros.recognition.outcomes import MemoryUpdate
 from follower_ros.recognition.recognizer import Recognizer
 from follower_ros.storage import outbox
+from follower_ros.storage.class_transfer import erase_classes
 from follower_ros.storage.memory_store import MemoryStore
 
 _LIKELY = 0.5  # less than a name needs: a picture too many is erased rather than one too few
@@ -50,6 +51,10 @@ class Forgetting:
             recognizer.never_learn(waiting.get(path, {}).values())
             with suppress(StoreError):  # a running camera holds it, and clears it by itself
                 outbox.erase(path, waiting.get(path, {}) if target else None)
+        if request.all:
+            with suppress(StoreError):  # likewise a running restructuring node
+                folder, tally = self._store.database.path.parent, recognizer.memory.tally
+                erase_classes(folder, self._store.id, tally.fresh_start)
         self._scrub_due = time.monotonic() + _SCRUB_RETRY_SECONDS
         if self._store.database.used_bytes() > _SCRUB_BEFORE_REPLY_BYTES:
             response.result.message += " The store is large; its files are cleared of it shortly."

@@ -104,4 +104,7 @@ def change(number: int, summary: ObjectSummary) -> msg.Change:
         vector=[] if summary.vector is None else to_floats(summary.vector),
         scatter=summary.scatter,
         merged_into=summary.merged_into,
+        undone=summary.undone,
+        shape=[] if summary.shape is None else to_floats(summary.shape),
+        shape_scatter=summary.shape_scatter,
     )

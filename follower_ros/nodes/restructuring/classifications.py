@@ -43,7 +43,7 @@ class Classifications:
 
     def _on_encounter(self, encounter: msg.Encounter) -> None:
         """Its own features classify an encounter that has no object yet."""
-        if encounter.fingerprint != self._core.ledger.position.fingerprint:
+        if encounter.fingerprint != self._core.taxonomy.position.fingerprint:
             return
         for block in encounter.blocks:
             if block.name == CLASS:
@@ -61,7 +61,7 @@ class Classifications:
             class_id, distance = core.classifier.classify(self._blocks[recognition.encounter_id])
         else:
             return
-        path = [record.name for record in core.tree.path(class_id)]
+        path = [record.name for record in core.taxonomy.path(class_id)]
         said = (recognition.revision, *path)
         if path and self._published.get(recognition.encounter_id) != said:
             _keep(self._published, recognition.encounter_id, said)

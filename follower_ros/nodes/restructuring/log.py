@@ -2,13 +2,14 @@
 
 import time
 from collections.abc import Callable
+from typing import NamedTuple
 
 from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.node import Node
 from std_msgs.msg import UInt64
 
 from follower_ros import srv
-from follower_ros.classes.restructurer import ClassUpdate, Restructurer
+from follower_ros.classes.restructurer import Changes, ClassUpdate, Restructurer
 from follower_ros.classes.summary import ObjectSummary
 from follower_ros.errors import FollowerError, WrongEmbedder
 from follower_ros.nodes.calls import LATCHED, Caller, every, raising
@@ -18,6 +19,14 @@ _PAGE = 100
 _TIMEOUT_SECONDS = 3.0
 _RETRY_SECONDS = 0.5
 _POLL_SECONDS = 10.0  # A notice can be lost while DDS finds a restarted node.
+
+
+class _Log(NamedTuple):
+    """When any of these changes, the log is read again from its start."""
+
+    store_id: str
+    fingerprint: str
+    fresh_start: int
 
 
 class LogReader:
@@ -42,35 +51,32 @@ class LogReader:
     async def catch_up(self) -> None:
         """Return once all that recognition has committed so far is taken in."""
         core = self._core
-        while core.restored:
-            position = core.ledger.position
-            page = await self._page(position.change)
-            if position != core.ledger.position:
-                continue  # Another reading got there first.
-            if (page.store_id, page.fingerprint) != (position.store_id, position.fingerprint):
-                break
-            if page.latest < position.change:
-                break  # A backup was put in the store's place.
-            if page.changes:
-                self._announce(core.follow([from_change(change) for change in page.changes]))
-            if len(page.changes) < _PAGE:
-                return
-        await self._read_all()
+        while True:
+            position, restored = core.taxonomy.position, core.restored
+            known = _Log(position.store_id, position.fingerprint, position.fresh_start)
+            log, changes, whole = await self._read_after(position.change if restored else 0, known)
+            if (position, restored) == (core.taxonomy.position, core.restored):
+                break  # Otherwise another reading got there first.
+        if whole and (changes or log != known or position.change or not restored):
+            self._announce(core.restore(changes, *log))
+        elif changes:
+            self._announce(core.follow(changes))
 
-    async def _read_all(self) -> None:
+    async def _read_after(self, after: int, log: _Log) -> tuple[_Log, Changes, bool]:
+        """All at once, since a merge or an undo spans entries. True if it is the whole log."""
         found: dict[str, tuple[int, ObjectSummary]] = {}
-        after, log = 0, None
+        whole = not after
         while True:
             page = await self._page(after)
-            if after and log != (page.store_id, page.fingerprint):
-                found, after = {}, 0
+            before, log = log, _Log(page.store_id, page.fingerprint, page.fresh_start)
+            # It is behind us when a backup was put in the store's place.
+            if after and (log != before or page.latest < after):
+                found, after, whole = {}, 0, True
                 continue
-            log = page.store_id, page.fingerprint
             found.update({change.object_id: from_change(change) for change in page.changes})
             if len(page.changes) < _PAGE:
-                break
+                return log, sorted(found.values(), key=lambda change: change[0]), whole
             after = page.changes[-1].number
-        self._announce(self._core.restore(sorted(found.values(), key=lambda c: c[0]), *log))
 
     async def _page(self, after: int) -> srv.GetChanges.Response:
         request = srv.GetChanges.Request(after=after, limit=_PAGE)

@@ -1,12 +1,10 @@
 """Classes, splits and entries of recognition's log, to and from messages."""
 
-from collections.abc import Sequence
-
 import numpy as np
 from builtin_interfaces.msg import Time
 
 from follower_ros import msg
-from follower_ros.classes.records import SplitRecord, Variability
+from follower_ros.classes.records import Part, SplitRecord, Variability
 from follower_ros.classes.restructurer import Restructurer
 from follower_ros.classes.summary import ObjectSummary
 from follower_ros.core.encounter import SECOND
@@ -26,6 +24,10 @@ def from_change(change: msg.Change) -> tuple[int, ObjectSummary]:
         change.object_number,
         change.merged_into,
         change.scatter,
+        change.lesson_number,
+        change.undone,
+        np.array(change.shape, np.float32) if len(change.shape) else None,
+        change.shape_scatter,
     )
 
 
@@ -34,9 +36,9 @@ def to_classes(core: Restructurer) -> list[msg.ClassInfo]:
     if core.restored:
         members = {i: core.classifier.members(i) for i in core.classifier.statistics}
     else:
-        for member in core.ledger.members.values():
+        for member in core.taxonomy.members.values():
             members.setdefault(member.class_id, []).append(member.id)
-    leaves = core.tree.leaves()
+    leaves = core.taxonomy.leaves
     return [
         msg.ClassInfo(
             id=record.id,
@@ -45,7 +47,7 @@ def to_classes(core: Restructurer) -> list[msg.ClassInfo]:
             leaf=record.id in leaves,
             object_ids=members.get(record.id, []),
         )
-        for record in core.tree.ordered()
+        for record in core.taxonomy.ordered()
     ]
 
 
@@ -53,12 +55,12 @@ def to_variability(core: Restructurer, class_id: str, point: Variability) -> msg
     return msg.Variability(
         **point._asdict() | {"stamp": _time(point.stamp)},
         class_id=class_id,
-        class_name=core.ledger.classes[class_id].name,
+        class_name=core.taxonomy.classes[class_id].name,
     )
 
 
 def to_children(core: Restructurer, split: SplitRecord) -> list[msg.ClassInfo]:
-    classes = core.ledger.classes
+    classes = core.taxonomy.classes
     return [
         msg.ClassInfo(
             id=part.id,
@@ -79,12 +81,12 @@ def to_event(core: Restructurer, split: SplitRecord, now: Time) -> msg.SplitEven
         reason=split.reason,
         variability=to_variability(core, split.class_id, split.variability),
         children=to_children(core, split),
-        pictures=_options(core, split),
+        pictures=[_option(core, part, _PICTURES) for part in split.parts],
     )
 
 
 def to_question(core: Restructurer, split: SplitRecord) -> msg.Question:
-    name = core.ledger.classes[split.class_id].name
+    name = core.taxonomy.classes[split.class_id].name
     return msg.Question(
         id=split.id,
         kind=msg.Question.SPLIT,
@@ -93,23 +95,18 @@ def to_question(core: Restructurer, split: SplitRecord) -> msg.Question:
         expires=_time(split.expires),
         subject_id=split.class_id,
         subject_name=name,
-        options=_options(core, split),
+        options=[_option(core, part) for part in core.splits.parts_now(split)],
     )
 
 
-def _options(core: Restructurer, split: SplitRecord) -> list[msg.Option]:
-    return [
-        msg.Option(id=part.id, name=part.name, encounter_ids=_shown(core, part.object_ids))
-        for part in split.parts
-    ]
-
-
-def _shown(core: Restructurer, object_ids: Sequence[str]) -> list[str]:
-    """From the most typical object to the least, so that a person sees what they would accept."""
+def _option(core: Restructurer, part: Part, most: int = 0) -> msg.Option:
+    """Every object of a part, or an even sample from the most typical to the least."""
     objects = core.classifier.objects
-    shown = [objects[i].shown for i in object_ids if i in objects]
-    spread = np.linspace(0, len(shown) - 1, min(len(shown), _PICTURES))
-    return [shown[round(at)] for at in spread]
+    ids = [i for i in part.object_ids if i in objects]
+    if 0 < most < len(ids):
+        ids = [ids[round(at)] for at in np.linspace(0, len(ids) - 1, most)]
+    shown = [objects[i].shown for i in ids]
+    return msg.Option(id=part.id, name=part.name, encounter_ids=shown, object_ids=ids)
 
 
 def _time(seconds: float) -> Time:

@@ -12,8 +12,9 @@ from rclpy.qos import DurabilityPolicy, QoSProfile
 from follower_ros import msg, srv
 from follower_ros.classes.restructurer import ClassUpdate, Restructurer
 from follower_ros.classes.settings import ClassSettings
+from follower_ros.classes.undo import next_to_undo
 from follower_ros.core.encounter import SECOND
-from follower_ros.errors import FollowerError, StoreError, Unavailable
+from follower_ros.errors import FollowerError, NotFound, StoreError, Unavailable
 from follower_ros.nodes.asking import Asker
 from follower_ros.nodes.calls import DEEP, every, serve
 from follower_ros.nodes.diagnostics import ERROR, OK, WARN, Diagnostics, Health
@@ -48,6 +49,7 @@ class RestructuringNode(Node):
         serve(self, srv.GetClasses, "get_classes", self._get_classes)
         serve(self, srv.AssignClass, "assign_class", self._assign)
         serve(self, srv.Rename, "rename_class", self._rename)
+        serve(self, srv.DeleteClass, "delete_class", self._delete)
         serve(self, srv.SplitClass, "split_class", self._split)
         serve(self, srv.Undo, "undo_class", self._undo)
         self.add_on_set_parameters_callback(self._vet_head)
@@ -76,6 +78,9 @@ class RestructuringNode(Node):
 
     def _announce(self, update: ClassUpdate) -> None:
         core = self._core
+        if update.afresh:  # The publisher keeps its last events, and they name classes.
+            self.destroy_publisher(self._events)
+            self._events = self.create_publisher(msg.SplitEvent, "split_events", _EVENTS)
         for class_id, point in update.measured:
             self._variability.publish(messages.to_variability(core, class_id, point))
         for split in update.events:
@@ -104,10 +109,15 @@ class RestructuringNode(Node):
         if self._store_problem:
             self._store_problem = ""
             self._unprompted(self._core.check)
-        if any(split.expires <= self._now() for split in self._core.splits.open()):
+        if self._core.due():
             self._unprompted(self._core.expire)
         if self._core.wake():
             self._checks.reset()
+        if self._store.has_traces:
+            try:
+                self._store.scrub()
+            except StoreError as error:
+                self.get_logger().error(str(error), throttle_duration_sec=60)
 
     def _unprompted(self, work: Callable[[], ClassUpdate]) -> None:
         """Nobody waits for a reply, so a full disk shows in the diagnostics and is tried again."""
@@ -118,7 +128,8 @@ class RestructuringNode(Node):
             self.get_logger().error(str(error), throttle_duration_sec=60)
 
     def _commit_answer(self, answer: msg.Answer) -> msg.Result:
-        return self._result(self._core.answer(answer.question_id, answer.verdict, answer.names))
+        given = answer.question_id, answer.verdict, answer.names, answer.shown
+        return self._result(self._core.answer(*given))
 
     async def _catch_up(self) -> None:
         """What was taught a moment ago counts. Without recognition, what is known has to do."""
@@ -132,14 +143,22 @@ class RestructuringNode(Node):
         if not self._log.problem and core.restored:
             await self._catch_up()
         response.classes = messages.to_classes(core)
-        histories = (core.ledger.histories.get(c.id) for c in response.classes if c.leaf)
+        histories = (core.taxonomy.histories.get(c.id) for c in response.classes if c.leaf)
         response.variability = [
             messages.to_variability(core, history.id, point)
             for history in histories
             if history
             for point in (history.points if request.with_history else history.points[-1:])
         ]
-        leaves, objects = len(core.tree.leaves()), sum(len(c.object_ids) for c in response.classes)
+        try:
+            operation = next_to_undo(core.taxonomy)
+            response.undo_id, response.undo_description = operation.id, operation.description
+        except NotFound as reason:
+            response.undo_description = str(reason)
+        leaves, objects = (
+            len(core.taxonomy.leaves),
+            sum(len(c.object_ids) for c in response.classes),
+        )
         response.result.message = f"Leaf classes: {leaves}. Objects: {objects}."
 
     async def _assign(
@@ -148,7 +167,14 @@ class RestructuringNode(Node):
         await self._catch_up()
         response.result = self._result(self._core.assign(request.object, request.class_name))
 
-    def _rename(self, request: srv.Rename.Request, response: srv.Rename.Response) -> None:
+    async def _delete(
+        self, request: srv.DeleteClass.Request, response: srv.DeleteClass.Response
+    ) -> None:
+        await self._catch_up()
+        response.result = self._result(self._core.delete(request.class_name))
+
+    async def _rename(self, request: srv.Rename.Request, response: srv.Rename.Response) -> None:
+        await self._catch_up()
         response.result = self._result(self._core.rename(request.target, request.name))
 
     async def _split(
@@ -160,17 +186,18 @@ class RestructuringNode(Node):
         response.split_id = update.events[-1].id
         response.children = messages.to_children(self._core, update.events[-1])
 
-    def _undo(self, request: srv.Undo.Request, response: srv.Undo.Response) -> None:
+    async def _undo(self, request: srv.Undo.Request, response: srv.Undo.Response) -> None:
+        await self._catch_up()
         response.result = self._result(self._core.undo(request.operation_id))
 
     def _health(self) -> Health:
         core = self._core
         values = {
-            "classes": len(core.tree.leaves()),
+            "classes": len(core.taxonomy.leaves),
             "objects": len(core.classifier.objects),
             "open_questions": len(core.splits.open()),
             "classes_to_check": len(core.classifier.changed),
-            "change": core.ledger.position.change,
+            "change": core.taxonomy.position.change,
         }
         if self._store_problem:
             return Health(ERROR, self._store_problem, values)

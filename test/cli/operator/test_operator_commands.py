@@ -232,3 +232,6 @@ def test_classes_are_assigned_renamed_split_and_put_back(stage, follower):
     follower("classes", *OPTIONS, "undo", options=[])
     follower("classes", "assign", MUG.name, "favourites")
     assert sizes().items() > {"heap": 5, "favourites": 1}.items()
+    follower("classes", "assign", MUG.name, "heap")
+    follower("classes", "delete", "favourites")
+    assert "favourites" not in sizes()

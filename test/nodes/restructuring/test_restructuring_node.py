@@ -78,12 +78,18 @@ def test_a_split_is_proposed_accepted_outlives_a_kill_and_is_undone(graph):
     listed = lambda: graph.call(srv.ListQuestions, "list_questions").questions  # noqa: E731
     assert [question.id for question in wait_for(listed)] == [proposed.id]
     answer = msg.Answer(question_id=proposed.id, verdict="accept", names=["mug", "ball"])
-    wait_for(lambda: not graph.call(srv.AnswerQuestion, "answer", answer=answer).result.code)
+    answered = lambda: graph.call(srv.AnswerQuestion, "answer", answer=answer).result  # noqa: E731
+    answer.shown = [i for option in listed()[0].options for i in option.encounter_ids]
+    show(graph, "ball", [3])
+    wait_for(lambda: [len(o.object_ids) for q in listed() for o in q.options] == [4, 4])
+    wait_for(lambda: "changed since" in answered().message)
+    answer.shown = [i for option in listed()[0].options for i in option.encounter_ids]
+    assert not answered().code
     node.kill()
 
-    show(graph, "ball", [3])
+    show(graph, "ball", [4])
     graph.start("restructuring")
-    wait_for(lambda: len(leaves(graph)["ball"]) == 4)
+    wait_for(lambda: len(leaves(graph)["ball"]) == 5)
     assert leaves(graph)["mug"] == sorted(proposed.children[0].object_ids)
     assert check_classes(graph.store) == []
 
@@ -177,3 +183,11 @@ def test_an_operator_shapes_the_tree_by_its_services(graph, tmp_path):
 
     graph.call(srv.Forget, "forget", object=mug, confirm=True)
     wait_for(lambda: not leaves(graph)["cup"])
+    deleted = graph.call(srv.DeleteClass, "delete_class", class_name="cup").result
+    assert "cup" not in leaves(graph)
+    assert graph.call(srv.GetClasses, "get_classes").undo_id == deleted.operation_id
+
+    graph.call(srv.Forget, "forget", all=True, confirm=True)
+    assert leaves(graph) == {"cup": [], "plate": []}
+    files = graph.store.glob("classes.db*")
+    wait_for(lambda files=(*files,): not any(b"things" in file.read_bytes() for file in files))

@@ -1,3 +1,4 @@
+import cProfile
 from dataclasses import replace
 
 import pytest
@@ -31,7 +32,7 @@ def test_one_mug_seen_a_thousand_times_counts_once():
     for count in range(1000):
         robot.core.follow([robot.write(thing("mug", 0, vector=vector("mug", count + 10)))])
     robot.check()
-    (history,) = robot.core.ledger.histories.values()
+    (history,) = robot.core.taxonomy.histories.values()
     assert (history.points[-1].objects, robot.events) == (7, [])
 
 
@@ -62,9 +63,9 @@ def test_a_merged_object_hands_its_given_class_and_its_id_to_its_heir(robot):
 
 def test_a_forgotten_object_leaves_the_statistics_and_cannot_be_found(robot):
     robot.see(thing("mug", 1), ObjectSummary(thing("mug", 0).id, None))
-    mean = robot.core.classifier.statistics[robot.core.tree.find("mug").id].mean
+    mean = robot.core.classifier.statistics[robot.core.taxonomy.find("mug").id].mean
     assert mean == pytest.approx(vector("mug", 1))
-    assert thing("mug", 0).id not in robot.core.ledger.members
+    assert thing("mug", 0).id not in robot.core.taxonomy.members
     with pytest.raises(NotFound):
         robot.core.assign("mug 0", "ball")
 
@@ -89,7 +90,7 @@ def test_assigning_and_renaming_are_undone_latest_first(robot):
     for _ in range(3):
         core.undo("")
     assert robot.classes() == before
-    assert core.tree.named("cup") is None
+    assert core.taxonomy.named("cup") is None
     core.undo(assigned)
     with pytest.raises(NotFound):
         core.undo("")
@@ -98,7 +99,38 @@ def test_assigning_and_renaming_are_undone_latest_first(robot):
 def test_the_history_stays_short_and_keeps_its_start():
     robot = Robot(splits="never", min_objects=1000)
     robot.see(*things("mug", 150))
-    (history,) = robot.core.ledger.histories.values()
+    (history,) = robot.core.taxonomy.histories.values()
     counts = [point.objects for point in history.points]
     assert (counts[0], counts[-1], counts) == (1, 150, sorted(counts))
     assert len(counts) <= 64
+
+
+def test_only_an_empty_class_can_be_deleted_and_undo_brings_it_back(robot):
+    core = robot.core
+    robot.see(thing("ball", 1))
+    core.split("ball", 2, True, ["red", "blue"])
+    with pytest.raises(Conflict, match="holds 2 objects"):
+        core.delete("ball")
+    for name in ("ball 0", "ball 1"):
+        core.assign(name, "mug")
+    before = core.taxonomy.ordered()
+    core.delete("BALL")
+    assert [record.name for record in core.taxonomy.ordered()] == ["things", "mug"]
+    core.undo("")
+    assert core.taxonomy.ordered() == before
+    core.undo("")
+    core.undo("")
+    assert robot.classes() == {"mug": ["mug 0"], "red": ["ball 0"], "blue": ["ball 1"]}
+
+
+def test_the_work_of_restoring_grows_no_faster_than_the_log():
+    def calls(count):
+        """Objects in many classes, and as many in one chain of merges."""
+        log = [thing("mug", n, taught_class=f"class {n % (count // 5)}") for n in range(count)]
+        log += [ObjectSummary(str(n), None, merged_into=str(n + 1)) for n in range(count)]
+        log += [replace(thing("ball", 0), id=str(count))]
+        core, profile = Robot().core, cProfile.Profile()
+        profile.runcall(core.restore, list(enumerate(log, 1)))
+        return sum(entry.callcount for entry in profile.getstats())
+
+    assert calls(1000) < 11 * calls(100)

@@ -1,0 +1,126 @@
+"""The changes to classes, remembered so that they can be taken back."""
+
+from dataclasses import replace
+
+from follower_ros.classes.labels import Labels
+from follower_ros.classes.records import UNDONE, ClassRecord, Member, Operation
+from follower_ros.classes.taxonomy import Taxonomy
+from follower_ros.core.identity import derived_id, match_id
+from follower_ros.errors import Conflict, NotFound
+
+KEPT_OPERATIONS = 200
+
+
+def record_operation(taxonomy: Taxonomy, description: str, operation_id: str = "") -> str:
+    """Make the transaction so far one that can be undone. The id is empty if it changed nothing."""
+    classes: list[tuple[ClassRecord | None, ClassRecord | None]] = []
+    members: dict[str, tuple[Member, Member]] = {}
+    for before, after in taxonomy.edits:
+        if isinstance(before, ClassRecord | None) and isinstance(after, ClassRecord | None):
+            classes.append((before, after))
+        elif isinstance(before, Member) and isinstance(after, Member):
+            members[after.id] = members.get(after.id, (before,))[0], after
+    if not classes and not members:
+        return ""
+    number = taxonomy.next_number()
+    operation_id = operation_id or derived_id("class operation", description, number)
+    taxonomy.put(Operation(operation_id, number, description, (*classes,), (*members.values(),)))
+    for old in sorted(taxonomy.operations.values(), key=lambda o: o.number)[:-KEPT_OPERATIONS]:
+        taxonomy.remove(old)
+    return operation_id
+
+
+def next_to_undo(taxonomy: Taxonomy) -> Operation:
+    standing = [operation for operation in taxonomy.operations.values() if not operation.undone]
+    if not standing:
+        raise NotFound("There is no change to classes to undo.")
+    return max(standing, key=lambda operation: operation.number)
+
+
+def undo(taxonomy: Taxonomy, labels: Labels, operation_id: str, now: float) -> Operation:
+    """Take back an operation, or with no id the latest. Undoing it twice does nothing more."""
+    operations = taxonomy.operations
+    if operation_id.strip():
+        operation = operations[match_id(operation_id, operations, "change to classes")]
+    else:
+        operation = next_to_undo(taxonomy)
+    if operation.undone:
+        return operation
+    split = taxonomy.splits.get(operation.id)
+    if not split:
+        _check_not_assigned_again(taxonomy, operation)
+    for earlier, later in reversed(operation.classes):
+        if earlier and not later:
+            _restore_class(taxonomy, earlier)
+    for before, after in operation.members:
+        _restore_member(taxonomy, before, after)
+    touched = [after.id for _, after in operation.members]
+    for earlier, later in reversed(operation.classes):
+        if earlier and later:
+            _restore_name(taxonomy, earlier, later)
+        elif earlier:
+            touched += (member.id for member in taxonomy.labelled_with([earlier.id]))
+        elif later and (split or not taxonomy.labelled_with([later.id])):
+            _dissolve(taxonomy, later)
+    labels.apply(touched)
+    if split:
+        taxonomy.put(replace(split, state=UNDONE, reason="The operator undid it.", closed=now))
+    taxonomy.put(replace(operation, undone=True))
+    return operation
+
+
+def _check_not_assigned_again(taxonomy: Taxonomy, operation: Operation) -> None:
+    def relabelled(one: Operation) -> set[str]:
+        return {after.id for before, after in one.members if before.labels != after.labels}
+
+    own = relabelled(operation)
+    for later in taxonomy.operations.values() if own else ():
+        if later.number > operation.number and not later.undone and own & relabelled(later):
+            raise Conflict("That object's class was changed again since; undo that first.")
+
+
+def _restore_member(taxonomy: Taxonomy, before: Member, after: Member) -> None:
+    """Labels that came since stay, and `Labels.apply` then lets the latest decide."""
+    member = taxonomy.members.get(after.id)
+    if member is None:
+        return
+    added = {label.number for label in after.labels if label not in before.labels}
+    kept = [label for label in member.labels if label.number not in added]
+    kept += (label for label in before.labels if label not in after.labels)
+    member = replace(member, labels=tuple(sorted(kept, key=lambda label: label.number)))
+    if member.pinned == after.pinned and before.class_id in taxonomy.classes:
+        member = replace(member, class_id=before.class_id, pinned=before.pinned)
+    taxonomy.put(member)
+
+
+def _restore_name(taxonomy: Taxonomy, before: ClassRecord, after: ClassRecord) -> None:
+    now = taxonomy.classes.get(after.id)
+    if now is None:
+        raise Conflict(f'Class "{after.name}" no longer exists.')
+    if now.name != after.name:
+        raise Conflict(f'Class "{now.name}" was renamed since; undo that first.')
+    taxonomy.rename(now, before.name, before.made_up)
+
+
+def _restore_class(taxonomy: Taxonomy, record: ClassRecord) -> None:
+    if taxonomy.named(record.name):
+        raise Conflict(f'Another class is called "{record.name}" now. Rename it first.')
+    if record.parent_id and record.parent_id not in taxonomy.classes:
+        raise Conflict(f'The class that held "{record.name}" no longer exists.')
+    taxonomy.put(record)
+
+
+def _dissolve(taxonomy: Taxonomy, made: ClassRecord) -> None:
+    """An object that was given the class since then keeps the class above it."""
+    record = taxonomy.classes.get(made.id)
+    if record is None:
+        return
+    if record.id not in taxonomy.leaves:
+        raise Conflict(f'Class "{record.name}" was split since; undo that first.')
+    for member in taxonomy.labelled_with([record.id]):
+        raised = (
+            label._replace(class_id=record.parent_id) if label.class_id == record.id else label
+            for label in member.labels
+        )
+        taxonomy.put(replace(member, labels=tuple(raised)))
+    taxonomy.dissolve(record)
