@@ -28,6 +28,7 @@ COMMANDS = {
     "reassign": "operator.corrections:reassign",
     "ignore": "operator.corrections:ignore",
     "forget": "operator.corrections:forget",
+    "clear-places": "operator.corrections:clear_places",
     "undo": "operator.corrections:undo",
     "pause": "operator.learning:pause",
     "resume": "operator.learning:resume",

@@ -126,6 +126,10 @@ class Client:
         """Move an encounter to the object that it really shows, or to a new one."""
         return self._change("reassign", srv.Reassign, encounter_id=encounter_id, object=object)
 
+    def clear_places(self, object: str = "") -> Outcome:
+        """Erase where one object is, or where all are, and nothing else."""
+        return self._change("clear_places", srv.ClearPlaces, object=object, all=not object)
+
     def ignore(self, object: str, *, restore: bool = False) -> Outcome:
         """Stop reporting and asking about an object, or with `restore` start again."""
         return self._change("ignore", srv.Ignore, object=object, restore=restore)

@@ -44,13 +44,14 @@ class EncounterInfo:
 
 @dataclass(frozen=True)
 class Place:
-    """A centre and its extent along x, y and z, in metres."""
+    """A centre, its extent along x, y and z, and where the camera stood, in metres."""
 
     frame_id: str
     x: float
     y: float
     z: float
     size: list[float]
+    seen_from: list[float]
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,15 @@ from follower_ros.storage.inspection import memory_problems
 from follower_ros.storage.memory_store import MemoryStore
 
 _MAX_IMPORT_BYTES = 64 << 30
-_PASSING = ("questions", "receipts", "operations", "sightings", "preferences", "tombstones")
+_PASSING = (
+    "questions",
+    "receipts",
+    "operations",
+    "sightings",
+    "places",
+    "preferences",
+    "tombstones",
+)
 
 
 class Imported(NamedTuple):

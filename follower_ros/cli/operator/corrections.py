@@ -72,6 +72,18 @@ def forget(
 
 
 @robot_command
+def clear_places(
+    robot: Robot,
+    target: Annotated[str, typer.Argument(metavar="[OBJECT]", help="A name or id.")] = "",
+    everything: Annotated[bool, typer.Option("--all", help="As after a change of map.")] = False,
+) -> None:
+    """Erase where an object is, and nothing else. It gets a new place when it is next seen."""
+    if bool(target) == everything:
+        raise InvalidInput("Give either one object whose place to clear, or --all.")
+    robot.report_change(robot.client.clear_places(target))
+
+
+@robot_command
 def undo(robot: Robot, operation: Operation = "") -> None:
     """Take back a teaching, an answer or a correction."""
     robot.report_change(robot.client.undo(operation))

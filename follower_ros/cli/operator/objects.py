@@ -7,7 +7,7 @@ import typer
 
 from follower_ros.cli.operator.pictures import side_by_side
 from follower_ros.cli.operator.robot import Robot, Target, robot_command
-from follower_ros.cli.operator.text import percent, table, title, when, where
+from follower_ros.cli.operator.text import percent, place_of, table, title, when, where
 from follower_ros.core.identity import short
 from follower_ros.core.text import count, duration
 
@@ -20,12 +20,12 @@ _PICTURES = 4
 
 @robot_command
 def find(robot: Robot, target: Target) -> None:
-    """Say when, by which camera and where in the picture an object was last seen."""
+    """Say where an object is, and when and by which camera it was last seen."""
     found = robot.client.find(target)
     line = f"{title(found.name, found.id)}: {_last_seen(found)}"
     if found.sighting:
         line += f", {found.last_seen.source}, {where(found.last_seen)}"
-    robot.report(found, line)
+    robot.report(found, line + f"; {place_of(found)}" * bool(found.place))
 
 
 @robot_command
@@ -64,6 +64,7 @@ def show(robot: Robot, target: Target) -> None:
         ("seen", count(found.times_seen, "time")),
         ("last seen", _last_seen(found) + f", {where(found.last_seen)}" * bool(found.sighting)),
     ]
+    facts += [("place", place_of(found))] * bool(found.place)
     rows = (
         (
             short(e.id),

@@ -8,10 +8,10 @@ from rich.table import Table
 from rich.text import Text
 
 from follower_ros.core.identity import short
-from follower_ros.core.text import plain
+from follower_ros.core.text import coordinates, plain
 
 if TYPE_CHECKING:
-    from follower_ros.nodes.replies import EncounterInfo
+    from follower_ros.nodes.replies import EncounterInfo, ObjectInfo
 
 _EARLIEST_DATE = 1e9
 
@@ -51,3 +51,12 @@ def where(seen: "EncounterInfo") -> str:
         f"{box.width}x{box.height} at ({box.x_offset}, {box.y_offset}) "
         f"of {seen.frame_width}x{seen.frame_height}"
     )
+
+
+def place_of(found: "ObjectInfo") -> str:
+    if not (place := found.place):
+        return ""
+    at = coordinates(place.frame_id, place.x, place.y, place.z)
+    if found.gone:
+        return f"gone from {at}"
+    return f"at {at}" + ", before localisation jumped" * found.place_doubtful

@@ -5,7 +5,14 @@ import math
 from follower_ros import msg
 from follower_ros.classes.summary import ObjectSummary
 from follower_ros.core.encounter import SECOND
-from follower_ros.nodes.convert import header_of, to_floats, to_region, to_sighting_message, to_time
+from follower_ros.nodes.convert import (
+    header_of,
+    to_floats,
+    to_place_message,
+    to_region,
+    to_sighting_message,
+    to_time,
+)
 from follower_ros.recognition import questions
 from follower_ros.recognition.memory import Memory
 from follower_ros.recognition.outcomes import Recognition
@@ -69,6 +76,12 @@ def object_info(recognizer: Recognizer, object_id: str) -> msg.ObjectInfo:
         info.seconds_ago = math.nan if last.seconds_ago is None else float(last.seconds_ago)
         for field in ("header", "source", "box", "frame_width", "frame_height"):
             setattr(info.last_seen, field, getattr(sighting, field))
+    if location := recognizer.places.of(object_id):
+        info.place = to_place_message(location.place)
+        info.gone, info.place_doubtful = location.gone, location.doubtful
+        for sighting in info.sighting:
+            record_there = recognizer.places.record(sighting.encounter_id)
+            sighting.place = to_place_message(record_there.place if record_there else None)
     return info
 
 

@@ -1,0 +1,93 @@
+"""Places over DDS: what a camera's node says comes out as replies, frames and markers."""
+
+import re
+import textwrap
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+import yaml
+from tf2_msgs.msg import TFMessage
+from visualization_msgs.msg import Marker, MarkerArray
+
+from follower_ros import msg, srv
+from follower_ros.nodes import convert
+from follower_ros.nodes.calls import LATEST
+from follower_ros.nodes.replies import ObjectInfo, from_message
+from follower_ros.vision.places import Locator
+from support.graph import Graph, wait_for
+from support.points import point
+from support.tabletop import Block, frame, looking_at
+
+ROOT = Path(__file__).parents[3]
+MUG, POSE = Block(1, 2), looking_at(1, 2)
+
+
+@pytest.fixture(scope="module")
+def running(tmp_path_factory):
+    with Graph(tmp_path_factory.mktemp("places")) as graph:
+        graph.start("recognition", asking="never", method="paper", paper_prior=1.0)
+        yield graph
+
+
+@pytest.fixture
+def locator():
+    return Locator()
+
+
+@pytest.fixture
+def graph(running, locator):
+    running.call(srv.Forget, "forget", all=True, confirm=True)
+    seen = point(0)
+    locator.follow(*frame(0, {seen.id: MUG}, POSE), True)
+    message = convert.to_encounter_message(locator.placed([seen])[0])
+    reply = running.call(srv.CommitEncounter, "commit_encounter", encounter=message)
+    running.call(srv.Rename, "rename", target=reply.recognition.object_id, name="My mug")
+    return running
+
+
+def find(graph):
+    return from_message(ObjectInfo, graph.call(srv.Find, "find", object="my mug").object)
+
+
+def test_find_answers_in_the_map_until_the_place_is_cleared(graph):
+    place = find(graph).place
+    assert place.frame_id == "map"
+    assert (place.x, place.y, place.z) == pytest.approx(MUG.centre, abs=0.02)
+    assert place.size == pytest.approx(MUG.size, abs=0.03)
+    assert graph.call(srv.ClearPlaces, "clear_places").result.code == msg.Result.INVALID_INPUT
+    assert "1 object" in graph.call(srv.ClearPlaces, "clear_places", all=True).result.message
+    assert (find(graph).place, find(graph).name) == (None, "My mug")
+
+
+def test_the_guides_goal_is_where_the_camera_stood_and_faces_the_object(graph):
+    example = re.search(r"```python\n(.*?)```", (ROOT / "docs/places.md").read_text(), re.S)[1]
+    exec(textwrap.dedent(example), names := {"__name__": "guide"})
+    pose = names["goal_for"](find(graph)).pose
+    assert (pose.position.x, pose.position.y) == pytest.approx(POSE.translation[:2])
+    assert (pose.orientation.z, pose.orientation.w) == pytest.approx((0.707, 0.707), abs=0.02)
+    with pytest.raises(SystemExit):
+        names["goal_for"](replace(find(graph), gone=True))
+
+
+def test_a_named_object_has_a_frame_and_a_marker_and_is_gone_from_an_empty_place(graph, locator):
+    rviz = yaml.safe_load((ROOT / "config/places.rviz").read_text())["Visualization Manager"]
+    [topic] = (one["Topic"]["Value"] for one in rviz["Displays"] if one["Name"] == "Places")
+    frames, drawn = graph.listen(TFMessage, "/tf"), graph.listen(MarkerArray, topic, LATEST)
+    wait_for(lambda: frames and drawn and len(drawn[-1].markers) == 3)
+    [sent] = frames[-1].transforms
+    assert (sent.header.frame_id, sent.child_frame_id) == ("map", "follower/object/my__mug")
+    assert (sent.transform.translation.y, sent.transform.rotation.w) == pytest.approx((2, 1), 0.02)
+    erase, box, label = drawn[-1].markers
+    assert (erase.action, box.type, label.text) == (Marker.DELETEALL, Marker.CUBE, "My mug")
+    assert box.pose.position.x == pytest.approx(1, abs=0.02)
+
+    locator.follow(*frame(1, {}, POSE), True)
+    space = convert.to_free_space_message(locator.free_space)
+    back = convert.from_free_space_message(space)
+    np.testing.assert_allclose(back.depth, locator.free_space.depth, atol=1e-3)
+    camera = graph.node.create_publisher(msg.InView, "in_view", 10)
+    empty = msg.InView(source="camera", free_space=[space])
+    wait_for(lambda: camera.publish(empty) or find(graph).gone)
+    wait_for(lambda: drawn[-1].markers[-1].text == "My mug (gone)")
