@@ -23,6 +23,19 @@
     precision: "auto"
     # CPU threads for the backbone.
     threads: 2
+    # Where several cameras share the topic, the frame_id of the one to watch.
+    camera_frame: ""
+    # Degrees, clockwise, that turn the camera's picture upright: 0, 90, 180 or 270. Boxes and the
+    # region stay in the camera's own pixels.
+    rotation: 0
+    # The TF frame in which places are given.
+    map_frame: "map"
+    # Follow the boxes on the topic detections, each as an encounter of its own.
+    detector: false
+    # Frames kept while their detections are awaited.
+    detector_queue: 60
+    # Seconds by which the stamps of a frame and of its detections may differ.
+    detector_slop: 0.005
     # With manual, only the capture and teach services make encounters. One of: auto, manual.
     cutting: "auto"
     # Frames, or a detector's boxes, embedded per second at most. It sets the CPU load.
@@ -52,14 +65,8 @@
     # With auto, frames come from image, raw or compressed, or else from image/compressed. With
     # compressed, image/compressed is preferred. One of: auto, compressed.
     transport: "auto"
-    # The library that turns messages into pixels. One of: rosbags, cv_bridge.
+    # The library that turns raw encodings into RGB. One of: rosbags, cv_bridge.
     decoder: "rosbags"
-    # Follow the boxes on the topic detections, each as an encounter of its own.
-    detector: false
-    # Frames kept while their detections are awaited.
-    detector_queue: 60
-    # Seconds by which the stamps of a frame and of its detections may differ.
-    detector_slop: 0.005
     # The folder that holds this camera's outbox.
     store: "~/.ros/follower"
     # Final encounters kept while recognition is out of reach. Past it the oldest is dropped.

@@ -11,7 +11,14 @@ from launch.events.process import ProcessExited, ProcessIO
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
-from follower_ros.nodes.launching import ARGUMENTS, describe, ending_together, is_on, robot_nodes
+from follower_ros.nodes.launching import (
+    ARGUMENTS,
+    describe,
+    ending_together,
+    is_on,
+    remappings,
+    robot_nodes,
+)
 
 _OPERATOR_READY = b"Ready to answer"
 
@@ -89,7 +96,7 @@ def _player(given: dict[str, str], image: str) -> Node:
         executable="follower",
         arguments=["play", given["input"], *options],
         namespace=given["namespace"] or "/",
-        remappings=[("image", image)],
+        remappings=remappings({**given, "image": image}),
         output="screen",
         on_exit=on_exit,
     )

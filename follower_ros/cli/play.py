@@ -12,7 +12,9 @@ from follower_ros.cli.terminal import warn
 from follower_ros.core.text import count, plain
 from follower_ros.errors import InvalidInput
 
-Topic = Annotated[str, typer.Option(help="The image topic to read, if a bag has several.")]
+Topic = Annotated[
+    str, typer.Option(help="The topics to read, with commas between, if a bag has several.")
+]
 
 _SLOWEST = 0.001
 
@@ -44,6 +46,8 @@ def play(
     ] = False,
 ) -> None:
     """Publish a recording or a webcam on the image topic, once something subscribes.
+
+    A bag's depth, camera_info and transforms are published too.
 
     ROS arguments follow --ros-args, such as: --ros-args -r image:=/camera/image_raw -r __ns:=/arm
     """

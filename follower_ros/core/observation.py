@@ -67,6 +67,10 @@ class Observation:
     detections: Sequence[Detection] = ()
     geometry: Geometry = field(default_factory=KnownGeometry, repr=False)
     """It is asked each time, so what was late for the frame may be there a moment after."""
+    arrived: int | None = None
+    """When it came or was recorded, by any steady clock, if that can show up a wrong stamp."""
+    turns: int = 0
+    """Quarters, clockwise, that make it upright. Models are shown it so, and boxes turned back."""
 
     @classmethod
     def of(cls, stamp: int, image: Image, frame_id: str = "") -> "Observation":

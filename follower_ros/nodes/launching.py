@@ -33,6 +33,11 @@ ARGUMENTS: Arguments = {
     "params_file": (str(_DEFAULTS), "The parameter file."),
     "image": ("image", "The camera's topic, raw or compressed."),
     "detections": ("", "A detector's Detection2DArray topic. Naming one sets detector to true."),
+    "depth": ("", "The topic of depth that is registered to the camera, raw or compressed."),
+    "camera_info": ("", "The camera's calibration. Empty is camera_info beside the image topic."),
+    "tf": ("", "The topic of the transforms, if it is not /tf."),
+    "tf_static": ("", "The topic of the static transforms, if it is not /tf_static."),
+    "map_frame": ("", "The TF frame of places. Empty takes it from the parameter file."),
     "store": ("", "The store's folder. Empty takes it from the parameter file."),
     "log_level": ("info", "debug, info, warn, error or fatal."),
     "use_sim_time": ("false", "Take the time from /clock."),
@@ -40,8 +45,9 @@ ARGUMENTS: Arguments = {
     "respawn": ("false", "Start a node again when it ends. Otherwise our others end with it."),
 }
 
-# The arguments that name a topic of the embedding node. An empty one leaves it as it is.
-_TOPICS = ("image", "detections")
+# The arguments that name a topic, and that topic. An empty one leaves it as it is.
+_TOPICS = {name: name for name in ("image", "detections", "depth", "camera_info")}
+_TOPICS |= {"tf": "/tf", "tf_static": "/tf_static"}
 
 # In a robot's launch these are Nav2's, so they count only where the include itself gives them.
 _NOT_INHERITED = ("namespace", "params_file", "autostart", "log_level")
@@ -102,15 +108,22 @@ def is_on(switch: str) -> bool:
     return switch.lower() == "true"
 
 
+def remappings(given: Mapping[str, str]) -> list[tuple[str, str]]:
+    return [(topic, given[name]) for name, topic in _TOPICS.items() if given[name]]
+
+
 def robot_nodes(given: Mapping[str, str]) -> list[Node]:
     """The robot's nodes, each in a process of its own, for the values of ARGUMENTS."""
     params_file = Path(given["params_file"]).expanduser()
     if not params_file.is_file():  # launch_ros would only warn, and go on with the defaults
         raise RuntimeError(f"There is no parameter file {params_file}.")
-    store = {"store": ParameterValue(given["store"], value_type=str)} if given["store"] else {}
+    store, map_frame = (
+        {name: ParameterValue(given[name], value_type=str)} if given[name] else {}
+        for name in ("store", "map_frame")
+    )
     detector = {"detector": True} if given["detections"] else {}
     own: dict[str, dict[str, Any]] = {
-        "embedding": {**store, **detector, "autostart": is_on(given["autostart"])},
+        "embedding": {**store, **map_frame, **detector, "autostart": is_on(given["autostart"])},
         "recognition": store,
         "restructuring": store,
         "operator": {},
@@ -122,7 +135,7 @@ def robot_nodes(given: Mapping[str, str]) -> list[Node]:
             name=name,
             namespace=given["namespace"] or "/",
             parameters=[str(params_file), {**values, "use_sim_time": is_on(given["use_sim_time"])}],
-            remappings=[(topic, given[topic]) for topic in _TOPICS if given[topic]],
+            remappings=remappings(given),
             ros_arguments=["--log-level", given["log_level"]],
             additional_env=_KEEP_BUFFERS if name == "embedding" else None,
             output="screen",

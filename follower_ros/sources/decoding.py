@@ -1,33 +1,35 @@
-"""The one place where the bytes of an image message become RGB pixels."""
+"""The one place where an image message becomes RGB pixels, live, from a bag or in a service."""
 
-import array
-import io
+import re
+from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
+import cv2
 import numpy as np
-import PIL.Image
-import PIL.ImageOps
 from numpy.typing import NDArray
 from rosbags.image.image import ENCODINGMAP, convert_color
 
 from follower_ros.core.encounter import Image
-from follower_ros.errors import InvalidInput
+from follower_ros.sources.levels import Levels
+from follower_ros.sources.pictures import Alpha, NoPicture, open_picture, read_picture
+from follower_ros.sources.rasters import BadFrame, Raw, encoding_of, raw_of, rows_of, values_of
 
-Data = bytes | bytearray | memoryview | array.array | NDArray[np.uint8]
+Convert = Callable[[NDArray[np.uint8], str], Image]
+"""From the 8-bit values of a ROS encoding to RGB."""
 
-MAX_PIXELS = 64_000_000
-"""About twice an 8K frame."""
-
-PILLOW_ERRORS = (OSError, ValueError, SyntaxError, EOFError, PIL.Image.DecompressionBombError)
-
+_LAYOUTS = {name: (kind, channels) for name, (*_, kind, channels) in ENCODINGMAP.items()}
+_LAYOUTS["nv24"] = ("uint8", 1)
 # Untyped OpenCV matrices are in OpenCV's channel order.
-_ALIASES = {"8uc1": "mono8", "8uc3": "bgr8", "8uc4": "bgra8", "16uc3": "bgr16"}
+_ALIASES = {"8uc1": "mono8", "8uc3": "bgr8", "8uc4": "bgra8", "16uc3": "bgr16", "16uc4": "bgra16"}
+_ALIASES |= {"y8": "mono8", "y16": "mono16", "yuy2": "yuyv"}
+_FLOATS = {f"{bits}fc{n}": (f"float{bits}", n) for bits in (32, 64) for n in (3, 4)}
 _DEPTH_MARKS = ("16uc1", "16sc1", "32fc1", "64fc1", "compresseddepth")
-_PLANAR = ("nv12", "nv21")
-
-
-class BadFrame(InvalidInput):
-    """An image that cannot be decoded. A stream counts it and goes on."""
+_ROWS_OF_TWO = {"nv12": 3, "nv21": 3, "nv24": 6}
+"""The planar encodings: how many rows of bytes two rows of pixels take."""
+_BT601 = np.array([[1.164, 0, 1.596], [1.164, -0.391, -0.813], [1.164, 2.018, 0]])
+_FILE_MARKS = (b"\xff\xd8\xff", b"\x89PN")
+_CODECS = {"h264": r"[hx]\.?264|avc", "hevc": r"[hx]\.?265|hevc", "vp9": "vp9", "libdav1d": "av1"}
 
 
 class DepthFrame(BadFrame):
@@ -42,111 +44,105 @@ def is_depth(encoding: str) -> bool:
     return any(mark in encoding.lower() for mark in _DEPTH_MARKS)
 
 
-def check_size(width: int, height: int, limit: int = MAX_PIXELS) -> None:
-    if width <= 0 or height <= 0:
-        raise BadFrame(f"The image is empty ({width} x {height}).")
-    if width * height > limit:
-        raise BadFrame(
-            f"The image is {width} x {height}, over the limit of {limit // 10**6} megapixels."
-        )
+def video_codec(message: Any) -> str:
+    """FFmpeg's name for the decoder of a message that is a packet of video; otherwise empty."""
+    encoding = encoding_of(message).lower()
+    codec = next((name for name, marks in _CODECS.items() if re.search(marks, encoding)), "")
+    return "" if not codec or _is_file(message.data) else codec
 
 
-def colour_encoding(encoding: str) -> str:
-    """The standard name of an encoding that can be turned into colours."""
+def _with_rosbags(values: NDArray[np.uint8], encoding: str) -> Image:
+    return np.asarray(convert_color(values, encoding, "rgb8"), np.uint8)
+
+
+class Decoder:
+    """One camera's. It takes an Image or a CompressedImage, from rclpy or from a bag.
+
+    Whatever is wrong with a message, it raises BadFrame and nothing else.
+    """
+
+    def __init__(self, convert: Convert = _with_rosbags) -> None:
+        self._convert, self._levels = convert, Levels()
+
+    def __call__(self, message: Any) -> Image:
+        """The pixels may share memory with the message."""
+        content = _content(message)
+        try:
+            if isinstance(content, Raw):
+                return self._to_rgb(*_values(content))
+            return self._picture(content, encoding_of(message).lower())
+        except cv2.error as error:
+            raise BadFrame(f"The image cannot be converted: {error.err}.") from error
+
+    def check(self, message: Any) -> None:
+        """Refuse a message for what can be seen without decoding it."""
+        if getattr(message, "format", "") != "zstd" and isinstance(raw := _content(message), Raw):
+            _values(raw)
+
+    def _picture(self, data: bytes, format: str) -> Image:
+        source, _, packing = (part.strip() for part in format.partition(";"))
+        values = read_picture(data, alpha=Alpha.IGNORED if packing else Alpha.WHITE_IF_USED)
+        if values.ndim == 2:
+            # image_transport compresses a Bayer mosaic as if it were a grey picture.
+            mosaic = source.startswith("bayer_") and source in _LAYOUTS
+            return self._to_rgb(values, source if mosaic else "mono8")
+        # Its TIFF alone is not first put into OpenCV's order, and so has red and blue exchanged.
+        exchanged = source.startswith("rgb") and packing == "tiff compressed"
+        return self._to_rgb(values, "bgr8" if exchanged else "rgb8")
+
+    def _to_rgb(self, values: NDArray[Any], encoding: str) -> Image:
+        if values.dtype != np.uint8 and values.shape[2:] == (4,):
+            values, encoding = values[..., :3], encoding.replace("a", "")
+        values = self._levels.eight_bits(values, grey=encoding.startswith("mono"))
+        encoding = re.sub("16$", "8", encoding)
+        if encoding == "nv24":
+            shift = -_BT601 @ (16, 128, 128)
+            return np.asarray(cv2.transform(values, np.column_stack([_BT601, shift])), np.uint8)
+        return values if encoding == "rgb8" else self._convert(values, encoding)
+
+
+def _is_file(data: Any) -> bool:
+    return bytes(data[:3]) in _FILE_MARKS
+
+
+def _content(message: Any) -> Raw | bytes:
+    """Raw pixels, or a picture file. The bytes decide which, since labels are often wrong."""
+    encoding = encoding_of(message)
     if is_depth(encoding):
         raise DepthFrame(encoding)
-    name = encoding.strip().lower()
-    name = _ALIASES.get(name, name)
-    if name not in ENCODINGMAP:
-        raise BadFrame(f"The encoding {encoding[:60]!r} is not one of {', '.join(ENCODINGMAP)}.")
-    return name
-
-
-def check_raw(data: Data, encoding: str, width: int, height: int, step: int) -> NDArray[np.uint8]:
-    """Refuse a raw image that cannot be decoded. Returns its rows of bytes, and copies nothing."""
-    name = colour_encoding(encoding)
-    check_size(width, height)
-    _, _, sample_type, channels = ENCODINGMAP[name]
-    if channels == 2 or name in _PLANAR:
-        _check_even(name, width, height if name in _PLANAR else 0)
-    rows = height * 3 // 2 if name in _PLANAR else height
-    return _without_padding(data, rows, width * channels * np.dtype(sample_type).itemsize, step)
-
-
-def decode_raw(
-    data: Data, encoding: str, width: int, height: int, step: int, is_bigendian: bool | int
-) -> Image:
-    """The pixels of a sensor_msgs/Image. They may share memory with `data`."""
-    rows = np.ascontiguousarray(check_raw(data, encoding, width, height, step))
-    name = colour_encoding(encoding)
-    _, _, sample_type, channels = ENCODINGMAP[name]
-    sample = np.dtype(sample_type).newbyteorder(">" if is_bigendian else "<")
-    samples = rows.view(sample).astype(sample_type, copy=False)
-    return _to_rgb(samples.reshape(len(rows), width, channels), name)
-
-
-def decode_compressed(data: Data, format: str) -> Image:
-    """The pixels of a sensor_msgs/CompressedImage. Its bytes, not `format`, tell JPEG from PNG."""
-    picture = open_compressed(data, format)
+    if codec := video_codec(message):
+        raise BadFrame(f"This is one packet of {codec} video, which is no picture by itself.")
+    if raw := raw_of(message):
+        if _is_file(raw.data):
+            with suppress(NoPicture):
+                open_picture(bytes(raw.data))
+                return bytes(raw.data)
+        return raw
     try:
-        picture.load()
-        PIL.ImageOps.exif_transpose(picture, in_place=True)
-    except PILLOW_ERRORS as error:
-        raise BadFrame(f"The {picture.format} image is damaged: {error}.") from error
-    source = format.partition(";")[0].strip().lower()
-    if source.startswith("bayer_") and source in ENCODINGMAP and picture.mode in ("L", "I;16"):
-        # image_transport compresses a Bayer mosaic as if it were a grey picture.
-        bits = "8" if picture.mode == "L" else "16"
-        return _to_rgb(np.asarray(picture), source.rstrip("168") + bits)
-    return pixels_of(picture)
+        picture = open_picture(data := bytes(message.data))
+    except NoPicture as error:
+        problem = f"The image (format {encoding[:60]!r}) is not JPEG, PNG, TIFF or another"
+        raise BadFrame(f"{problem} picture file, nor H.264 or H.265.") from error
+    if picture.mode[0] in "IF" and not encoding.lower().startswith(("mono16", "bayer_")):
+        raise DepthFrame("a deep grey picture whose format does not say mono16")
+    return data
 
 
-def open_compressed(data: Data, format: str) -> PIL.Image.Image:
-    """Read no more than the header, and refuse what should not be decoded."""
-    if is_depth(format):
-        raise DepthFrame(format)
-    try:
-        picture = PIL.Image.open(io.BytesIO(bytes(data)), formats=("JPEG", "PNG"))
-    except PIL.Image.DecompressionBombError as error:
-        raise BadFrame(
-            f"The image is over the limit of {MAX_PIXELS // 10**6} megapixels."
-        ) from error
-    except PILLOW_ERRORS as error:
-        raise BadFrame(f"The image (format {format[:60]!r}) is neither JPEG nor PNG.") from error
-    check_size(*picture.size)
-    if picture.mode.startswith("I") and not format.lower().startswith(("mono16", "bayer_")):
-        raise DepthFrame("a 16-bit grey PNG whose format does not say mono16")
-    return picture
-
-
-def pixels_of(picture: PIL.Image.Image) -> Image:
-    if picture.mode.startswith("I"):
-        # Pillow would clip 16-bit grey at 255 rather than scale it.
-        return _to_rgb(np.asarray(picture).astype(np.uint16), "mono16")
-    return np.array(picture if picture.mode == "RGB" else picture.convert("RGB"))
-
-
-def _check_even(name: str, *sides: int) -> None:
-    if any(side % 2 for side in sides):
+def _values(raw: Raw) -> tuple[NDArray[Any], str]:
+    """With the standard name of their encoding."""
+    name = raw.encoding.strip().lower()
+    if name in _FLOATS:
+        return values_of(raw, *_FLOATS[name]), "bgr8"
+    if (name := _ALIASES.get(name, name)) not in _LAYOUTS:
+        raise BadFrame(f"The encoding {raw.encoding[:60]!r} is not one of {', '.join(_LAYOUTS)}.")
+    kind, channels = _LAYOUTS[name]
+    halved = name in ("nv12", "nv21")
+    if ((halved or channels == 2) and raw.width % 2) or (halved and raw.height % 2):
         raise BadFrame(f"A {name} image shares colour between pixels, so its size must be even.")
-
-
-def _without_padding(data: Data, rows: int, row_bytes: int, step: int) -> NDArray[np.uint8]:
-    flat = np.frombuffer(data, np.uint8)
-    if flat.size == rows * row_bytes:
-        # With no room for padding there is one reading, whatever a careless driver put in step.
-        return flat.reshape(rows, row_bytes)
-    if step < row_bytes:
-        raise BadFrame(f"The image's step is {step}, but a row takes {row_bytes} bytes.")
-    if flat.size < rows * step:
-        raise BadFrame(
-            f"The image has {flat.size} bytes of data, but its size needs {rows * step}."
-        )
-    return flat[: rows * step].reshape(rows, step)[:, :row_bytes]
-
-
-def _to_rgb(samples: NDArray[Any], encoding: str) -> Image:
-    if samples.dtype == np.uint16:
-        # The high byte first: it halves the work, and avoids a pass through float64.
-        samples, encoding = (samples >> 8).astype(np.uint8), encoding.removesuffix("16") + "8"
-    return np.asarray(convert_color(samples, encoding, "rgb8"), np.uint8)
+    if name not in _ROWS_OF_TWO:
+        return values_of(raw, kind, channels), name
+    rows = rows_of(raw, 1, raw.height * _ROWS_OF_TWO[name] // 2)
+    if halved:
+        return np.ascontiguousarray(rows[:, : raw.width]), name
+    colours = rows[raw.height :].reshape(raw.height, -1)[:, : 2 * raw.width]
+    return np.dstack([rows[: raw.height, : raw.width], colours.reshape(raw.height, -1, 2)]), name

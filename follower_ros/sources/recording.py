@@ -52,6 +52,8 @@ class Recording(ABC):
     """The frames carry the time at which they were taken."""
     topic = ""
     """The image topic, in a bag."""
+    reading: tuple[object, ...] = ()
+    """The topics and parameters that decide, with the files, what the observations are."""
     damaged = False
     """A part is missing. Known once it has been read through."""
 

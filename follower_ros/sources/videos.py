@@ -1,94 +1,142 @@
-"""Video files and webcams, through OpenCV."""
+"""Video files, through PyAV."""
 
-import os
-import re
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
+from fractions import Fraction
+from functools import lru_cache, partial
 from pathlib import Path
+from typing import Any, NoReturn
 
-import cv2
+import av
+import av.filter
 import numpy as np
 
 from follower_ros.core.encounter import SECOND, Image
 from follower_ros.core.observation import Observation
-from follower_ros.errors import InvalidInput, Unavailable
-from follower_ros.sources.decoding import BadFrame
+from follower_ros.errors import InvalidInput
+from follower_ros.sources.rasters import BadFrame, check_size
 from follower_ros.sources.recording import Recording
 
-_SILENT = 0
-_USUAL_RATE = 30.0
+_USUAL_RATE = 30
 _COMPLETE = 0.9
-"""A file's own frame count is an estimate, so a few frames fewer are no sign of damage."""
+"""A file's own length is an estimate, so a little less is no sign of damage."""
+_TEXT = ("tty", "bin", "xbin", "adf", "idf")
+"""FFmpeg would show a text file as a video of a terminal."""
+_HDR_TRANSFERS = (16, 18)
+"""PQ and HLG, as ITU-T H.273 numbers them."""
+_TO_SDR = "out_transfer=bt709:out_primaries=bt709:out_range=pc:intent=perceptual"
 
 
 class Video(Recording):
     def __init__(self, path: Path, start: int) -> None:
+        super().__init__(path, [path], None)
         self._start = start
-        self._file = str(path.resolve())
-        with _capture(self._file) as capture:
-            # FFmpeg would show a text file as a video of a terminal.
-            codec = int(capture.get(cv2.CAP_PROP_FOURCC)).to_bytes(4, "little", signed=True)
-            if not path.is_file() or codec == b"ansi" or not capture.grab():
-                raise InvalidInput(f"{path} is not a bag, a video or an image that can be read.")
-            count = int(capture.get(cv2.CAP_PROP_FRAME_COUNT))
-        super().__init__(path, [path], count if count > 0 else None)
+        with self._opened() as (container, stream):
+            self.expected_frames = stream.frames or None
+            if not any(frame for frame in self._decoded(container, stream)):
+                raise self._unreadable()
 
     def observations(self) -> Iterator[Observation]:
-        with _capture(self._file) as capture:
-            rate = capture.get(cv2.CAP_PROP_FPS)
+        with self._opened() as (container, stream):
+            rate = stream.average_rate or stream.guessed_rate or 0
             period = round(SECOND / (rate if 0 < rate < 1000 else _USUAL_RATE))
-            count, offset = 0, -period
-            while capture.grab():
+            first, offset = None, -period
+            for frame in self._decoded(container, stream):
                 # Phones record at a varying rate, so the file's own times come first.
-                position = round(capture.get(cv2.CAP_PROP_POS_MSEC) * 1000) * 1000
-                offset = position if count and position > offset else offset + period
-                count += 1
-                yield Observation(self._start + offset, partial(_retrieve, capture))
-        if count < _COMPLETE * (self.expected_frames or 0):
-            self.warn_of_damage(f"{self} ends after {count} of its {self.expected_frames} frames.")
+                position = -period
+                if frame and frame.pts is not None:
+                    first = frame.pts if first is None else first
+                    position = round((frame.pts - first) * stream.time_base * 10**6) * 1000
+                if frame:
+                    offset = position if position > offset else offset + period
+                decode = partial(pixels_of, frame) if frame else _corrupt
+                yield Observation(self._start + max(offset, 0), decode)
+
+    def _decoded(self, container: Any, stream: Any) -> Iterator[Any]:
+        """The frames, with None for each packet that is corrupt."""
+        packets, video_end, end = 0, Fraction(0), Fraction(0)
+        try:
+            for packet in container.demux():
+                if packet.pts is not None:
+                    ticks = packet.pts + (packet.duration or 0) - (packet.stream.start_time or 0)
+                    end = max(end, ticks * packet.time_base)
+                    video_end = ticks * packet.time_base if packet.stream is stream else video_end
+                if packet.stream is stream:
+                    packets += bool(packet.size)
+                    yield from _frames_of(packet)
+        except (av.FFmpegError, IndexError):
+            self.warn_of_damage(f"{self} is damaged; using what can be read.")
+        yield from _frames_of(None, stream)
+        # Frames that an edit hides are counted too, and the sound may outlast the picture.
+        whole = (container.duration or 0) / av.time_base
+        if max(packets, video_end * (stream.average_rate or 0)) < _COMPLETE * stream.frames:
+            self.warn_of_damage(f"{self} ends after {packets} of its {stream.frames} frames.")
+        elif not stream.frames and 0 < end < _COMPLETE * whole - 0.5:
+            self.warn_of_damage(f"{self} ends after {float(end):.1f} of its {whole:.1f} seconds.")
+
+    @contextmanager
+    def _opened(self) -> Iterator[tuple[Any, Any]]:
+        if not self.path.is_file():
+            raise self._unreadable()
+        try:
+            container = av.open(str(self.path.resolve()), metadata_errors="ignore")
+        except av.FFmpegError as error:
+            raise self._unreadable() from error
+        with container:
+            stream: Any = container.streams.best("video")
+            if container.format.name in _TEXT or not stream or not stream.codec_context:
+                raise self._unreadable()
+            yield container, stream
+
+    def _unreadable(self) -> InvalidInput:
+        if self.path.is_file():
+            with self.path.open("rb") as file:
+                head = file.read(12)
+            if head[4:8] == b"ftyp" and head[8:] != b"M4A ":
+                return InvalidInput(
+                    f"{self.path} is an MP4 or MOV file that was cut short: its recorder stopped"
+                    " before writing the index, or it was not copied whole. A tool such as untrunc"
+                    " may recover it."
+                )
+        return InvalidInput(f"{self.path} is not a bag, a video or an image that can be read.")
 
 
-class Webcam(Recording):
-    live = stamped = True
-
-    def __init__(self, path: Path) -> None:
-        device = Path(f"/dev/video{path}") if str(path).isdecimal() else path
-        super().__init__(device, [], None)
-        if not device.exists():
-            raise Unavailable(f"There is no webcam {device}.")
-        if not os.access(device, os.R_OK | os.W_OK):
-            raise Unavailable(f"You may not use {device}; join the group video.")
-
-    def observations(self) -> Iterator[Observation]:
-        with _capture(str(self.path.resolve()), cv2.CAP_V4L2) as capture:
-            while capture.grab():
-                yield Observation(time.time_ns(), partial(_retrieve, capture))
-        raise Unavailable(f"{self} gives no frames; is it unplugged, or used by another program?")
-
-
-def is_webcam(path: Path) -> bool:
-    """Whether it is a device such as /dev/video0, or that device's number."""
-    if str(path).isdecimal():
-        return not path.exists()
-    return re.fullmatch(r"/dev/(video\d+|v4l/.+)", str(path)) is not None
-
-
-@contextmanager
-def _capture(source: str, backend: int = cv2.CAP_FFMPEG) -> Iterator[cv2.VideoCapture]:
-    # Both libraries would print their own lines beside our one sentence.
-    os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
-    getattr(cv2.utils, "logging", cv2).setLogLevel(_SILENT)  # OpenCV 4.11 has it at the top
-    capture = cv2.VideoCapture(source, backend)
+def pixels_of(frame: Any) -> Image:
+    """A decoded frame as a player would show it: upright, and within an ordinary screen's range."""
+    if frame.is_corrupt:
+        _corrupt()
+    check_size(frame.width, frame.height)
+    turns = round(frame.rotation / 90)
     try:
-        yield capture
-    finally:
-        capture.release()
+        if frame.color_trc in _HDR_TRANSFERS:
+            graph = _tone_mapper(frame.width, frame.height, frame.format.name)
+            graph.push(frame)
+            frame = graph.pull()
+        pixels = frame.to_ndarray(format="rgb24", interpolation="BICUBIC")
+    except av.FFmpegError as error:
+        raise BadFrame(f"The video's colours cannot be converted: {error.strerror}.") from error
+    return np.ascontiguousarray(np.rot90(pixels, turns))
 
 
-def _retrieve(capture: cv2.VideoCapture) -> Image:
-    decoded, pixels = capture.retrieve()
-    if not decoded:
-        raise BadFrame("The video frame is corrupt.")
-    return np.asarray(cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB), np.uint8)
+@lru_cache(maxsize=1)
+def _tone_mapper(width: int, height: int, format: str) -> Any:
+    """It is kept, since it takes long to work out its table of colours."""
+    graph = av.filter.Graph()
+    source = graph.add_buffer(
+        width=width, height=height, format=format, time_base=Fraction(1, 1000)
+    )
+    steps = [graph.add("scale", _TO_SDR), graph.add("format", "rgb24"), graph.add("buffersink")]
+    graph.link_nodes(source, *steps).configure()
+    return graph
+
+
+def _frames_of(packet: Any, stream: Any = None) -> list[Any]:
+    """Without a packet, those that the decoder still holds."""
+    try:
+        return list(stream.decode(None) if stream else packet.decode() if packet.size else [])
+    except av.FFmpegError:
+        return [] if stream else [None]
+
+
+def _corrupt() -> NoReturn:
+    raise BadFrame("The video frame is corrupt.")

@@ -1,12 +1,13 @@
 """A camera's final encounters, kept in order until recognition has committed them."""
 
+import secrets
 from collections import deque
 from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from follower_ros.errors import StoreError
-from follower_ros.sources.timeline import Place
+from follower_ros.sources.timeline import Playhead
 from follower_ros.storage.database import Database
 
 VERSIONS = (
@@ -46,7 +47,9 @@ class Outbox:
         except StoreError:
             self._database.close()
             raise
-        self.place = Place(camera, *saved[0]) if saved else Place(camera)
+        # Laps go into ids. If a deleted outbox began again at 0, a replay would pass for a repeat.
+        lap = secrets.randbits(48)
+        self.playhead = Playhead(camera, *saved[0]) if saved else Playhead(camera, lap)
         """Where the camera was at the last `put`."""
         self.state = LearningState(bool(paused), fresh_start)
         """As last heard. It is kept, for a camera that starts while recognition is down."""
@@ -60,12 +63,12 @@ class Outbox:
     def __len__(self) -> int:
         return len(self._numbers)
 
-    def put(self, message: bytes, place: Place) -> None:
+    def put(self, message: bytes, playhead: Playhead) -> None:
         """Add a message. Past the limit the oldest one is dropped."""
         self._numbers.append(self._next)
         self._unsaved[self._next] = message
         self._next += 1
-        self.place = place
+        self.playhead = playhead
         while len(self._numbers) > self._limit:
             self._unsaved.pop(self._numbers.popleft(), None)
             self.overflowed += 1
@@ -115,7 +118,7 @@ class Outbox:
             with self._database.transaction() as sql:
                 sql.execute("DELETE FROM waiting WHERE number < ?", (oldest,))
                 sql.executemany("REPLACE INTO waiting VALUES (?, ?)", self._unsaved.items())
-                sql.execute("REPLACE INTO place VALUES (0, ?, ?)", self.place[1:])
+                sql.execute("REPLACE INTO place VALUES (0, ?, ?)", self.playhead[1:])
                 sql.execute("UPDATE learning_state SET paused = ?, fresh_start = ?", self.state)
         except StoreError as error:
             self.problem = str(error)

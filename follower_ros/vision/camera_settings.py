@@ -2,14 +2,15 @@
 
 from dataclasses import dataclass
 
-from follower_ros.core.settings import DEFAULT_STORE, Settings, setting
+from follower_ros.core.settings import DEFAULT_STORE, setting
+from follower_ros.sources.settings import SourceSettings
 from follower_ros.vision.settings import EmbedderSettings
 
 _PIXELS = (0, 100_000)
 
 
 @dataclass(frozen=True)
-class StreamSettings(Settings):
+class StreamSettings(SourceSettings):
     """Which frames are embedded, and where encounters begin and end. Times are by stamps."""
 
     cutting: str = setting(
@@ -79,18 +80,9 @@ class EmbeddingSettings(StreamSettings, EmbedderSettings):
         choices=("auto", "compressed"),
     )
     decoder: str = setting(
-        "rosbags", "The library that turns messages into pixels.", choices=("rosbags", "cv_bridge")
-    )
-    detector: bool = setting(
-        False, "Follow the boxes on the topic detections, each as an encounter of its own."
-    )
-    detector_queue: int = setting(
-        60, "Frames kept while their detections are awaited.", limits=(1, 1000)
-    )
-    detector_slop: float = setting(
-        0.005,
-        "Seconds by which the stamps of a frame and of its detections may differ.",
-        limits=(0.0001, 10.0),
+        "rosbags",
+        "The library that turns raw encodings into RGB.",
+        choices=("rosbags", "cv_bridge"),
     )
     store: str = setting(DEFAULT_STORE, "The folder that holds this camera's outbox.")
     outbox_limit: int = setting(

@@ -7,7 +7,8 @@ from follower_ros.vision.regions import off_centre
 
 
 class Capture:
-    def __init__(self) -> None:
+    def __init__(self, encounter_id: str) -> None:
+        self.encounter_id = encounter_id
         self.track = ""
 
     def subject(

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from follower_ros.core.encounter import Box, Image
 from follower_ros.core.observation import Observation
+from follower_ros.core.turning import turned, turned_box, turned_size
 from follower_ros.vision import recipe
 from follower_ros.vision.embedder import MAX_BATCH, Embedder
 from follower_ros.vision.proposals import Proposal, whole_frame
@@ -26,16 +27,25 @@ class Crop:
 
     @property
     def pixels(self) -> Image:
-        return cut_out(self.observation.image, self.region)
+        """Upright."""
+        return _upright(self.observation, self.region)
 
     @property
     def box(self) -> Box:
         """Where the object is in the frame."""
-        return self.proposal.box if self.proposal.outlines else self.look.box(self.region)
+        if self.proposal.outlines:
+            return self.proposal.box
+        size, turns = self.observation.size, self.observation.turns
+        upright = self.look.box(turned_box(self.region, size, turns))
+        return turned_box(upright, turned_size(size, turns), -turns)
+
+
+def _upright(observation: Observation, region: Box) -> Image:
+    return turned(cut_out(observation.image, region), observation.turns)
 
 
 def embed_crops(embedder: Embedder, wanted: Sequence[tuple[Observation, Proposal]]) -> list[Crop]:
-    pixels = [cut_out(seen.image, proposal.crop(seen.size)) for seen, proposal in wanted]
+    pixels = [_upright(seen, proposal.crop(seen.size)) for seen, proposal in wanted]
     looks = embedder.embed(pixels)
     return [Crop(*pair, look) for pair, look in zip(wanted, looks, strict=True)]
 

@@ -232,7 +232,7 @@ class Cutting:
         def begin() -> EncounterBuilder:
             # Pixels are in the id because simulated time gives every run the same stamps.
             pixels = zlib.crc32(crop.observation.image[::8, ::8].tobytes())
-            encounter_id = derived_id(*now.place, now.time, track, pixels)
+            encounter_id = derived_id(*now.playhead, now.time, track, pixels)
             return EncounterBuilder(encounter_id, self._source, self._fingerprint, track)
 
         cutter = self.tracks[track].cutter

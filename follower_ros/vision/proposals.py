@@ -5,6 +5,7 @@ from typing import NamedTuple, Protocol
 
 from follower_ros.core.encounter import OBJECT_LIKE, Box
 from follower_ros.core.observation import Observation
+from follower_ros.core.turning import turned, turned_box, turned_size
 from follower_ros.vision.regions import with_margin
 
 
@@ -48,6 +49,18 @@ class Proposer(Protocol):
 
     def survey(self, picture: Observation) -> Sequence[Proposal]:
         """For a picture by itself, such as a photo. It leaves no trace in the stream."""
+
+
+def propose_upright(proposer: Proposer, step: Step) -> Sequence[Proposal] | None:
+    """The proposer is shown a turned camera's picture upright, and its boxes are turned back."""
+    seen, size = step.observation, step.size
+    if not (turns := seen.turns):
+        return proposer.propose(step)
+    boxes = [one._replace(box=turned_box(one.box, size, turns)) for one in seen.detections]
+    upright = Observation(seen.stamp, lambda: turned(seen.image, turns), seen.frame_id, boxes)
+    region, size = turned_box(step.region, size, turns), turned_size(size, turns)
+    proposals = proposer.propose(step._replace(observation=upright, size=size, region=region))
+    return proposals and [one._replace(box=turned_box(one.box, size, -turns)) for one in proposals]
 
 
 def whole_frame(observation: Observation) -> Proposal:

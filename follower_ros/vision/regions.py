@@ -3,7 +3,7 @@
 import math
 
 from follower_ros.core.encounter import Box, Image
-from follower_ros.sources.decoding import BadFrame
+from follower_ros.sources.rasters import BadFrame
 from follower_ros.vision.camera_settings import StreamSettings
 
 _MARGIN = 0.15

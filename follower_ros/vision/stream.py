@@ -11,7 +11,10 @@ from follower_ros.core.encounter import Encounter
 from follower_ros.core.identity import derived_id
 from follower_ros.core.observation import Observation
 from follower_ros.core.sighting import Sighting
-from follower_ros.sources.timeline import Moment, Place, moment_after
+from follower_ros.sources.intake import Intake
+from follower_ros.sources.levels import BLANK, is_blank
+from follower_ros.sources.rasters import BadFrame
+from follower_ros.sources.timeline import Playhead
 from follower_ros.vision.camera_settings import EmbeddingSettings, StreamSettings
 from follower_ros.vision.capture import Capture
 from follower_ros.vision.crops import Crop, embed_crops
@@ -19,7 +22,14 @@ from follower_ros.vision.cutting import Cutting
 from follower_ros.vision.embedder import Embedder
 from follower_ros.vision.frame_selection import Sampler, Scheduler
 from follower_ros.vision.pooling import pool
-from follower_ros.vision.proposals import CentreProposer, DetectorProposer, Proposal, Proposer, Step
+from follower_ros.vision.proposals import (
+    CentreProposer,
+    DetectorProposer,
+    Proposal,
+    Proposer,
+    Step,
+    propose_upright,
+)
 from follower_ros.vision.regions import watched_region
 from follower_ros.vision.tracking import BoxTracker
 
@@ -40,27 +50,29 @@ class Stream:
         proposer: Proposer,
         settings: StreamSettings,
         source: str,
-        place: Place | None = None,
+        playhead: Playhead | None = None,
     ) -> None:
         self.embedder, self.proposer, self.settings = embedder, proposer, settings
         self.embedded = 0
         self._source = source
-        self._now, self._ended, self._size = Moment(place or Place()), True, (0, 0)
+        self.intake, self._size = Intake(settings, playhead or Playhead()), (0, 0)
         self._sampler, self._tracker, self._scheduler = Sampler(), BoxTracker(), Scheduler()
         self._cutting = Cutting(source, embedder.fingerprint)
         self._capture: Capture | None = None
 
     @property
-    def place(self) -> Place:
-        return self._now.place
+    def playhead(self) -> Playhead:
+        return self.intake.now.playhead
 
     def push(self, observation: Observation) -> Update:
         """Take the next frame. If decoding or a model fails, only this frame is lost."""
+        if not self.intake.camera.admits(observation):
+            return Update([], [])
         if self.settings.cutting == "manual" and not self._capture:
             return Update(self.close(), [])
         step = self._step(observation)
         settings, cutting, scheduler = self.settings, self._cutting, self._scheduler
-        proposals = self.proposer.propose(step)
+        proposals = [] if self.intake.blank else propose_upright(self.proposer, step)
         tracks = self._tracker.follow(step, proposals, settings.gap_seconds)
 
         cutting.drop_lost(step.time, tracks, settings)
@@ -71,23 +83,23 @@ class Stream:
 
         if step.sampled:
             chosen = scheduler.choose(step, tracks, settings)
-            crops = embed_crops(self.embedder, [(observation, track) for track in chosen])
+            crops = embed_crops(self.embedder, [(step.observation, track) for track in chosen])
             scheduler.embedded(step.time, chosen)
             self.embedded += len(crops)
-            cutting.add(self._now, crops, tracks, settings)
+            cutting.add(self.intake.now, crops, tracks, settings)
         return Update(cutting.take(), self._sightings(step, tracks))
 
     def close(self) -> list[Encounter]:
         """The frames have ended, for now. A capture stays open."""
         self._start_anew()
-        self._ended = True
+        self.intake.end()
         return self._cutting.take()
 
     def start_capture(self, encounter_id: str) -> list[Encounter]:
         """Close what is open, and put all frames into one encounter until `stop_capture`."""
         self._start_anew()
-        self._cutting.hold(encounter_id, self._now.time)
-        self._capture = Capture()
+        self._cutting.hold(encounter_id, self.intake.now.time)
+        self._capture = Capture(encounter_id)
         return self._cutting.take()
 
     def stop_capture(self, rest: bool) -> Encounter | None:
@@ -97,6 +109,8 @@ class Stream:
 
     def subject_of(self, picture: Observation) -> Crop:
         """The one thing that a photo is of. Crops of several photos are pooled into a lesson."""
+        if is_blank(picture.image):
+            raise BadFrame(BLANK)
         return embed_crops(self.embedder, [(picture, self.proposer.survey(picture)[0])])[0]
 
     def examine(self, picture: Observation, name: str) -> list[Encounter]:
@@ -115,19 +129,23 @@ class Stream:
     def _step(self, observation: Observation) -> Step:
         """Nothing changes until the frame is known to be sound."""
         settings = self.settings
-        now = moment_after(self._now, observation.stamp, settings.gap_seconds, self._ended)
+        if settings.turns:
+            observation = replace(observation, turns=settings.turns)
+        now = self.intake.moment(observation, settings.gap_seconds)
         sampled = self._sampler.is_due(now, settings.max_rate)
         size = observation.size if sampled else self._size
         region = watched_region(settings, *size)
         if not now.period or size != self._size:
             self._start_anew()
-        self._now, self._size, self._ended = now, size, False
+        if self._capture and self.intake.switched:
+            self._cutting.hold(self._capture.encounter_id, now.time)
+        observation, self._size = self.intake.accept(observation, now, sampled), size
         if sampled:
             self._sampler.sampled(now)
         return Step(observation, now.time, size, region, sampled)
 
     def _start_anew(self) -> None:
-        self._cutting.close(self._now, self.settings)
+        self._cutting.close(self.intake.now, self.settings)
         self._tracker, self._scheduler = self._tracker.emptied(), Scheduler()
 
     def _sightings(self, step: Step, tracks: Sequence[Proposal]) -> list[Sighting]:
@@ -139,7 +157,9 @@ class Stream:
         ]
 
 
-def open_stream(settings: EmbeddingSettings, source: str, place: Place | None = None) -> Stream:
+def open_stream(
+    settings: EmbeddingSettings, source: str, playhead: Playhead | None = None
+) -> Stream:
     """A stream with the models that the settings name, which may take a download."""
     proposer = DetectorProposer() if settings.detector else CentreProposer()
-    return Stream(Embedder(settings), proposer, settings, source, place)
+    return Stream(Embedder(settings), proposer, settings, source, playhead)

@@ -196,7 +196,7 @@ def test_a_simulators_stamps_may_start_at_zero_while_its_recorder_has_the_date(
 def test_frames_without_a_stamp_get_the_time_of_recording(tmp_path):
     bag = open_input(write_bag(tmp_path / "bag", [Observation.of(0, FRAMES[0].image)]))
     assert next(bag.frames()).stamp > 0
-    assert "without a stamp" in bag.warnings[0]
+    assert "are zero" in bag.warnings[0]
 
 
 @pytest.mark.parametrize(("data", "cause"), [(b"", "is empty"), (b"<html>", "is not a ROS 1")])

@@ -3,6 +3,7 @@ import json
 import struct
 import subprocess
 import zlib
+from types import SimpleNamespace
 
 import numpy as np
 import PIL.Image
@@ -10,7 +11,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from follower_ros.sources.decoding import BadFrame, DepthFrame, decode_compressed, decode_raw
+from follower_ros.sources.decoding import Decoder, DepthFrame
+from follower_ros.sources.rasters import BadFrame, Raw
 from support.encodings import BAYER, CHART, COLOURS, PLAIN, YUV, patches, raw_fields
 
 SYSTEM_PYTHON = "/usr/bin/python3"
@@ -21,6 +23,14 @@ from sensor_msgs.msg import Image
 cases = [Image(**{**case, "data": bytes.fromhex(case["data"])}) for case in json.load(sys.stdin)]
 json.dump([CvBridge().imgmsg_to_cv2(case, "rgb8").tolist() for case in cases], sys.stdout)
 """
+
+
+def decode_raw(*fields, **named):
+    return Decoder()(Raw(*fields, **named))
+
+
+def decode_compressed(data, format):
+    return Decoder()(SimpleNamespace(data=data, format=format))
 
 
 def saved(pixels, kind, **options):
@@ -57,10 +67,10 @@ def test_a_wrong_step_is_harmless_when_the_data_has_no_room_for_padding(encoding
     ("change", "cause"),
     [
         ({"data": b"short"}, "5 bytes of data"),
-        ({"step": 10}, "step is 10"),
+        ({"data": bytes(range(256)) * 36, "step": 288}, "6 bytes a pixel"),
         ({"width": 0}, "empty"),
         ({"width": 100_000, "height": 100_000}, "over the limit of 64 megapixels"),
-        ({"encoding": "h264"}, "'h264' is not one of"),
+        ({"encoding": "cmyk8"}, "'cmyk8' is not one of"),
         ({"encoding": "nv12", "height": 31}, "must be even"),
         ({"encoding": "16UC1"}, "depth image"),
         ({"encoding": "32FC1"}, "depth image"),
@@ -112,7 +122,7 @@ def test_a_picture_cut_short_is_refused_rather_than_padded(kind):
     noise = np.random.default_rng(0).integers(0, 256, (64, 64, 3), np.uint8)
     with pytest.raises(BadFrame, match="damaged"):
         decode_compressed(saved(noise, kind)[:-500], "")
-    with pytest.raises(BadFrame, match="neither JPEG nor PNG"):
+    with pytest.raises(BadFrame, match="is not JPEG, PNG"):
         decode_compressed(b"", kind)
 
 

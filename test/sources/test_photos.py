@@ -4,8 +4,8 @@ import numpy as np
 import PIL.Image
 import pytest
 
-from follower_ros.sources.decoding import BadFrame
 from follower_ros.sources.photos import LONGEST_SIDE, is_photo, read_photo
+from follower_ros.sources.rasters import BadFrame
 from support.encodings import CHART, COLOURS, patches
 
 ORIENTATION = 0x0112
@@ -52,7 +52,7 @@ def test_an_unreadable_file_is_named_with_the_cause(tmp_path):
         read_photo(path)
     PIL.Image.effect_noise((64, 64), 50).save(path)
     path.write_bytes(path.read_bytes()[:-300])
-    with pytest.raises(BadFrame, match=r"a\.jpg: image file is truncated"):
+    with pytest.raises(BadFrame, match=r"a\.jpg: .* image file is truncated"):
         read_photo(path)
 
 

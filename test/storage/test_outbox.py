@@ -8,17 +8,17 @@ import numpy as np
 import pytest
 
 from follower_ros.errors import StoreError
-from follower_ros.sources.timeline import Place
+from follower_ros.sources.timeline import Playhead
 from follower_ros.storage.outbox import Outbox
 
 CAMERA = "/robot/head"
-PLACE = Place(CAMERA, 3, 17)
+PLAYHEAD = Playhead(CAMERA, 3, 17)
 PUT_FOR_EVER = """
 import itertools, pathlib, sys
 from follower_ros.storage.outbox import Outbox
 outbox = Outbox(pathlib.Path(sys.argv[1]), "/robot/head", 100_000)
 for number in itertools.count(len(outbox)):
-    outbox.put(b"%d " % number * 5000, outbox.place)
+    outbox.put(b"%d " % number * 5000, outbox.playhead)
     print(number, flush=True)
 """
 
@@ -47,32 +47,36 @@ def full_disk():
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
 
 
-def test_messages_and_the_place_outlive_a_restart(tmp_path):
+def test_messages_and_the_playhead_outlive_a_restart(tmp_path):
     with opened(tmp_path) as outbox:
-        assert outbox.place == Place(CAMERA)
         for message in (b"a", b"b", b"c"):
-            outbox.put(message, PLACE)
+            outbox.put(message, PLAYHEAD)
         outbox.remove(outbox.first()[0])
     with opened(tmp_path) as outbox:
-        assert (outbox.place, drained(outbox)) == (PLACE, [b"b", b"c"])
+        assert (outbox.playhead, drained(outbox)) == (PLAYHEAD, [b"b", b"c"])
+
+
+def test_a_replay_after_the_outbox_was_deleted_is_another_lap(tmp_path):
+    with opened(tmp_path / "first") as first, opened(tmp_path / "second") as second:
+        assert first.playhead.lap != second.playhead.lap
 
 
 def test_past_its_limit_it_drops_the_oldest_even_one_being_sent(tmp_path):
     with opened(tmp_path, limit=2) as outbox:
-        outbox.put(b"a", PLACE)
+        outbox.put(b"a", PLAYHEAD)
         being_sent, _ = outbox.first()
-        outbox.put(b"b", PLACE)
-        outbox.put(b"c", PLACE)
+        outbox.put(b"b", PLAYHEAD)
+        outbox.put(b"c", PLAYHEAD)
         outbox.remove(being_sent)
         assert (outbox.overflowed, drained(outbox)) == (1, [b"b", b"c"])
 
 
 def test_on_a_full_disk_it_carries_on_and_catches_up_afterwards(tmp_path):
     with opened(tmp_path) as outbox:
-        outbox.put(b"a", PLACE)
-        outbox.put(b"b", PLACE)
+        outbox.put(b"a", PLAYHEAD)
+        outbox.put(b"b", PLAYHEAD)
         with full_disk():
-            outbox.put(b"c", PLACE)
+            outbox.put(b"c", PLAYHEAD)
             outbox.remove(outbox.first()[0])
             outbox.tidy()
             first = outbox.first()[1]
@@ -95,7 +99,7 @@ def test_it_acts_as_a_bounded_queue_whatever_the_disk_does(tmp_path):
                         outbox.remove(number)
                     else:
                         expected = [*expected, rng.bytes(50)][-4:]
-                        outbox.put(expected[-1], PLACE)
+                        outbox.put(expected[-1], PLAYHEAD)
                 assert len(outbox) == len(expected)
 
 
@@ -105,7 +109,7 @@ def test_delivered_pictures_leave_no_trace_in_any_file(tmp_path):
 
     with opened(tmp_path) as outbox:
         for letter in b"abc":
-            outbox.put(b"picture %c " % letter * 3000, PLACE)
+            outbox.put(b"picture %c " % letter * 3000, PLAYHEAD)
         outbox.remove(outbox.first()[0])
         outbox.tidy()
         assert holds(b"picture b") and not holds(b"picture a")

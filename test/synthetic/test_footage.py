@@ -1,8 +1,8 @@
 import numpy as np
 
 from follower_ros.core.encounter import SECOND
-from follower_ros.sources.decoding import decode_compressed
 from follower_ros.sources.labels import span_at
+from follower_ros.sources.photos import decode_photo
 from follower_ros.synthetic.footage import KINDS, VGA, Footage, Thing, cast, jpeg, view
 
 
@@ -37,4 +37,4 @@ def test_an_object_covers_the_middle_of_the_frame_and_leaves_the_border_free():
 def test_a_view_survives_jpeg_at_vga():
     image = view(Thing("mug", 0), size=VGA)
     assert image.shape == (480, 640, 3)
-    assert np.abs(decode_compressed(jpeg(image), "jpeg").astype(int) - image).mean() < 3
+    assert np.abs(decode_photo(jpeg(image)).astype(int) - image).mean() < 3

@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 from follower_ros.core.encounter import SECOND, Box
 from follower_ros.core.observation import Detection, Observation
 from follower_ros.errors import Unavailable
-from follower_ros.sources.decoding import BadFrame
 from follower_ros.sources.opening import open_input
-from follower_ros.sources.timeline import Place
+from follower_ros.sources.rasters import BadFrame
+from follower_ros.sources.timeline import Playhead
 from follower_ros.vision import recipe
 from follower_ros.vision.camera_settings import EmbeddingSettings, StreamSettings
 from follower_ros.vision.embedder import Embedder
@@ -55,10 +55,10 @@ def moving(colour, seconds):
 
 
 class Run:
-    def __init__(self, noise=0.3, place=None, **changes):
+    def __init__(self, noise=0.3, playhead=None, **changes):
         self.embedder = ByColour(noise)
         self.stream = Stream(
-            self.embedder, CentreProposer(), StreamSettings(**changes), "camera", place
+            self.embedder, CentreProposer(), StreamSettings(**changes), "camera", playhead
         )
         self.stamp, self.decoded, self.encounters = 100 * SECOND, 0, []
 
@@ -135,7 +135,7 @@ def test_blurred_frames_are_passed_over_but_not_for_ever():
     assert run.play(blurred(moving(RED, 2.4)[42:])).stream.embedded > before
 
 
-@pytest.mark.parametrize("jump", [2 * SECOND, -SECOND, -101 * SECOND])
+@pytest.mark.parametrize("jump", [2 * SECOND, -3 * SECOND, -101 * SECOND])
 def test_a_gap_or_a_loop_closes_the_encounter(jump):
     run = Run().play(moving(RED, 1))
     run.stamp += jump
@@ -149,11 +149,11 @@ def test_a_changed_resolution_closes_the_encounter():
 
 
 def test_a_camera_that_stamps_zero_is_taken_to_run_at_30_hz():
-    run = Run().play(moving(RED, 1))
+    run, images = Run(), moving(RED, 1) + moving(GREEN, 1)
     run.stamp = 0
-    finals = run.play(moving(RED, 1) + moving(GREEN, 1), period=0).close()
-    assert [encounter.frames for encounter in finals] == [finals[0].frames] * 3
-    assert len({encounter.id for encounter in finals}) == 3
+    finals = run.play(images, period=0).close()
+    assert [e.frames for e in finals] == [e.frames for e in Run().play(images).close()]
+    assert len({encounter.id for encounter in finals}) == 2
 
 
 def test_a_stamp_slightly_out_of_order_cuts_nothing():
@@ -168,13 +168,13 @@ def test_every_picture_of_a_slow_slide_show_is_an_encounter():
 
 
 def test_the_same_frames_give_the_same_ids_unless_this_camera_has_seen_them():
-    def ids(place):
-        run = Run(place=place).play(moving(RED, 1) + moving(GREEN, 1))
-        return {encounter.id for encounter in run.close()}, run.stream.place
+    def ids(playhead):
+        run = Run(playhead=playhead).play(moving(RED, 1) + moving(GREEN, 1))
+        return {encounter.id for encounter in run.close()}, run.stream.playhead
 
     first, reached = ids(None)
     assert ids(None)[0] == first
-    assert not first & (ids(reached)[0] | ids(Place("/another/camera"))[0])
+    assert not first & (ids(reached)[0] | ids(Playhead("/another/camera"))[0])
 
 
 def test_a_failed_frame_or_batch_loses_nothing_else():
@@ -183,7 +183,7 @@ def test_a_failed_frame_or_batch_loses_nothing_else():
 
     run = Run().play(moving(RED, 1))
     with pytest.raises(BadFrame):
-        run.stream.push(Observation(0, corrupt))
+        run.stream.push(Observation(0, corrupt, "lens"))
     run.play(moving(RED, 1))
     run.embedder.error = Unavailable("No memory.")
     with pytest.raises(Unavailable):

@@ -13,7 +13,7 @@ from follower_ros import msg
 from follower_ros.errors import FollowerError, InvalidInput, StoreError, Unavailable, WrongEmbedder
 from follower_ros.msg import Encounter
 from follower_ros.nodes.calls import LATCHED, Caller, raising
-from follower_ros.sources.timeline import Place
+from follower_ros.sources.timeline import Playhead
 from follower_ros.srv import CommitEncounter
 from follower_ros.storage.outbox import LearningState, Outbox
 
@@ -56,13 +56,13 @@ class Delivery:
 
         self._node.create_subscription(msg.LearningState, "learning_state", hear, LATCHED)
 
-    def add(self, encounter: Encounter, place: Place) -> None:
+    def add(self, encounter: Encounter, playhead: Playhead) -> None:
         if self.outbox.state.paused:
             # Its pictures must not reach the disk, so it is recognised now or never.
             request = CommitEncounter.Request(encounter=encounter, paused=True)
             self._commit.client.remove_pending_request(self._commit.client.call_async(request))
             return
-        self.outbox.put(serialize_message(encounter), place)
+        self.outbox.put(serialize_message(encounter), playhead)
         self.send()
 
     def send(self) -> None:

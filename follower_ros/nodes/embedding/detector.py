@@ -3,7 +3,6 @@
 This needs message_filters and vision_msgs, so it is imported only when `detector` is set.
 """
 
-import math
 from collections.abc import Callable, Sequence
 
 from message_filters import ApproximateTimeSynchronizer, SimpleFilter
@@ -16,19 +15,16 @@ from vision_msgs.msg import (
     VisionInfo,
 )
 
-from follower_ros.core.encounter import Box
 from follower_ros.core.observation import Detection
 from follower_ros.core.sighting import Sighting
 from follower_ros.msg import Recognition
 from follower_ros.nodes.calls import LATEST
 from follower_ros.nodes.convert import from_time
-from follower_ros.nodes.embedding.decoders import ImageMessage
+from follower_ros.nodes.embedding.decoders import Arrival
 from follower_ros.nodes.embedding.feeds import Feed
+from follower_ros.sources.detections import detections_of
 from follower_ros.vision.camera_settings import EmbeddingSettings
 from follower_ros.vision.regions import clipped
-
-MAX_DETECTIONS = 64
-_FAR = 1e6
 
 
 class Detector:
@@ -36,7 +32,7 @@ class Detector:
         self,
         node: Node,
         settings: EmbeddingSettings,
-        paired: Callable[[ImageMessage, Detection2DArray], None],
+        paired: Callable[[Arrival, Detection2DArray], None],
     ) -> None:
         self._node, self._settings, self._paired = node, settings, paired
         self._objects = node.create_publisher(Detection2DArray, "objects", 10)
@@ -49,7 +45,7 @@ class Detector:
         self._stamp = 0
         self._start_pairing()
 
-    def add_frame(self, frame: ImageMessage) -> None:
+    def add_frame(self, frame: Arrival) -> None:
         stamp = from_time(frame.header.stamp)
         if stamp < self._stamp:
             # A full synchronizer drops its lowest stamp, which would be every new frame's.
@@ -68,7 +64,7 @@ class Detector:
 
     @staticmethod
     def boxes(message: Detection2DArray) -> list[Detection]:
-        return [Detection(_upright(d), d.id) for d in message.detections[:MAX_DETECTIONS]]
+        return detections_of(message)
 
     def publish(self, message: Detection2DArray, sightings: Sequence[Sighting]) -> None:
         if not self._objects.get_subscription_count():
@@ -93,20 +89,9 @@ class Detector:
         if from_time(message.header.stamp) >= 0:  # The synchronizer raises on any other.
             self._detections.signalMessage(message)
 
-    def _pair(self, frame: ImageMessage, message: Detection2DArray) -> None:
+    def _pair(self, frame: Arrival, message: Detection2DArray) -> None:
         self.unpaired = 0
         self._paired(frame, message)
-
-
-def _upright(detection: Detection2D) -> Box:
-    """The upright box around a rotated one. One that makes no sense becomes empty."""
-    box, centre = detection.bbox, detection.bbox.center
-    x, y = centre.position.x, centre.position.y
-    if not all(abs(value) < _FAR for value in (x, y, box.size_x, box.size_y, centre.theta)):
-        return Box(0, 0, 0, 0)
-    cos, sin = abs(math.cos(centre.theta)), abs(math.sin(centre.theta))
-    width, height = box.size_x * cos + box.size_y * sin, box.size_x * sin + box.size_y * cos
-    return Box(round(x - width / 2), round(y - height / 2), round(width), round(height))
 
 
 def _named(detection: Detection2D, sighting: Sighting | None) -> Detection2D:

@@ -6,13 +6,14 @@ from typing import Any, NamedTuple
 
 from rclpy.event_handler import SubscriptionEventCallbacks
 from rclpy.node import Node
-from rclpy.qos import QoSProfile, ReliabilityPolicy
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import CompressedImage, Image
 
 from follower_ros.core.text import count
 
-_DEPTH = 10
+_QUEUE = 10
 _TOPICS_NAMED = 4
+_DEPTH_WORDS = ("depth", "aligned", "registered")
 _IMAGE_TYPES = {"sensor_msgs/msg/Image": Image, "sensor_msgs/msg/CompressedImage": CompressedImage}
 
 
@@ -36,14 +37,19 @@ class Feed:
         topics: Sequence[str],
         kinds: Mapping[str, Any],
         callback: Callable[[Any], None],
+        queue: int = _QUEUE,
+        latched: bool = False,
     ) -> None:
         self._node, self._name, self._topics, self._kinds = node, name, topics, kinds
-        self._callback = callback
+        self._callback, self._queue = callback, queue
+        self._durability = (
+            DurabilityPolicy.TRANSIENT_LOCAL if latched else DurabilityPolicy.VOLATILE
+        )
         # Listening before anyone publishes saves the first frames of a bag.
         self._default = _Match(topics[0], next(iter(kinds.values())), ReliabilityPolicy.RELIABLE)
         self._match = self._default
         self._subscription: Any = None
-        self._heard = time.monotonic()
+        self._began = self._heard = time.monotonic()
         self.received = 0
 
     @property
@@ -59,11 +65,16 @@ class Feed:
         """Seconds since the last message, or since listening began."""
         return time.monotonic() - self._heard
 
+    @property
+    def age(self) -> float:
+        """Seconds since listening began."""
+        return time.monotonic() - self._began
+
     def listen(self) -> None:
         """Subscribe, or subscribe anew if the publishers have changed. Call it often."""
         match = self._offered()
         if self._subscription is None:
-            self._heard = time.monotonic()
+            self._began = self._heard = time.monotonic()
         elif match == self._match:
             return
         self.stop()
@@ -72,7 +83,9 @@ class Feed:
             match.kind,
             match.topic,
             self._receive,
-            QoSProfile(depth=_DEPTH, reliability=match.reliability),
+            QoSProfile(
+                depth=self._queue, reliability=match.reliability, durability=self._durability
+            ),
             # The default warns of a mismatch that the next call mends.
             event_callbacks=SubscriptionEventCallbacks(use_default_callbacks=False),
         )
@@ -103,6 +116,8 @@ class Feed:
             and "/annotated" not in topic
             and not topic.endswith(("/objects", "/live_view/compressed"))
         ]
+        # Images of depth and of colour have one type, and only their names tell them apart.
+        others.sort(key=lambda t: [(word in t) != (self._name == "depth") for word in _DEPTH_WORDS])
         if others:
             named = ", ".join(others[:_TOPICS_NAMED])
             return f"others publish {named}, so try --ros-args -r {self._name}:={others[0]}"
@@ -127,8 +142,15 @@ class Feed:
 
 
 def camera_feed(node: Node, transport: str, callback: Callable[[Any], None]) -> Feed:
-    topic = node.resolve_topic_name("image")
-    topics, kinds = [topic, f"{topic}/compressed"], _IMAGE_TYPES
+    return image_feed(node, "image", "compressed", transport, callback)
+
+
+def image_feed(
+    node: Node, name: str, compressed: str, transport: str, callback: Callable[[Any], None]
+) -> Feed:
+    """`compressed` is the name under which image_transport publishes it in that form."""
+    topic = node.resolve_topic_name(name)
+    topics, kinds = [topic, f"{topic}/{compressed}"], _IMAGE_TYPES
     if transport == "compressed":
         topics, kinds = topics[::-1], dict(reversed(kinds.items()))
-    return Feed(node, "image", topics, kinds, callback)
+    return Feed(node, name, topics, kinds, callback)

@@ -9,6 +9,7 @@ from follower_ros.errors import Unavailable
 from follower_ros.nodes.diagnostics import ERROR, OK, WARN, Health
 from follower_ros.nodes.embedding.delivery import Delivery
 from follower_ros.nodes.embedding.feeds import Feed
+from follower_ros.nodes.embedding.geometry import GeometryFeeds
 from follower_ros.nodes.embedding.pipeline import Pipeline
 
 if TYPE_CHECKING:
@@ -17,17 +18,20 @@ if TYPE_CHECKING:
 _SILENT_SECONDS = 5.0
 _RECENT_SECONDS = 5.0
 _UNPAIRED = 10
-_RESTLESS_LAPS = 2.5
 
 
 class Monitor:
     def __init__(
-        self, camera: Feed, detector: "Detector | None", pipeline: Pipeline, delivery: Delivery
+        self,
+        camera: Feed,
+        geometry: GeometryFeeds,
+        detector: "Detector | None",
+        pipeline: Pipeline,
+        delivery: Delivery,
     ) -> None:
-        self._camera, self._detector = camera, detector
+        self._camera, self._geometry, self._detector = camera, geometry, detector
         self._pipeline, self._delivery = pipeline, delivery
-        self._before = np.array([time.monotonic(), 0, 0, 0, 0])
-        self._restless = False
+        self._before = np.array([time.monotonic(), 0, 0, 0])
 
     def why_no_frames(self) -> str:
         """For a capture that got none."""
@@ -41,6 +45,11 @@ class Monitor:
         found = {}
         if active and (trouble := self._input_trouble(_SILENT_SECONDS)):
             found[f"input {trouble[:8]}"] = WARN, trouble
+        if active and (intake := self._pipeline.intake) and (trouble := intake.stamp_warning):
+            found["stamps"] = WARN, trouble
+        watching = active and self._camera.received and self._camera.silence < _SILENT_SECONDS / 2
+        if watching and (trouble := self._geometry.trouble(_SILENT_SECONDS)):
+            found[f"geometry {trouble[:8]}"] = WARN, f"Things get no place in the map. {trouble}"
         if outbox.problem:
             found["disk"] = ERROR, f"{outbox.problem} New encounters wait in memory only."
         if outbox and obstacle:
@@ -52,11 +61,10 @@ class Monitor:
 
     def report(self, state: str, capturing: str) -> Health:
         camera, pipeline, delivery = self._camera, self._pipeline, self._delivery
-        totals = (camera.received, pipeline.embedded, pipeline.drops, pipeline.laps)
+        totals = (camera.received, pipeline.embedded, pipeline.drops)
         now = np.array([time.monotonic(), *totals])
         (seconds, *counts), self._before = now - self._before, now
-        frame_rate, embed_rate, drop_rate, lap_rate = (float(count / seconds) for count in counts)
-        self._restless = lap_rate > _RESTLESS_LAPS
+        frame_rate, embed_rate, drop_rate = (float(count / seconds) for count in counts)
         latencies = list(pipeline.latencies.copy()) or [0.0]
         values = {
             "state": state,
@@ -64,6 +72,7 @@ class Monitor:
             "fingerprint": pipeline.fingerprint,
             "topic": camera.topic,
             "reliability": camera.reliability,
+            "depth_topic": self._geometry.depth.topic if self._geometry.wanted else "",
             "frame_rate": frame_rate,
             "embed_rate": embed_rate,
             "latency_p95_ms": 1000 * float(np.percentile(latencies, 95)),
@@ -97,8 +106,8 @@ class Monitor:
                 f"The last {detector.unpaired} detections matched no frame. The detector must copy"
                 " the frame's stamp (or raise detector_slop) and lag less than detector_queue."
             )
-        if self._restless:
-            return f"Stamps on {camera.topic} keep going back. Do two cameras share the topic?"
+        if pipeline.intake and (warning := pipeline.intake.warning):
+            return f"{warning} The topic is {camera.topic}."
         if time.monotonic() - pipeline.problem_at < _RECENT_SECONDS:
             return (
                 f"Skipped a frame of {camera.topic} ({pipeline.skipped} so far). {pipeline.problem}"

@@ -13,15 +13,16 @@ from follower_ros.errors import FollowerError, Unavailable
 from follower_ros.msg import Encounter
 from follower_ros.nodes.calls import every, raising
 from follower_ros.nodes.diagnostics import ERROR, Diagnostics
-from follower_ros.nodes.embedding.decoders import ImageMessage
+from follower_ros.nodes.embedding.decoders import Arrival, Receiver
 from follower_ros.nodes.embedding.delivery import Delivery
-from follower_ros.nodes.embedding.feeds import camera_feed
+from follower_ros.nodes.embedding.feeds import Feed, camera_feed
+from follower_ros.nodes.embedding.geometry import GeometryFeeds
 from follower_ros.nodes.embedding.health import Monitor
 from follower_ros.nodes.embedding.pipeline import Pipeline
 from follower_ros.nodes.embedding.requests import Requests
 from follower_ros.nodes.embedding.worker import Worker
 from follower_ros.nodes.parameters import declare
-from follower_ros.sources.timeline import Place
+from follower_ros.sources.timeline import Playhead
 from follower_ros.vision.camera_settings import EmbeddingSettings
 
 if TYPE_CHECKING:
@@ -66,7 +67,7 @@ class EmbeddingNode(LifecycleNode):
         self._requests.activate()
         for feed in self._feeds:
             feed.listen()
-        self.get_logger().info(f"Watching {self._feeds[0].topic}.")
+        self.get_logger().info(f"Watching {self._camera.topic}.")
         return TransitionCallbackReturn.SUCCESS
 
     def on_deactivate(self, state: LifecycleState) -> TransitionCallbackReturn:
@@ -91,16 +92,19 @@ class EmbeddingNode(LifecycleNode):
     def _build(self, settings: EmbeddingSettings) -> None:
         self._detector = self._open_detector(settings) if settings.detector else None
         on_frame = self._detector.add_frame if self._detector else self._enqueue
-        camera = camera_feed(self, settings.transport, on_frame)
-        self._feeds = [camera, self._detector.feed] if self._detector else [camera]
+        geometry = GeometryFeeds(self, settings)
+        receiver = Receiver(settings.decoder, geometry.synchronizer, on_frame)
+        self._camera = camera = camera_feed(self, settings.transport, receiver)
+        self._feeds: list[Feed | GeometryFeeds] = [geometry, camera]
+        self._feeds += [self._detector.feed] if self._detector else []
         self._delivery = Delivery(self, settings.store, settings.outbox_limit)
         self._parts.callback(self._delivery.outbox.close)
-        place = self._delivery.outbox.place
-        self._pipeline = Pipeline(self, settings, place, self._detector, self._deliver)
+        playhead = self._delivery.outbox.playhead
+        self._pipeline = Pipeline(self, settings, playhead, self._detector, self._deliver)
         self._worker = Worker(self, self._fall_silent, self._silence_that_ends_encounters)
         self._parts.callback(self._worker.stop)
         self._delivery.follow_learning(self._after_closing)
-        self._monitor = Monitor(camera, self._detector, self._pipeline, self._delivery)
+        self._monitor = Monitor(camera, geometry, self._detector, self._pipeline, self._delivery)
         self._requests = Requests(
             self, self._worker, self._pipeline, self._delivery, self._monitor.why_no_frames
         )
@@ -142,16 +146,16 @@ class EmbeddingNode(LifecycleNode):
     def _apply(self, settings: EmbeddingSettings) -> None:
         self._pipeline.settings = settings
 
-    def _enqueue(self, frame: ImageMessage, detections: Any = None) -> None:
+    def _enqueue(self, frame: Arrival, detections: Any = None) -> None:
         work = partial(self._pipeline.handle, frame, detections, time.monotonic())
         self._worker.offer(work, partial(self._pipeline.dropped, frame))
 
-    def _deliver(self, encounter: Encounter, place: Place) -> None:
-        self._worker.hand_back(partial(self._delivery.add, encounter, place))
+    def _deliver(self, encounter: Encounter, playhead: Playhead) -> None:
+        self._worker.hand_back(partial(self._delivery.add, encounter, playhead))
 
     def _fall_silent(self) -> None:
         """A player in lock step may stall for any time, and says itself when its frames end."""
-        players = self.get_publishers_info_by_topic(self._feeds[0].topic)
+        players = self.get_publishers_info_by_topic(self._camera.topic)
         waiting = self.get_subscriptions_info_by_topic(self.resolve_topic_name("frames_handled"))
         if not {one.node_name for one in players} & {one.node_name for one in waiting}:
             self._pipeline.close()

@@ -5,21 +5,24 @@ import gc
 import time
 from collections import deque
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from rclpy.node import Node
 from std_msgs.msg import Header
 
 from follower_ros import msg
-from follower_ros.core.encounter import Encounter, Image
+from follower_ros.core.encounter import Encounter
 from follower_ros.core.observation import Observation
 from follower_ros.errors import FollowerError, Unavailable
 from follower_ros.nodes.calls import DEEP
 from follower_ros.nodes.convert import from_time, to_encounter_message
-from follower_ros.nodes.embedding import decoders
 from follower_ros.nodes.embedding.annotation import Annotator
+from follower_ros.nodes.embedding.decoders import Arrival, ImageMessage
 from follower_ros.nodes.embedding.in_view import InViewPublisher
-from follower_ros.sources.timeline import Place
+from follower_ros.sources.intake import Intake
+from follower_ros.sources.photos import decode_still
+from follower_ros.sources.timeline import Playhead
 from follower_ros.vision.camera_settings import EmbeddingSettings
 from follower_ros.vision.crops import Crop
 from follower_ros.vision.stream import Stream, open_stream
@@ -37,20 +40,18 @@ class Pipeline:
         self,
         node: Node,
         settings: EmbeddingSettings,
-        place: Place,
+        playhead: Playhead,
         detector: "Detector | None",
-        on_final: Callable[[msg.Encounter, Place], None],
+        on_final: Callable[[msg.Encounter, Playhead], None],
     ) -> None:
         self.settings = settings
         self.description = self.fingerprint = ""
-        self.embedded = self.skipped = self.drops = self.laps = 0
+        self.embedded = self.skipped = self.drops = 0
         self.problem, self.problem_at = "", float("-inf")
         """Why a frame was last skipped, and when."""
         self.latencies: deque[float] = deque(maxlen=_LATENCIES_KEPT)
         """Seconds from a frame's arrival until its encounters were published."""
-        self._place, self._detector, self._on_final = place, detector, on_final
-        self._first_lap = place.lap
-        self._decode = decoders.open_decoder(settings.decoder)
+        self._playhead, self._detector, self._on_final = playhead, detector, on_final
         self._encounters = node.create_publisher(msg.Encounter, "encounters", DEEP)
         self._handled = node.create_publisher(Header, "frames_handled", DEEP)
         self._in_view, self._annotator = InViewPublisher(node), Annotator(node)
@@ -62,17 +63,21 @@ class Pipeline:
             raise Unavailable("The embedding node has no model loaded; configure it.")
         return self._stream
 
+    @property
+    def intake(self) -> Intake | None:
+        return stream.intake if (stream := self._stream) else None
+
     def load(self) -> None:
-        self._stream = open_stream(self.settings, self._place.camera, self._place)
+        self._stream = open_stream(self.settings, self._playhead.camera, self._playhead)
         embedder = self._stream.embedder
         self.description, self.fingerprint = embedder.description, embedder.fingerprint
 
     def unload(self) -> None:
         if self._stream:
-            self._place, self._stream, self.description = self._stream.place, None, ""
+            self._playhead, self._stream, self.description = self._stream.playhead, None, ""
             gc.collect()
 
-    def handle(self, frame: decoders.ImageMessage, detections: Any, arrived: float) -> None:
+    def handle(self, frame: Arrival, detections: Any, arrived: float) -> None:
         try:
             self._push(frame, detections, arrived)
         except FollowerError as error:
@@ -80,7 +85,7 @@ class Pipeline:
             self.problem, self.problem_at = str(error), time.monotonic()
         self._acknowledge(frame)
 
-    def dropped(self, frame: decoders.ImageMessage) -> None:
+    def dropped(self, frame: Arrival) -> None:
         self.drops += 1
         self._acknowledge(frame)
 
@@ -94,27 +99,30 @@ class Pipeline:
 
     def stop_capture(self, send: bool) -> Encounter | None:
         encounter = self.stream.stop_capture(rest=send)
+        if self.stream.intake.camera.warning and not send:
+            return None  # A lesson must not go to whichever of two cameras happened to be first.
         if encounter and send:
             self._emit([encounter])
         return encounter
 
-    def subject_of(self, photo: decoders.ImageMessage) -> Crop:
-        return self.stream.subject_of(self._observation(photo, lambda: self._decode(photo)))
+    def subject_of(self, photo: ImageMessage) -> Crop:
+        stamp, frame_id = from_time(photo.header.stamp), photo.header.frame_id
+        return self.stream.subject_of(Observation.of(stamp, decode_still(photo), frame_id))
 
-    def _observation(
-        self, frame: decoders.ImageMessage, decode: Callable[[], Image], detections: Any = None
-    ) -> Observation:
-        boxes = self._detector.boxes(detections) if self._detector and detections else ()
-        return Observation(from_time(frame.header.stamp), decode, frame.header.frame_id, boxes)
-
-    def _push(self, frame: decoders.ImageMessage, detections: Any, arrived: float) -> None:
+    def _push(self, frame: Arrival, detections: Any, arrived: float) -> None:
         stream, header = self.stream, frame.header
         stream.settings = self.settings
-        decode = functools.cache(lambda: self._decode(frame))
+        decode = functools.cache(frame.observation.decode)
         before = stream.embedded
-        encounters, sightings = stream.push(self._observation(frame, decode, detections))
+        boxes = self._detector.boxes(detections) if self._detector and detections else ()
+        observation = replace(frame.observation, decode=decode, detections=boxes)
+        # In lock step, frames come when they are asked for, which says nothing of their stamps.
+        if self._handled.get_subscription_count():
+            observation = replace(observation, arrived=None)
+        encounters, sightings = stream.push(observation)
+        if stream.intake.camera.passed_over:
+            return
         self._emit(encounters)
-        self.laps = stream.place.lap - self._first_lap
         if stream.embedded > before:
             self.embedded += stream.embedded - before
             self.latencies.append(time.monotonic() - arrived)
@@ -123,7 +131,7 @@ class Pipeline:
         if decode.cache_info().currsize:
             self._in_view.publish(header, named)
         else:
-            decoders.check(frame)  # So that a corrupt frame counts even if it was not needed.
+            frame.check()  # So that a corrupt frame counts even if it was not needed.
         if self._detector:
             self._detector.publish(detections, named)
         self._annotator.show(header, decode, [(s.box, s if s.status else None) for s in named])
@@ -133,8 +141,8 @@ class Pipeline:
             message = to_encounter_message(encounter)
             self._encounters.publish(message)
             if encounter.final:
-                self._on_final(message, self.stream.place)
+                self._on_final(message, self.stream.playhead)
 
-    def _acknowledge(self, frame: decoders.ImageMessage) -> None:
+    def _acknowledge(self, frame: Arrival) -> None:
         if self._handled.get_subscription_count():
             self._handled.publish(frame.header)

@@ -17,7 +17,7 @@ from follower_ros.nodes.embedding.delivery import Delivery
 from follower_ros.nodes.embedding.pipeline import Pipeline
 from follower_ros.nodes.embedding.worker import Worker
 from follower_ros.nodes.limits import check_images, check_seconds
-from follower_ros.sources.decoding import BadFrame
+from follower_ros.sources.rasters import BadFrame
 from follower_ros.srv import Capture, EmbedImages
 from follower_ros.vision.pooling import EncounterBuilder
 

@@ -18,8 +18,10 @@ from follower_ros.core.observation import Observation
 from follower_ros.errors import Unavailable
 from follower_ros.nodes.calls import DEEP, Caller
 from follower_ros.nodes.convert import to_time
+from follower_ros.nodes.tools.relay import Relay
 from follower_ros.nodes.tools.spinner import Spinner
 from follower_ros.sources.recording import Recording
+from follower_ros.sources.synchronizer import Lookup
 
 _PATIENCE = 60.0
 """Seconds that a node may take over one frame or encounter."""
@@ -55,6 +57,7 @@ class Player:
         self._handled = self._sent = Header()
         self._stamp, self._due = 0, -math.inf
         """Of the frame sent last: its stamp, and when it was due on the monotonic clock."""
+        self._relay: Relay | None = None
         self._finals: set[str] = set()
         self._decided: set[str] = set()
         if pace.lock_step:
@@ -89,7 +92,7 @@ class Player:
         return max(time.time_ns(), self._stamp + _BETWEEN_LAPS)
 
     def play(self, frames: Iterable[Observation]) -> None:
-        for index, frame in enumerate(frames):
+        for index, frame in enumerate(self._after_their_geometry(frames)):
             if not index:
                 self._stamp = frame.stamp - _BETWEEN_LAPS
             message = _message(frame)
@@ -110,6 +113,25 @@ class Player:
         self._spinner.call(self._capture, flush, 2 * _PATIENCE)
         if self.pace.wait_for_answers:
             self._wait_for_answers()
+
+    def _after_their_geometry(self, frames: Iterable[Observation]) -> Iterator[Observation]:
+        """Topics keep no order among themselves. So in lock step, a frame's depth and transforms
+        go out one frame early, and the node has them by the time it has handled that one."""
+        held: list[Observation] = []
+        for frame in frames:
+            if not (isinstance(frame.geometry, Lookup) or frame.camera or frame.pose):
+                yield from (*held, frame)
+                held = []
+                continue
+            self._relay = self._relay or Relay(self._spinner)
+            self._relay.send(frame)
+            if not self.pace.lock_step:
+                yield frame
+                continue
+            self._relay.wait_until_received()
+            yield from held
+            held = [frame]
+        yield from held
 
     def _embedding_listens(self) -> bool:
         node = self._spinner.node

@@ -1,64 +1,146 @@
 """ROS 1 and ROS 2 bags, read without ROS."""
 
-from collections.abc import Collection, Iterator
+from collections import deque
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import replace
 from functools import cached_property, partial
 from itertools import islice
 from pathlib import Path
+from typing import Any, NoReturn
 
 from follower_ros.core.encounter import SECOND
 from follower_ros.core.observation import Observation
-from follower_ros.core.text import count, plain
+from follower_ros.core.text import plain
 from follower_ros.errors import InvalidInput
-from follower_ros.sources.bags import images
 from follower_ros.sources.bags.files import bag_files, missing_files, open_storage
+from follower_ros.sources.bags.messages import deserialize
 from follower_ros.sources.bags.storage import Message, Storage, Topic
+from follower_ros.sources.bags.topics import Contents, tells_by_its_first_message
+from follower_ros.sources.decoding import Decoder, video_codec
+from follower_ros.sources.detections import Pairing
+from follower_ros.sources.one_camera import OneCamera
+from follower_ros.sources.packets import PacketDecoder
+from follower_ros.sources.rasters import BadFrame
 from follower_ros.sources.recording import Recording
+from follower_ros.sources.settings import SourceSettings
+from follower_ros.sources.synchronizer import Synchronizer
 from follower_ros.sources.tables import listed
+from follower_ros.sources.timeline import Moment, first_moment, moment_after, stamp_of
 
 __all__ = ["Bag", "bag_files"]
 
-_MOST_TOPICS_LISTED = 12
-_FRAMES_SEARCHED_FOR_A_STAMP = 300
-_NO_IMAGES = "no sensor_msgs Image or CompressedImage messages"
+_FIRST_FRAMES = 300
+"""So many decide where the time line begins."""
+_LONGEST_SLIP = 1.5
+"""Seconds. Stamps that go back further, in a bag that was not recorded in real time, are a loop."""
+_READ_AHEAD = (SECOND // 2, 60)
+"""Depth and transforms are recorded a little after their frame: this long, or this many frames."""
 
 
 class Bag(Recording):
-    """One image topic of a bag, which may be split into several files."""
+    """One camera of a bag, which may be split into several files, with what belongs to it."""
 
     stamped = True
 
-    def __init__(self, path: Path, files: list[Path], topic: str | None) -> None:
+    def __init__(self, path: Path, files: list[Path], topic: str, settings: SourceSettings) -> None:
         super().__init__(path, files, None)
         if path not in files and (missing := missing_files(files[0].parent)):
             self.warn_of_damage(f"{path} lacks {listed(missing)}; using the rest.")
-        self._topics = self._read_topics()
-        self._depth = self._find_depth_topics()
-        self._chosen = self._named(topic) if topic else self._only_camera()
-        self.topic, self.expected_frames = self._chosen.name, self._chosen.count
+        self._settings, self._topics = settings, self._read_topics()
+        contents = Contents(path, self._topics.values(), self._first_messages(), self.damaged)
+        self._chosen = contents.choose(topic, settings.detector, self.warn)
+        self.topic, self.expected_frames = (
+            self._chosen.image,
+            self._topics[self._chosen.image].count,
+        )
+        self.reading = (
+            *self._chosen.names,
+            *(getattr(settings, n) for n in SourceSettings.specs()),
+        )
 
     def observations(self) -> Iterator[Observation]:
-        previous = 0
-        for _, received, data in self._messages({self.topic}):
-            message = images.deserialize(self._chosen, data)
-            decode = partial(images.decode, self._chosen, message)
-            if message is None:
-                yield Observation(previous or max(received - self._delay, 0), decode)
-                continue
-            if not (stamp := images.stamp(message)):
-                self.warn(f"{self} has frames without a stamp; using the time of recording.")
-                stamp = max(received - self._delay, 0)
-            if stamp < previous - SECOND:
-                self.warn(f"The stamps of {self} jump back, so a label may fit several frames.")
-            previous = stamp
-            yield Observation(stamp, decode, message.header.frame_id)
+        chosen = self._chosen
+        if chosen.names == [chosen.image]:
+            yield from self._in_steady_time(self._frames(self._messages({chosen.image})))
+            return
+        synchronizer = Synchronizer(self._settings.map_frame, chosen.image, relay=True)
+        pairing = Pairing(self._settings) if chosen.detections else None
+        images = self._feed(self._messages(chosen.names), synchronizer, pairing)
+        frames = map(synchronizer.attach, self._frames(images))
+        frames = _read_ahead(pairing.paired(frames) if pairing else frames)
+        judged, placed, lack = 0, 0, ""
+        for frame in self._in_steady_time(frames):
+            yield frame
+            if chosen.depth:
+                missing = synchronizer.missing()
+                judged, placed, lack = judged + 1, placed + (not missing), missing or lack
+        if placed < judged / 2:
+            self.warn(f"Things in {self} get no place in the map. {lack}")
+        if pairing and pairing.problem:
+            self.warn(f"{plain(chosen.detections)} in {self.path}: {pairing.problem}")
+
+    def _feed(
+        self, messages: Iterable[Message], synchronizer: Synchronizer, pairing: Pairing | None
+    ) -> Iterator[Message]:
+        """Pass the images on, and give each other message to what keeps its kind."""
+        chosen = self._chosen
+        for one in messages:
+            if one.topic == chosen.image:
+                yield one
+            elif (message := deserialize(self._topics[one.topic], one.data)) is None:
+                self.warn(f"{plain(one.topic)} in {self.path} has messages that cannot be read.")
+            elif one.topic == chosen.depth:
+                synchronizer.add_depth(message)
+            elif one.topic == chosen.camera_info:
+                synchronizer.add_camera_info(message)
+            elif pairing and one.topic == chosen.detections:
+                pairing.add(message)
+            else:
+                synchronizer.add_transforms(message, static=one.topic.endswith("static"))
+
+    def _frames(self, images: Iterable[Message]) -> Iterator[Observation]:
+        """Those of one camera, with the stamps of their headers."""
+        camera, passed_over = OneCamera(self._settings.camera_frame), 0
+        for frame in self._decodable(images):
+            if frame.decode is _malformed or camera.admits(frame):
+                yield frame
+            else:
+                passed_over += 1
+            if passed_over and camera.warning:
+                self.warn(f"{self}: {camera.warning}")
+        if passed_over and camera.warning and self._settings.camera_frame:
+            raise InvalidInput(f"{self}: {camera.warning}")
+
+    def _decodable(self, images: Iterable[Message]) -> Iterator[Observation]:
+        decode, packets = Decoder(), PacketDecoder()
+        for _, received, data in images:
+            if (message := deserialize(self._topics[self.topic], data)) is None:
+                yield Observation(0, _malformed, arrived=received)
+            elif video_codec(message):
+                yield from packets.feed(message, received)
+            else:
+                header = (stamp_of(message), partial(decode, message), message.header.frame_id)
+                yield Observation(*header, arrived=received)
+        yield from packets.flush()
+
+    def _in_steady_time(self, frames: Iterable[Observation]) -> Iterator[Observation]:
+        now, warned = self._beginning, False
+        for number, frame in enumerate(frames):
+            if number or frame.stamp != now.playhead.stamp:
+                now = moment_after(now, frame.stamp, _LONGEST_SLIP, False, frame.arrived)
+            if now.fault and not warned and frame.decode is not _malformed:
+                warned, seconds = True, (now.time - self._beginning.time) / SECOND
+                self.warn(
+                    f"The stamps of {self} {now.fault}, first at {seconds:.1f} s; the time of"
+                    " recording is used where they are wrong."
+                )
+            yield replace(frame, stamp=now.time, arrived=None)
 
     @cached_property
-    def _delay(self) -> int:
-        """From stamp to recording: decades, if a simulator stamps what the wall clock records."""
-        for _, received, data in islice(self._messages({self.topic}), _FRAMES_SEARCHED_FOR_A_STAMP):
-            if stamp := images.stamp(images.deserialize(self._chosen, data)):
-                return received - stamp
-        return 0
+    def _beginning(self) -> Moment:
+        frames = islice(self._frames(self._messages({self.topic})), _FIRST_FRAMES)
+        times = [(frame.stamp, frame.arrived or 0) for frame in frames]
+        return first_moment(times or [(0, 0)], _LONGEST_SLIP)
 
     def _storages(self) -> Iterator[Storage]:
         for file in self.paths:
@@ -86,60 +168,25 @@ class Bag(Recording):
                     topics[topic.name].count += topic.count
         return topics
 
-    def _image_topics(self) -> list[Topic]:
-        return [one for one in self._topics.values() if images.holds_images(one) and one.count]
+    def _first_messages(self) -> dict[str, Any]:
+        wanted = {name for name, topic in self._topics.items() if tells_by_its_first_message(topic)}
+        first: dict[str, Any] = {}
+        messages = self._messages(wanted)
+        while len(first) < len(wanted) and (message := next(messages, None)):
+            if message.topic not in first:
+                first[message.topic] = deserialize(self._topics[message.topic], message.data)
+        return first
 
-    def _find_depth_topics(self) -> set[str]:
-        """Only a topic's first message tells whether it is depth."""
-        unseen = {topic.name for topic in self._image_topics()}
-        depth = set()
-        messages = self._messages(frozenset(unseen))
-        while unseen and (message := next(messages, None)):
-            if message.topic in unseen:
-                unseen.remove(message.topic)
-                topic = self._topics[message.topic]
-                if images.is_depth(topic, images.deserialize(topic, message.data)):
-                    depth.add(topic.name)
-        return depth
 
-    def _cameras(self) -> list[Topic]:
-        return [topic for topic in self._image_topics() if topic.name not in self._depth]
+def _read_ahead(frames: Iterable[Observation]) -> Iterator[Observation]:
+    held: deque[Observation] = deque()
+    longest, most = _READ_AHEAD
+    for frame in frames:
+        held.append(frame)
+        while len(held) > most or (frame.arrived or 0) - (held[0].arrived or 0) > longest:
+            yield held.popleft()
+    yield from held
 
-    def _only_camera(self) -> Topic:
-        cameras = self._cameras()
-        if len(cameras) > 1:
-            choices = self._describe(self._image_topics())
-            raise InvalidInput(
-                f"{self.path} has several image topics; pick one with --topic: {choices}."
-            )
-        if not cameras:
-            what = "only depth images, which cannot be used" if self._depth else _NO_IMAGES
-            raise InvalidInput(f"{self.path} has {what}. {self._contents()}")
-        return cameras[0]
 
-    def _named(self, name: str) -> Topic:
-        wanted = name.strip().strip("/")
-        topic = next((one for one in self._topics.values() if one.name.strip("/") == wanted), None)
-        if topic is None:
-            raise InvalidInput(f"{self.path} has no topic {name}. {self._contents()}")
-        if topic not in self._cameras():
-            problem = f"{self._describe([topic])} in {self.path} has no colour or grey ROS images"
-            raise InvalidInput(f"{problem}. {self._contents()}")
-        return topic
-
-    def _contents(self) -> str:
-        topics = sorted(self._topics.values(), key=lambda one: ("Image" not in one.type, one.name))
-        contents = f"Its topics: {self._describe(topics)}." if topics else "It has no topics."
-        return f"It is cut short or damaged. {contents}" if self.damaged else contents
-
-    def _describe(self, topics: list[Topic]) -> str:
-        texts = []
-        for topic in topics[:_MOST_TOPICS_LISTED]:
-            notes = [topic.type, count(topic.count, "message")]
-            if topic.name in self._depth:
-                notes.append("depth")
-            if topic.serialization not in images.SERIALIZATIONS:
-                notes.append(f"{topic.serialization}, not ROS")
-            texts.append(f"{topic.name} ({', '.join(filter(None, notes))})")
-        more = len(topics) - len(texts)
-        return plain("; ".join(texts)) + (f"; and {more} more" if more else "")
+def _malformed() -> NoReturn:
+    raise BadFrame("The message is not valid for its type.")

@@ -1,10 +1,11 @@
 """MCAP files, of the ROS 2 profile or the ROS 1 profile."""
 
 import io
+import itertools
 import struct
 import zlib
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import BinaryIO
 
 from mcap import records
@@ -21,12 +22,15 @@ from follower_ros.sources.bags.storage import (
     Storage,
     Topic,
     decompress,
+    in_time_order,
     read_exactly,
     ros2_type,
 )
 
 MAGIC = b"\x89MCAP0\r\n"
 _PREFIX = struct.Struct("<BQ")
+_MESSAGE = struct.Struct("<H4xQ")
+_DEFINITIONS = ("ros1msg", "ros2msg", "protobuf")
 _CHUNK = struct.Struct("<24xII")
 _MALFORMED = (Damage, McapError, struct.error, ValueError, OverflowError, MemoryError)
 _Record = records.Schema | records.Channel | records.Message
@@ -46,20 +50,56 @@ class McapFile(Storage):
                     summary.channels[record.id] = record
                 else:
                     counts[record.channel_id] += 1
-        types = {number: ros2_type(schema.name) for number, schema in summary.schemas.items()}
-        return [
-            Topic(one.topic, types.get(one.schema_id, ""), one.message_encoding, counts[one.id])
-            for one in summary.channels.values()
-        ]
+        topics = []
+        for one in summary.channels.values():
+            topics.append(topic := Topic(one.topic, "", one.message_encoding, counts[one.id]))
+            if schema := summary.schemas.get(one.schema_id):
+                topic.type = ros2_type(schema.name)
+                topic.definition = schema.data if schema.encoding in _DEFINITIONS else b""
+        return topics
 
     def messages(self, topics: Collection[str]) -> Iterator[Message]:
         summary = self._summary() or Summary()
         names = {number: channel.topic for number, channel in summary.channels.items()}
-        for record in self._records():
-            if isinstance(record, records.Channel):
-                names[record.id] = record.topic
-            elif isinstance(record, records.Message) and names.get(record.channel_id) in topics:
-                yield Message(names[record.channel_id], record.log_time, record.data)
+
+        def wanted(found: Iterable[_Record]) -> Iterator[Message]:
+            for record in found:
+                if isinstance(record, records.Channel):
+                    names[record.id] = record.topic
+                elif isinstance(record, records.Message) and names.get(record.channel_id) in topics:
+                    yield Message(names[record.channel_id], record.log_time, record.data)
+
+        if not names:
+            yield from wanted(self._records())
+            return
+        channels = {number for number, name in names.items() if name in topics}
+        places = [
+            (chunk.message_start_time, chunk.chunk_start_offset)
+            for chunk in summary.chunk_indexes
+            if not chunk.message_index_offsets or channels & chunk.message_index_offsets.keys()
+        ]
+        places = sorted(places if summary.chunk_indexes else self._places(channels))
+        yield from in_time_order((time, wanted(self._records(at))) for time, at in places)
+
+    def _places(self, channels: Collection[int]) -> Iterator[tuple[int, int]]:
+        """The earliest time and the offset of each chunk, and of each message outside one."""
+        with self._path.open("rb") as file:
+            at = len(MAGIC)
+            try:
+                while True:
+                    file.seek(at)
+                    opcode, size = _PREFIX.unpack(file.read(_PREFIX.size))
+                    if opcode in (Opcode.DATA_END, Opcode.FOOTER):
+                        return
+                    if opcode == Opcode.CHUNK:
+                        yield int.from_bytes(file.read(8), "little"), at
+                    elif opcode == Opcode.MESSAGE:
+                        channel, time = _MESSAGE.unpack(file.read(_MESSAGE.size))
+                        if channel in channels:
+                            yield time, at
+                    at += _PREFIX.size + size
+            except (*_MALFORMED, OSError):
+                self._damaged()
 
     def _summary(self) -> Summary | None:
         with self._path.open("rb") as file:
@@ -68,11 +108,11 @@ class McapFile(Storage):
             except (*_MALFORMED, OSError):
                 return None
 
-    def _records(self) -> Iterator[_Record]:
+    def _records(self, only_at: int | None = None) -> Iterator[_Record]:
         with self._path.open("rb") as file:
-            file.seek(len(MAGIC))
             try:
-                while True:
+                file.seek(len(MAGIC) if only_at is None else only_at)
+                for _ in itertools.count() if only_at is None else [0]:
                     opcode, size = _PREFIX.unpack(file.read(_PREFIX.size))
                     if opcode in (Opcode.DATA_END, Opcode.FOOTER):
                         return
@@ -80,7 +120,7 @@ class McapFile(Storage):
                         yield from self._chunk(file.read(min(size, MAX_RECORD_BYTES)), size)
                     elif record := _parse(opcode, size, file):
                         yield record
-            except _MALFORMED:
+            except (*_MALFORMED, OSError):
                 self._damaged()
 
     def _chunk(self, body: bytes, size: int) -> Iterator[_Record]:

@@ -3,7 +3,7 @@
 import io
 import struct
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import BinaryIO
 
 from follower_ros.core.encounter import SECOND
@@ -15,6 +15,7 @@ from follower_ros.sources.bags.storage import (
     Storage,
     Topic,
     decompress,
+    in_time_order,
     read_exactly,
     ros2_type,
 )
@@ -33,8 +34,10 @@ class Ros1File(Storage):
         try:
             for fields, data in self._index() or self._records():
                 if fields[b"op"] == _CONNECTION:
-                    kind = ros2_type(_fields(data)[b"type"].decode())
-                    topics[fields[b"conn"]] = Topic(fields[b"topic"].decode(), kind, "ros1")
+                    more = _fields(data)
+                    name, kind = fields[b"topic"].decode(), ros2_type(more[b"type"].decode())
+                    definition = more.get(b"message_definition", b"")
+                    topics[fields[b"conn"]] = Topic(name, kind, "ros1", definition=definition)
                 elif fields[b"op"] == _CHUNK_INFO:
                     counts.update(dict(struct.iter_unpack("<4sI", data)))
                 elif fields[b"op"] == _MESSAGE:
@@ -47,15 +50,32 @@ class Ros1File(Storage):
 
     def messages(self, topics: Collection[str]) -> Iterator[Message]:
         names: dict[bytes, str] = {}
-        try:
-            for fields, data in self._records():
-                if fields[b"op"] == _CONNECTION:
-                    names[fields[b"conn"]] = fields[b"topic"].decode()
-                elif fields[b"op"] == _MESSAGE and names.get(fields[b"conn"]) in topics:
-                    seconds, nanoseconds = struct.unpack("<II", fields[b"time"])
-                    yield Message(names[fields[b"conn"]], seconds * SECOND + nanoseconds, data)
-        except _MALFORMED:
-            self._damaged()
+        chunks: list[tuple[int, int]] = []
+
+        def wanted(records: Iterable[_Record]) -> Iterator[Message]:
+            try:
+                for fields, data in records:
+                    if fields[b"op"] == _CONNECTION:
+                        names[fields[b"conn"]] = fields[b"topic"].decode()
+                    elif fields[b"op"] == _CHUNK_INFO:
+                        chunks.append((_time(fields[b"start_time"]), _number(fields[b"chunk_pos"])))
+                    elif fields[b"op"] == _MESSAGE and names.get(fields[b"conn"]) in topics:
+                        yield Message(names[fields[b"conn"]], _time(fields[b"time"]), data)
+            except (*_MALFORMED, OSError):
+                self._damaged()
+
+        yield from wanted(self._index())
+        if chunks:
+            yield from in_time_order((time, wanted(self._chunk(at))) for time, at in sorted(chunks))
+        else:
+            yield from wanted(self._records())
+
+    def _chunk(self, position: int) -> Iterator[_Record]:
+        with self._path.open("rb") as file:
+            file.seek(position)
+            fields = _fields(read_exactly(file, _number(file.read(4))))
+            packed = read_exactly(file, _number(file.read(4)))
+        yield from _walk(io.BytesIO(decompress(packed, fields[b"compression"].decode())))
 
     def _index(self) -> list[_Record]:
         """The connections and counts at the end of a bag that was closed; else nothing."""
@@ -103,6 +123,11 @@ def _fields(header: bytes) -> _Fields:
         name, value = read_exactly(stream, _number(prefix)).split(b"=", 1)
         fields[name] = value
     return fields
+
+
+def _time(data: bytes) -> int:
+    seconds, nanoseconds = struct.unpack("<II", data)
+    return int(seconds * SECOND + nanoseconds)
 
 
 def _number(data: bytes) -> int:

@@ -1,12 +1,13 @@
 """What the three kinds of bag file have in common.
 
-They are read front to back and without their index, which a power loss leaves unwritten and
-which would grow in memory with the bag.
+Messages come in the order of their times of recording. A file whose index a power loss left
+unwritten is read front to back, which is that order too, since a recorder wrote it.
 """
 
 import bz2
+import heapq
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
@@ -30,6 +31,8 @@ class Topic:
     serialization: str
     """ "cdr", "ros1", or something that is not ROS."""
     count: int = 0
+    definition: bytes = b""
+    """Of its type, as .msg text or as protobuf descriptors, if the bag has it."""
 
 
 class Message(NamedTuple):
@@ -50,6 +53,19 @@ class Storage(ABC):
 
     @abstractmethod
     def messages(self, topics: Collection[str]) -> Iterator[Message]: ...
+
+
+def in_time_order(chunks: Iterable[tuple[int, Iterable[Message]]]) -> Iterator[Message]:
+    """Chunks come with their earliest times, in that order. Only those that overlap are held."""
+    held: list[tuple[int, int, Message]] = []
+    number = 0
+    for earliest, messages in chunks:
+        while held and held[0][0] <= earliest:
+            yield heapq.heappop(held)[-1]
+        for message in messages:
+            number += 1
+            heapq.heappush(held, (message.received, number, message))
+    yield from (entry[-1] for entry in sorted(held))
 
 
 def ros2_type(name: str) -> str:

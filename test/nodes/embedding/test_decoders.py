@@ -8,7 +8,7 @@ from sensor_msgs.msg import Image
 from follower_ros import srv
 from follower_ros.errors import Unavailable
 from follower_ros.nodes.embedding.decoders import open_decoder
-from follower_ros.sources.decoding import decode_compressed
+from follower_ros.sources.photos import decode_photo
 from support.camera import SMALL_MODEL, Camera, Health, jpeg, raw
 from support.encodings import CHART, COLOURS, patches, raw_fields
 from support.graph import Graph, wait_for
@@ -47,7 +47,7 @@ def test_the_node_gets_true_colours_from_the_real_cv_bridge(tmp_path):
         assert tuple(shown[0].data[(8 * 48 + 8) * 3 :][:3]) == COLOURS[0]
 
         reply = graph.call(srv.EmbedImages, "embed_images", images=[jpeg(CHART)])
-        picture = decode_compressed(reply.encounter.views[0].picture, "")
+        picture = decode_photo(bytes(reply.encounter.views[0].picture))
         assert abs(patches(picture) - COLOURS).max() <= 8
 
         camera.send(Image(header=camera.next(CHART).header, **raw_fields("nv21")))

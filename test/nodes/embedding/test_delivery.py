@@ -46,9 +46,9 @@ def test_finals_outlive_kill_9_and_refusals_and_arrive_in_order(graph):
     first, second, third = (encounter for encounter in heard if encounter.final)
 
     with closing(Outbox(graph.store, "/follower/embedding", 10)) as outbox:
-        outbox.put(b"\0\1\0\0 not an encounter", outbox.place)
+        outbox.put(b"\0\1\0\0 not an encounter", outbox.playhead)
         foreign = msg.Encounter(id="foreign", fingerprint="an earlier embedder")
-        outbox.put(serialize_message(foreign), outbox.place)
+        outbox.put(serialize_message(foreign), outbox.playhead)
 
     recognition = Scripted(graph)
     recognition.codes = [msg.Result.STORE_ERROR, msg.Result.OK, msg.Result.INVALID_INPUT]

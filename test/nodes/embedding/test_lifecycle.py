@@ -48,7 +48,7 @@ def test_a_managed_node_goes_round_its_states_and_loses_no_encounter(graph):
     assert node.stop() == 0
     assert all(line.startswith("[") for line in node.output.splitlines()), "nothing but its log"
     outbox = Outbox(graph.store, "/follower/embedding", 10)
-    assert (len(outbox), outbox.place.lap) == (2, 1)
+    assert len(outbox) == 2
     outbox.close()
 
 

@@ -14,7 +14,7 @@ from follower_ros import msg, srv
 from follower_ros.core.encounter import SECOND, WHOLE
 from follower_ros.core.observation import Observation
 from follower_ros.nodes.convert import from_encounter_message
-from follower_ros.sources.decoding import decode_compressed
+from follower_ros.sources.photos import decode_photo
 from follower_ros.vision.camera_settings import EmbeddingSettings
 from follower_ros.vision.embedder import Embedder
 from follower_ros.vision.proposals import CentreProposer
@@ -75,7 +75,7 @@ def test_live_encounters_are_those_of_the_offline_stream_and_a_replay_is_new(cam
     assert len({encounter.id for encounter in finals(heard, 4)}) == 4
     live = [from_encounter_message(message) for message in heard]
     for ours, theirs in zip(live, offline, strict=True):
-        assert (ours.id, ours.revision, ours.end) == (theirs.id, theirs.revision, theirs.end)
+        assert (ours.revision, ours.end) == (theirs.revision, theirs.end)
         assert np.array_equal(ours.blocks[WHOLE], theirs.blocks[WHOLE])
     assert (live[0].source, live[0].frame_id, live[0].final) == ("/follower/embedding", "lens", 0)
 
@@ -120,11 +120,14 @@ def test_a_burst_is_dropped_from_rather_than_queued(camera, health):
 
 def test_two_cameras_on_one_topic_are_pointed_out(camera, health):
     def interleave():
-        camera.show(scene())
-        camera.send(raw(scene(), camera.stamp - 500 * SECOND))
-        return "two cameras share the topic" in health.message
+        camera.show(scene(ball=MIDDLE))
+        other = raw(scene(), camera.stamp - 500 * SECOND)
+        other.header.frame_id = "other_lens"
+        camera.send(other)
+        return "Two cameras share the topic" in health.message
 
     wait_for(interleave)
+    wait_for(lambda: camera.show(scene(ball=MIDDLE)) or "Two cameras" not in health.message)
 
 
 def test_start_and_stop_make_one_encounter_of_whatever_is_shown(graph, camera, heard):
@@ -202,7 +205,7 @@ def test_the_annotated_image_boxes_the_object_in_its_recognitions_colour(graph, 
     def green_pixels():
         said.publish(known)
         camera.show(still)
-        image = decode_compressed(pictures[-1].data, "") if pictures else still
+        image = decode_photo(bytes(pictures[-1].data)) if pictures else still
         return (image[..., 1].astype(int) - image[..., 0] > 80).sum()
 
     wait_for(lambda: green_pixels() > 500 and plain)

@@ -1,0 +1,130 @@
+"""Publishes the depth, camera model and transforms that belong to a player's frames."""
+
+import array
+import math
+from collections.abc import Iterable
+from typing import Any
+
+from geometry_msgs.msg import Quaternion, TransformStamped, Vector3
+from rclpy.duration import Duration
+from sensor_msgs.msg import CameraInfo, Image
+from std_msgs.msg import Header
+from tf2_msgs.msg import TFMessage
+
+from follower_ros.core.camera import CameraModel
+from follower_ros.core.encounter import SECOND
+from follower_ros.core.observation import Depth, Observation
+from follower_ros.nodes.calls import DEEP, LATEST
+from follower_ros.nodes.convert import to_time
+from follower_ros.nodes.embedding.geometry import camera_info_topic
+from follower_ros.nodes.tools.spinner import Spinner
+from follower_ros.sources.synchronizer import Lookup
+from follower_ros.sources.transforms import Transform
+
+_PATIENCE = 5.0
+_SENT_AHEAD = SECOND
+"""Transforms go out up to this long before their frame, whose stamp may yet prove wrong."""
+
+
+class Relay:
+    """A bag's transforms go out as they were recorded, and a known pose as one transform."""
+
+    def __init__(self, spinner: Spinner) -> None:
+        node = spinner.node
+        self._depth = node.create_publisher(Image, "depth", 10)
+        self._info = node.create_publisher(CameraInfo, camera_info_topic(node), 10)
+        self._tf = node.create_publisher(TFMessage, "/tf", DEEP)
+        self._tf_static = node.create_publisher(TFMessage, "/tf_static", LATEST)
+        self._publishers = (self._depth, self._info, self._tf, self._tf_static)
+        self._static: dict[str, Transform] = {}
+        self._depth_stamp: int | None = None
+        self._shift, self._shifted_at = 0, -math.inf
+
+        def listeners(topic: str) -> set[str]:
+            return {one.node_name for one in node.get_subscriptions_info_by_topic(topic)}
+
+        def connected() -> bool:
+            """An embedding node subscribes to the rest once it has seen that there is depth."""
+            handlers = node.get_publishers_info_by_topic(node.resolve_topic_name("frames_handled"))
+            awaited = {one.node_name for one in handlers} & listeners(self._depth.topic_name)
+            return all(
+                awaited <= listeners(one.topic_name)
+                and one.get_subscription_count() >= node.count_subscribers(one.topic_name)
+                for one in self._publishers
+            )
+
+        spinner.wait(connected, _PATIENCE)
+
+    def send(self, frame: Observation) -> None:
+        """At most one message a topic, so that no subscriber's queue overflows."""
+        if isinstance(frame.geometry, Lookup):
+            transforms, depth = self._recorded(frame, frame.geometry)
+        else:
+            transforms = [Transform(frame.frame_id, frame.stamp, frame.pose)] if frame.pose else []
+            depth = None if frame.depth is None else (frame.stamp, frame.depth)
+        if static := {one.child: one for one in transforms if one.static}:
+            self._static |= static
+            self._tf_static.publish(_transforms(self._static.values()))
+        if moving := [one for one in transforms if not one.static]:
+            self._tf.publish(_transforms(moving))
+        if camera := frame.camera:
+            self._info.publish(_camera_info(_header(frame.stamp, frame.frame_id), camera))
+        if depth and depth[0] != self._depth_stamp:
+            self._depth_stamp = depth[0]
+            self._depth.publish(_depth_image(_header(depth[0], frame.frame_id), depth[1]))
+
+    def _recorded(
+        self, frame: Observation, lookup: Lookup
+    ) -> tuple[list[Transform], tuple[int, Depth] | None]:
+        """Where a frame's stamp was mended, the others are moved with it."""
+        shift = frame.stamp - lookup.stamp
+        if shift != self._shift:
+            self._shift, self._shifted_at = shift, frame.stamp
+        transforms = [one._replace(stamp=one.stamp + shift) for one in lookup.new_transforms()]
+        depth = lookup.recorded_depth(frame.size)
+        if depth is None or 0 <= frame.stamp - self._shifted_at < _SENT_AHEAD:
+            return transforms, None
+        return transforms, (depth[0] + shift, depth[1])
+
+    def wait_until_received(self) -> None:
+        for publisher in self._publishers:
+            publisher.wait_for_all_acked(Duration(seconds=_PATIENCE))
+
+
+def _header(stamp: int, frame_id: str) -> Header:
+    return Header(stamp=to_time(stamp), frame_id=frame_id)
+
+
+def _transforms(transforms: Iterable[Transform]) -> Any:
+    message = TFMessage()
+    for child, stamp, pose, _ in transforms:
+        one = TransformStamped(header=_header(stamp, pose.frame_id), child_frame_id=child)
+        x, y, z = map(float, pose.translation)
+        one.transform.translation = Vector3(x=x, y=y, z=z)
+        x, y, z, w = map(float, pose.rotation)
+        one.transform.rotation = Quaternion(x=x, y=y, z=z, w=w)
+        message.transforms.append(one)
+    return message
+
+
+def _camera_info(header: Header, camera: CameraModel) -> CameraInfo:
+    k = camera.matrix.tolist()
+    model = "rational_polynomial" if len(camera.distortion) > 5 else "plumb_bob"
+    return CameraInfo(
+        header=header,
+        width=camera.width,
+        height=camera.height,
+        distortion_model="equidistant" if camera.fisheye else model,
+        d=list(camera.distortion) or [0.0] * 5,
+        k=[value for row in k for value in row],
+        r=[1.0, 0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 1.0],
+        p=[value for row in k for value in (*row, 0.0)],
+    )
+
+
+def _depth_image(header: Header, depth: Depth) -> Image:
+    height, width = depth.shape
+    data = array.array("B", depth.astype("<f4").tobytes())
+    return Image(
+        header=header, height=height, width=width, encoding="32FC1", step=4 * width, data=data
+    )

@@ -1,0 +1,42 @@
+"""The parameters that decide how frames are read, for the embedding node and recordings alike."""
+
+from dataclasses import dataclass
+
+from follower_ros.core.settings import Settings, setting
+from follower_ros.errors import InvalidInput
+
+
+@dataclass(frozen=True)
+class SourceSettings(Settings):
+    camera_frame: str = setting(
+        "", "Where several cameras share the topic, the frame_id of the one to watch."
+    )
+    rotation: int = setting(
+        0,
+        "Degrees, clockwise, that turn the camera's picture upright: 0, 90, 180 or 270. Boxes and"
+        " the region stay in the camera's own pixels.",
+        limits=(-270, 270),
+    )
+    map_frame: str = setting("map", "The TF frame in which places are given.")
+    detector: bool = setting(
+        False, "Follow the boxes on the topic detections, each as an encounter of its own."
+    )
+    detector_queue: int = setting(
+        60, "Frames kept while their detections are awaited.", limits=(1, 1000)
+    )
+    detector_slop: float = setting(
+        0.005,
+        "Seconds by which the stamps of a frame and of its detections may differ.",
+        limits=(0.0001, 10.0),
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.rotation % 90:
+            raise InvalidInput(
+                f"Parameter rotation must be 0, 90, 180 or 270, not {self.rotation}."
+            )
+
+    @property
+    def turns(self) -> int:
+        return self.rotation // 90 % 4
