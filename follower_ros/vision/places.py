@@ -152,9 +152,9 @@ class Locator:
         }
         return [replace(sighting, place=self._place_of(sighting)) for sighting in sightings]
 
-    def start_anew(self) -> None:
-        """The tracks have ended, and their names may be used again."""
-        self.free_space, self._tracks, self._free_space_due = None, {}, 0
+    def interrupt(self) -> None:
+        """The next frame does not follow on from the last."""
+        self._epochs, self._tracks, self._free_space_due = Epochs(), {}, 0
         self._waiting.clear()
 
     def placed(self, encounters: Iterable[Encounter]) -> list[Encounter]:

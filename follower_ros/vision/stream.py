@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from follower_ros.core.encounter import Encounter
+from follower_ros.core.free_space import FreeSpace
 from follower_ros.core.identity import derived_id
 from follower_ros.core.observation import Observation
 from follower_ros.core.sighting import Sighting
@@ -21,6 +22,7 @@ from follower_ros.vision.crops import Crop, embed_crops
 from follower_ros.vision.cutting import Cutting
 from follower_ros.vision.embedder import Embedder
 from follower_ros.vision.frame_selection import Sampler, Scheduler
+from follower_ros.vision.places import Locator
 from follower_ros.vision.pooling import pool
 from follower_ros.vision.proposals import (
     CentreProposer,
@@ -59,6 +61,9 @@ class Stream:
         self._sampler, self._tracker, self._scheduler = Sampler(), BoxTracker(), Scheduler()
         self._cutting = Cutting(source, embedder.fingerprint)
         self._capture: Capture | None = None
+        self._locator = Locator()
+        self.free_space: FreeSpace | None = None
+        """What the last `push` measured. Most measure none."""
 
     @property
     def playhead(self) -> Playhead:
@@ -66,6 +71,7 @@ class Stream:
 
     def push(self, observation: Observation) -> Update:
         """Take the next frame. If decoding or a model fails, only this frame is lost."""
+        self.free_space = None
         if not self.intake.camera.admits(observation):
             return Update([], [])
         if self.settings.cutting == "manual" and not self._capture:
@@ -87,25 +93,29 @@ class Stream:
             scheduler.embedded(step.time, chosen)
             self.embedded += len(crops)
             cutting.add(self.intake.now, crops, tracks, settings)
-        return Update(cutting.take(), self._sightings(step, tracks))
+        complete = not (self.intake.blank or self._capture)
+        sightings = self._locator.follow(step, self._sightings(step, tracks), complete)
+        self.free_space = self._locator.free_space
+        return Update(self._locator.placed(cutting.take()), sightings)
 
     def close(self) -> list[Encounter]:
         """The frames have ended, for now. A capture stays open."""
         self._start_anew()
         self.intake.end()
-        return self._cutting.take()
+        return self._locator.placed(self._cutting.take())
 
     def start_capture(self, encounter_id: str) -> list[Encounter]:
         """Close what is open, and put all frames into one encounter until `stop_capture`."""
         self._start_anew()
         self._cutting.hold(encounter_id, self.intake.now.time)
         self._capture = Capture(encounter_id)
-        return self._cutting.take()
+        return self._locator.placed(self._cutting.take())
 
     def stop_capture(self, rest: bool) -> Encounter | None:
         """The captured encounter, if a frame came. With `rest`, its thing begins no other one."""
         capture, self._capture = self._capture, None
-        return self._cutting.release(capture.track if rest else None) if capture else None
+        held = self._cutting.release(capture.track if rest else None) if capture else None
+        return self._locator.placed([held])[0] if held else None
 
     def subject_of(self, picture: Observation) -> Crop:
         """The one thing that a photo is of. Crops of several photos are pooled into a lesson."""
@@ -137,6 +147,7 @@ class Stream:
         region = watched_region(settings, *size)
         if not now.period or size != self._size:
             self._start_anew()
+            self._locator.interrupt()
         if self._capture and self.intake.switched:
             self._cutting.hold(self._capture.encounter_id, now.time)
         observation, self._size = self.intake.accept(observation, now, sampled), size

@@ -6,9 +6,10 @@ from rclpy.node import Node
 from std_msgs.msg import Header
 
 from follower_ros import msg
+from follower_ros.core.free_space import FreeSpace
 from follower_ros.core.sighting import Sighting
 from follower_ros.nodes.calls import DEEP
-from follower_ros.nodes.convert import to_sighting_message
+from follower_ros.nodes.convert import to_free_space_message, to_sighting_message
 from follower_ros.recognition.in_view import InView, Verdict, worth_reporting
 
 
@@ -25,11 +26,15 @@ class InViewPublisher:
     def named(self, sightings: Sequence[Sighting]) -> list[Sighting]:
         return self._in_view.named(sightings)
 
-    def publish(self, header: Header, named: Sequence[Sighting]) -> None:
+    def publish(
+        self, header: Header, named: Sequence[Sighting], space: FreeSpace | None = None
+    ) -> None:
         self._header = header
         if self._publisher.get_subscription_count():
             shown = [to_sighting_message(sighting) for sighting in worth_reporting(named)]
-            self._publisher.publish(msg.InView(header=header, source=self._source, sightings=shown))
+            view = msg.InView(header=header, source=self._source, sightings=shown)
+            view.free_space = [to_free_space_message(space)] if space else []
+            self._publisher.publish(view)
 
     def clear(self) -> None:
         """The frames have ended, so nothing is in view."""

@@ -128,8 +128,8 @@ class Pipeline:
             self.latencies.append(time.monotonic() - arrived)
 
         named = self._in_view.named(sightings)
-        if decode.cache_info().currsize:
-            self._in_view.publish(header, named)
+        if decode.cache_info().currsize or stream.free_space:
+            self._in_view.publish(header, named, stream.free_space)
         else:
             frame.check()  # So that a corrupt frame counts even if it was not needed.
         if self._detector:
