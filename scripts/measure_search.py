@@ -15,8 +15,9 @@ from follower_ros.bench.stock import PER_OBJECT, Stock
 from follower_ros.core.encounter import Encounter
 from follower_ros.evaluation.samples import load_samples
 from follower_ros.recognition.default.cues import Floats, cue_sizes, cue_vector, prior_scale
-from follower_ros.recognition.default.search import Index
+from follower_ros.recognition.default.search import Index, sketch
 from follower_ros.recognition.default.tuning import Tuning
+from follower_ros.recognition.table import VectorTable
 from follower_ros.sources.opening import open_input
 from follower_ros.vision.settings import EmbedderSettings
 
@@ -35,11 +36,12 @@ def _unit(encounter: Encounter) -> Floats:
 def main(folders: Sequence[Path]) -> None:
     sets = [load_samples(open_input(folder), EmbedderSettings()) for folder in folders]
     stock = Stock([sample.encounter for samples in sets for sample in samples])
-    index, ids, vectors = Index(_TUNING), [], []
+    sketches = VectorTable()
+    index, ids, vectors = Index(_TUNING, sketches), [], []
     for size in _SIZES:
         for number in range(len(ids), size):
             encounter = stock.encounter(*divmod(number, PER_OBJECT))
-            index.add(encounter)
+            sketches.add(encounter.id, sketch(encounter, _TUNING))
             ids.append(encounter.id)
             vectors.append(_unit(encounter))
         things = np.random.default_rng(0).integers(size // PER_OBJECT, size=_QUERIES).tolist()

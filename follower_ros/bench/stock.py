@@ -12,7 +12,9 @@ from follower_ros.core.identity import derived_id
 from follower_ros.core.observation import Observation
 from follower_ros.recognition import grouping
 from follower_ros.recognition.memory import Memory
+from follower_ros.recognition.recognizer import Recognizer
 from follower_ros.recognition.records import Placement
+from follower_ros.recognition.settings import RecognitionSettings
 from follower_ros.storage.memory_store import MemoryStore
 from follower_ros.synthetic import footage
 from follower_ros.vision.embedder import Embedder
@@ -76,7 +78,8 @@ def _encounter_id(thing: int, sighting: int) -> str:
 def fill(folder: Path, stock: Stock, encounters: int) -> None:
     """Bring a store up to that many encounters. Theirs are empty pictures, to spare the disk."""
     with MemoryStore(folder) as store:
-        memory = Memory(store)
+        # With the method, the store gets its search vectors as a robot's would.
+        memory = Recognizer(RecognitionSettings(), store).memory
         things = range(thing_count(memory), encounters // PER_OBJECT)
         for first in range(0, len(things), _OBJECTS_A_COMMIT):
             with memory.transaction():

@@ -94,11 +94,9 @@ def encode_encounter(encounter: Encounter) -> EncodedEncounter:
 
 def decode_encounter(encoded: EncodedEncounter, pictures: Sequence[bytes] = ()) -> Encounter:
     """Raises ValueError, TypeError or LookupError for what cannot have been encoded here."""
-    if zlib.crc32(encoded.features) != encoded.checksum:
-        raise ValueError(f"the features of encounter {encoded.id} fail their checksum")
     own, of_view = _slices(encoded.layout)
     places = json.loads(encoded.views)
-    values = np.frombuffer(encoded.features, _HALF)
+    values = _features(encoded)
     own_length = max(part.stop for part in own.values())
     by_view = values[own_length:].reshape(len(places), -1) if of_view else [values] * len(places)
     views = zip(places, pictures or [b""] * len(places), by_view, strict=True)
@@ -122,6 +120,17 @@ def decode_encounter(encoded: EncodedEncounter, pictures: Sequence[bytes] = ()) 
         visible_with=tuple(json.loads(encoded.visible_with)),
         **{name: readers[name](v) for name, v in dict(json.loads(encoded.details)).items()},
     )
+
+
+def decode_blocks(encoded: EncodedEncounter) -> Blocks:
+    """Only the encounter's own blocks, which is quicker."""
+    return _cut(_features(encoded), _slices(encoded.layout)[0])
+
+
+def _features(encoded: EncodedEncounter) -> Any:
+    if zlib.crc32(encoded.features) != encoded.checksum:
+        raise ValueError(f"the features of encounter {encoded.id} fail their checksum")
+    return np.frombuffer(encoded.features, _HALF)
 
 
 def _unknown_to_json(value: Any) -> Any:

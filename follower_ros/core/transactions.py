@@ -1,6 +1,6 @@
 """Tables of immutable rows in memory, changed in transactions that a journal makes durable."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, MutableMapping, Sequence
 from contextlib import contextmanager
 from typing import Any, Generic, Protocol, TypeVar
 
@@ -33,12 +33,14 @@ class Tables(Generic[R]):
     at once, so a subclass makes its indexes first. Without a journal nothing is persisted.
     """
 
-    def __init__(self, tables: Mapping[type, dict[str, Any]], journal: Journal[R] | None) -> None:
+    def __init__(
+        self, tables: Mapping[type, MutableMapping[str, Any]], journal: Journal[R] | None
+    ) -> None:
         self.edits: list[Edit[R]] = []
         """What the open transaction has done so far."""
         self._tables, self._journal = tables, journal
         self._number = 0
-        for row in journal.rows() if journal else ():
+        for row in self._stored_rows(journal) if journal else ():
             self._apply(self.current(row), row)
             self._number = max(self._number, getattr(row, "number", 0))
 
@@ -77,6 +79,10 @@ class Tables(Generic[R]):
                 self._after_commit()
         finally:
             self.edits = []
+
+    def _stored_rows(self, journal: Journal[R]) -> Iterable[R]:
+        """What to load. A subclass leaves out a table that reads its own rows on demand."""
+        return journal.rows()
 
     def _on_edit(self, before: R | None, after: R | None) -> None:
         """For indexes. Called after a table changed, also while loading and rolling back."""

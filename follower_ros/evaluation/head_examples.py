@@ -70,11 +70,14 @@ def held_out_accuracy(examples: Examples, how: Training) -> tuple[float, float] 
 
 def _of_store(folder: Path) -> Examples:
     with MemoryStore(folder, readonly=True) as store:
-        memory = Memory(store)
+        return _of_memory(Memory(store), folder)
+
+
+def _of_memory(memory: Memory, folder: Path) -> Examples:
     taxonomy = read_classes(folder)
     found = [
         Example(
-            memory.encounters[i].blocks[CLASS], taxonomy.classes[member.class_id].name, member.id
+            memory.encounters.blocks(i)[CLASS], taxonomy.classes[member.class_id].name, member.id
         )
         for member in taxonomy.members.values()
         if member.class_id and member.id in memory.objects and not memory.objects[member.id].ignored

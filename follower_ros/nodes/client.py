@@ -10,10 +10,11 @@ Objects and classes are given by name or id. A refusal raises the matching error
 
 import array
 from collections.abc import Sequence
+from dataclasses import astuple
 from typing import Any
 
 from rclpy.context import Context
-from sensor_msgs.msg import CompressedImage
+from sensor_msgs.msg import CompressedImage, RegionOfInterest
 
 from follower_ros import msg, srv
 from follower_ros.core.identity import new_id
@@ -21,14 +22,17 @@ from follower_ros.errors import InvalidInput
 from follower_ros.nodes.connection import Connection, checked
 from follower_ros.nodes.limits import MAX_SECONDS, check_seconds
 from follower_ros.nodes.replies import (
+    Box,
     Captured,
     ClassTree,
+    Found,
     ObjectDetail,
     ObjectInfo,
     ObjectPage,
     Outcome,
     Question,
     Recognized,
+    Scene,
     Split,
     Status,
     Taught,
@@ -36,6 +40,7 @@ from follower_ros.nodes.replies import (
 )
 
 _SECONDS_PER_IMAGE = 1.0  # what a slow computer may need to embed one
+_SECONDS_PER_SCENE = 10.0
 
 
 class Client:
@@ -70,8 +75,14 @@ class Client:
         class_name: str = "",
         seconds: float = 0.0,
         camera: str = "",
+        track: str = "",
+        box: Box | Sequence[int] | None = None,
     ) -> Taught:
-        """Name what the JPEG or PNG `images` show, or else what the camera sees for `seconds`."""
+        """Name what the JPEG or PNG `images` show, or else what the camera sees for `seconds`.
+
+        Of several things, `track` picks one that is in view, and `box` the one at x, y, width and
+        height, in pixels. With neither it is what is held up or nearest the middle.
+        """
         check_seconds(seconds)
         work = len(images) * _SECONDS_PER_IMAGE or seconds or self.status().teach_seconds
         request = checked(
@@ -82,6 +93,8 @@ class Client:
             camera=camera,
             images=_compressed(images),
             request_id=new_id(),
+            track=track,
+            box=_region(box),
         )
         reply = self._connection.call("teach", srv.Teach, request, self.timeout + work, False)
         return from_message(Taught, reply)
@@ -93,9 +106,21 @@ class Client:
         reply = self._connection.call("recognize", srv.Recognize, request, timeout, False)
         return from_message(Recognized, reply)
 
-    def find(self, object: str) -> ObjectInfo:
-        """An object, with its latest sighting, how long ago that was, and whether it is in view."""
-        return from_message(ObjectInfo, self._repeated("find", srv.Find, object=object).object)
+    def recognize_all(self, image: bytes) -> Scene:
+        """List every thing in one JPEG or PNG picture, with its box. Nothing is changed."""
+        request = checked(srv.Recognize.Request, images=_compressed([image]), everything=True)
+        timeout = self.timeout + _SECONDS_PER_SCENE
+        reply = self._connection.call("recognize", srv.Recognize, request, timeout, False)
+        return from_message(Scene, reply)
+
+    def find(self, object: str) -> Found:
+        """An object, with its latest sighting, how long ago that was, and whether it is in view.
+
+        Where no object has that name, a class may.
+        """
+        reply = self._repeated("find", srv.Find, object=object)
+        members = [from_message(ObjectInfo, member) for member in reply.members]
+        return Found(**vars(from_message(ObjectInfo, reply.object)), members=members)
 
     def list_objects(
         self, query: str = "", *, named_only: bool = False, offset: int = 0, limit: int = 100
@@ -237,6 +262,20 @@ class Client:
 
 def _texts(texts: Sequence[str]) -> list[str]:
     return [texts] if isinstance(texts, str) else list(texts)
+
+
+def _region(box: Box | Sequence[int] | None) -> RegionOfInterest:
+    if box is None:
+        return RegionOfInterest()
+    try:
+        x, y, width, height = (round(n) for n in (astuple(box) if isinstance(box, Box) else box))
+    except (TypeError, ValueError, OverflowError):
+        raise InvalidInput("A box is four numbers: x, y, width and height.") from None
+    # A box that reaches over the top or the left edge is cut there.
+    width, height, x, y = width + min(x, 0), height + min(y, 0), max(x, 0), max(y, 0)
+    if min(width, height) < 1 or max(x, y, width, height) >= 1 << 31:
+        raise InvalidInput("The box covers no pixel of the picture.")
+    return RegionOfInterest(x_offset=x, y_offset=y, width=width, height=height)
 
 
 def _compressed(images: Sequence[bytes]) -> list[CompressedImage]:

@@ -89,6 +89,13 @@ class ObjectInfo:
 
 
 @dataclass(frozen=True)
+class Found(ObjectInfo):
+    """An object. For a class it is the member that was seen last, and `members` lists them."""
+
+    members: list[ObjectInfo]
+
+
+@dataclass(frozen=True)
 class ObjectPage:
     objects: list[ObjectInfo]
     total: int
@@ -126,6 +133,15 @@ class Recognized:
     recognition: Recognition
     closest: list[ObjectInfo]
     scores: list[float]
+    class_names: list[str]
+
+
+@dataclass(frozen=True)
+class Scene:
+    """All that a picture holds: the named things first, and among them the surest."""
+
+    message: str
+    things: list[Sighting]
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,12 @@
 """Looking things up in memory, for a person."""
 
+from collections.abc import Iterable
 from datetime import datetime
 
 from follower_ros.core.identity import search_key, typed_id
 from follower_ros.core.sighting import Sighting
-from follower_ros.core.text import coordinates, duration
+from follower_ros.core.text import coordinates, count, duration
+from follower_ros.errors import NotFound
 from follower_ros.recognition.places.register import Location
 from follower_ros.recognition.recognizer import Recognizer
 
@@ -27,6 +29,19 @@ def search(recognizer: Recognizer, query: str, named_only: bool) -> list[str]:
         if record.name or not named_only
         if not key or key in search_key(record.name) or (by_id and record.id.startswith(prefix))
     )
+
+
+def find_in_class(
+    recognizer: Recognizer, class_name: str, object_ids: Iterable[str]
+) -> tuple[list[str], str]:
+    """The members, the last seen first and those never seen last, and the reply as sentences."""
+    memory, sightings = recognizer.memory, recognizer.sightings
+    present = {memory.resolve(i) for i in object_ids} & memory.objects.keys()
+    members = sightings.most_recent_first(sorted(present), seen_first=True)
+    if not members:
+        raise NotFound(f'The class "{class_name}" holds no object.')
+    holds = f'The class "{class_name}" holds {count(len(members), "object")}.'
+    return members, f"{holds} {whereabouts(recognizer, members[0])}"
 
 
 def whereabouts(recognizer: Recognizer, object_id: str) -> str:

@@ -29,7 +29,7 @@ def summary(memory: Memory, object_id: str) -> ObjectSummary:
             undone=not alias.target and _was_undone(memory, object_id),
         )
     members = memory.members(object_id)
-    blocks = np.array([memory.encounters[i].blocks[CLASS] for i in members], np.float32)
+    blocks = np.array([memory.encounters.blocks(i)[CLASS] for i in members], np.float32)
     return ObjectSummary(
         object_id,
         None if record.ignored else blocks.mean(axis=0),

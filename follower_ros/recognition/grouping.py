@@ -6,7 +6,7 @@ from dataclasses import replace
 from follower_ros.core.identity import derived_id
 from follower_ros.recognition.memory import Memory
 from follower_ros.recognition.method import Merge, Move
-from follower_ros.recognition.records import OPERATOR, SYSTEM, Alias, ObjectRecord, Pair
+from follower_ros.recognition.records import OPERATOR, SYSTEM, Alias, ObjectRecord, Pair, Placement
 
 
 def new_object(memory: Memory, encounter_id: str, number: int) -> str:
@@ -111,6 +111,17 @@ def linked(memory: Memory, encounter_id: str) -> list[str]:
     return group
 
 
+def chain_key(placement: Placement) -> str:
+    return placement.chain or placement.id
+
+
+def chain_of(memory: Memory, encounter_id: str) -> list[str]:
+    """The encounter, and those of its object through which the thing was followed."""
+    own = memory.placements[encounter_id]
+    members = memory.members(own.object_id)
+    return [i for i in members if chain_key(memory.placements[i]) == chain_key(own)]
+
+
 def reconcile(memory: Memory, anchor: str) -> None:
     """Leave no "different" answer inside the object of the encounter that was just decided.
 
@@ -136,7 +147,7 @@ def repair(memory: Memory, repairs: Iterable[Merge | Move]) -> None:
         if isinstance(step, Merge):
             merge_if_free(memory, memory.resolve(step.first), memory.resolve(step.second))
         else:
-            _move_if_free(memory, step)
+            move_if_free(memory, _whole_chains(memory, step), step.object_id)
 
 
 def merge_if_free(memory: Memory, first: str, second: str) -> None:
@@ -152,14 +163,30 @@ def merge_if_free(memory: Memory, first: str, second: str) -> None:
         merge(memory, source, target)
 
 
-def _move_if_free(memory: Memory, step: Move) -> None:
-    source = memory.object_of(step.encounter_ids[0])
-    target = memory.resolve(step.object_id) if step.object_id else None
-    free = [i for i in step.encounter_ids if is_free(memory, i) and memory.object_of(i) == source]
+def move_if_free(memory: Memory, encounter_ids: Sequence[str], to: str | None) -> None:
+    """Move those of one object's encounters that the operator has no part in."""
+    if not encounter_ids:
+        return
+    source = memory.object_of(encounter_ids[0])
+    target = memory.resolve(to) if to else None
+    free = [i for i in encounter_ids if is_free(memory, i) and memory.object_of(i) == source]
     if target and len(free) == memory.size(source):
         merge_if_free(memory, source, target)
     elif free and target not in memory.apart_from(free):
         move(memory, free, target)
+
+
+def _whole_chains(memory: Memory, step: Move) -> list[str]:
+    """Looks do not part the encounters of one track: it goes where most of them would."""
+    moving: dict[str, None] = {}
+    for encounter_id in step.encounter_ids:
+        chain = chain_of(memory, encounter_id)
+        share = len(set(chain).intersection(step.encounter_ids)) / len(chain)
+        if (share >= 0.5 if step.object_id else share > 0.5) and all(
+            is_free(memory, i) for i in chain
+        ):
+            moving.update(dict.fromkeys(chain))
+    return list(moving)
 
 
 def is_free(memory: Memory, encounter_id: str) -> bool:

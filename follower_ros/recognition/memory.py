@@ -1,6 +1,6 @@
 """The paper's M and K, with names and open questions: tables that change in transactions."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, MutableMapping
 from dataclasses import replace
 from typing import Any
 
@@ -8,6 +8,7 @@ from follower_ros.core.encounter import Encounter
 from follower_ros.core.identity import match_id, name_key, near_names, short
 from follower_ros.core.transactions import Journal, Tables
 from follower_ros.errors import NotFound
+from follower_ros.recognition.encounter_table import EncounterTable, OnDisk
 from follower_ros.recognition.places.index import PlaceIndex
 from follower_ros.recognition.records import (
     Alias,
@@ -32,7 +33,9 @@ _RECEIPTS_KEPT = 4096
 
 class Memory(Tables[Row]):
     def __init__(self, journal: Journal[Row] | None = None) -> None:
-        self.encounters: dict[str, Encounter] = {}
+        self.encounters = EncounterTable(
+            journal.encounters if isinstance(journal, OnDisk) else None
+        )
         self.placements: dict[str, Placement] = {}
         self.objects: dict[str, ObjectRecord] = {}
         self.aliases: dict[str, Alias] = {}
@@ -47,7 +50,7 @@ class Memory(Tables[Row]):
         self.tombstones: dict[str, Tombstone] = {}
         self.preferences: dict[str, Preference] = {}
         self._tallies = {"tally": Tally()}
-        tables: dict[type, dict[str, Any]] = {
+        tables: dict[type, MutableMapping[str, Any]] = {
             Encounter: self.encounters,
             Placement: self.placements,
             ObjectRecord: self.objects,
@@ -79,7 +82,8 @@ class Memory(Tables[Row]):
     @property
     def fingerprint(self) -> str:
         """The embedder of all stored encounters; empty while there are none."""
-        return next(reversed(self.encounters.values())).fingerprint if self.encounters else ""
+        newest = self.encounters.newest()
+        return newest.fingerprint if newest else ""
 
     @property
     def named_ids(self) -> Collection[str]:
@@ -177,7 +181,7 @@ class Memory(Tables[Row]):
         """Objects that these encounters cannot show: said to differ, or seen beside them."""
         others: list[str] = []
         for i in encounter_ids:
-            others += self.encounters[i].visible_with
+            others += self.encounters.outline(i).visible_with
             others += (pair.other(i) for pair in self.pairs_of(i) if not pair.same)
         return self.objects_of(others)
 
@@ -185,6 +189,9 @@ class Memory(Tables[Row]):
         self.put(Receipt(request_id, self.next_number(), content, operation_id))
         if len(self.receipts) > _RECEIPTS_KEPT:
             self.remove(next(iter(self.receipts.values())))
+
+    def _stored_rows(self, journal: Journal[Row]) -> Iterable[Row]:
+        return journal.records() if isinstance(journal, OnDisk) else journal.rows()
 
     def _before_commit(self) -> None:
         rows = [row for edit in self.edits for row in edit]
@@ -228,10 +235,7 @@ class Memory(Tables[Row]):
                 self.latest_change = row.number
             elif isinstance(row, Tally):
                 self.latest_change = max(self.latest_change, row.fresh_start)
-            elif isinstance(row, Encounter) and self._journal and row.id in self.encounters:
-                # The journal has the pictures now.
-                views = tuple(replace(view, picture=b"") for view in row.views)
-                self.encounters[row.id] = replace(row, views=views)
+        self.encounters.committed()
 
     def _on_edit(self, before: Row | None, after: Row | None) -> None:
         if before is not None:

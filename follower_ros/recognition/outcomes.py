@@ -1,17 +1,22 @@
 """What the recognizer tells its callers."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
 from follower_ros.core.encounter import Encounter
+from follower_ros.core.sighting import Sighting
 from follower_ros.recognition.memory import Memory
 from follower_ros.recognition.method import Judgement
 from follower_ros.recognition.questions import question_about
 from follower_ros.recognition.records import OPERATOR, SYSTEM, ObjectRecord, Placement, Question
+from follower_ros.recognition.sightings import sighting_of
 
 KNOWN = "known"
 NEW = "new"
 ASKING = "asking"
 IGNORED = "ignored"
+
+_WORTH_MENTIONING = 0.2
 
 
 @dataclass(frozen=True)
@@ -67,8 +72,11 @@ def retracted(found: Recognition) -> Recognition:
     )
 
 
-def revise(memory: Memory) -> list[Recognition]:
-    """Give a new revision to each stored encounter that the open transaction has news of."""
+def revise(memory: Memory, in_view: Iterable[str]) -> list[Recognition]:
+    """Give a new revision to each stored encounter that the open transaction has news of.
+
+    News of a whole object goes out with its latest encounter, and with those in view.
+    """
     changed: dict[str, None] = {}
     added = set()
     for before, after in memory.edits:
@@ -80,7 +88,8 @@ def revise(memory: Memory) -> list[Recognition]:
         elif isinstance(row, Question) and not (before and after):
             changed[row.encounter_id] = None
         elif isinstance(after, ObjectRecord) and before is not None and memory.size(after.id):
-            changed[memory.members(after.id)[-1]] = None
+            changed[memory.newest(after.id)] = None
+            changed.update({i: None for i in in_view if memory.objects_of([i]) == {after.id}})
     recognitions = []
     for encounter_id in sorted(changed, key=lambda i: i not in added):
         placement = memory.placements.get(encounter_id)
@@ -115,3 +124,20 @@ def of_stored(memory: Memory, encounter_id: str) -> Recognition:
         placement.decided_by,
         question.id if status == ASKING and question else "",
     )
+
+
+def as_sighting(found: Recognition) -> Sighting:
+    seen = sighting_of(found.encounter, found.object_id, found.confidence)
+    return replace(seen, name=found.name, status=found.status)
+
+
+def wording(memory: Memory, judgement: Judgement) -> str:
+    """What pictures of one thing show, as a sentence."""
+    sure = f"({judgement.confidence:.0%} sure)"
+    if judgement.match:
+        return f"It is {memory.label(judgement.match.object_id)} {sure}."
+    likely = [c for c in judgement.candidates if c.probability >= _WORTH_MENTIONING]
+    if likely:
+        options = " or ".join(f"{memory.label(c.object_id)} ({c.probability:.0%})" for c in likely)
+        return f"It may be {options}, but the robot is not sure enough to say so."
+    return f"It is {'no object' if judgement.empty else 'nothing that the robot knows'} {sure}."

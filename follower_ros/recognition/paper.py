@@ -6,13 +6,13 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from follower_ros.core.encounter import WHOLE, Encounter
 from follower_ros.recognition.memory import Memory
 from follower_ros.recognition.method import FIRST_QUESTIONS, Ask, Judgement, Merge, Move
 from follower_ros.recognition.records import IDENTITY, Candidate, Pair, Row
 from follower_ros.recognition.settings import RecognitionSettings
-from follower_ros.recognition.table import VectorTable
 from follower_ros.recognition.thresholds import Band, decision_band, recognition_threshold
 
 _PRIOR_SHARE = 0.4
@@ -92,27 +92,25 @@ class Supervision:
         return self._solved
 
 
+def _search_vector(encounter: Encounter) -> NDArray[np.float32]:
+    """With -|r|^2 / 2 as a last column, the nearest row has the largest product with (q, 1)."""
+    vector = encounter.blocks[WHOLE].astype(np.float32)
+    return np.append(vector, -0.5 * (vector @ vector))
+
+
 class PaperMethod:
     def __init__(self, memory: Memory, settings: RecognitionSettings) -> None:
         self.settings = settings
         self._memory = memory
-        self._table = VectorTable()
+        self._table = memory.encounters.search_table(_search_vector)
         self._supervision = Supervision()
-        for encounter in memory.encounters.values():
-            self.edited(None, encounter)
         for pair in memory.pairs.values():
             self.edited(None, pair)
 
     def edited(self, before: Row | None, after: Row | None) -> None:
-        if isinstance(before, Encounter):
-            self._table.remove(before.id)
-        elif isinstance(before, Pair):
+        if isinstance(before, Pair):
             self._supervision.remove(self.distance(before.first, before.second), before.same)
-        if isinstance(after, Encounter):
-            # With -|r|^2 / 2 as a last column, the nearest row has the largest product with (q, 1).
-            vector = after.blocks[WHOLE].astype(np.float32)
-            self._table.add(after.id, np.append(vector, -0.5 * (vector @ vector)))
-        elif isinstance(after, Pair):
+        if isinstance(after, Pair):
             # Measured again, since another method or embedder may have made the pair.
             self._supervision.add(self.distance(after.first, after.second), after.same)
 

@@ -23,6 +23,10 @@ WITHDRAWN = "withdrawn"
 
 _HOUR = 3600.0
 _MAX_OPTIONS = 3
+_OPEN_TO_ALL = 0.5
+"""The share of the hourly and the open questions that may be about unnamed things alone."""
+_KEPT_FOR_NAMES = 2
+"""Of the questions that the effort allows."""
 
 
 @dataclass(frozen=True)
@@ -40,8 +44,24 @@ def may_ask(memory: Memory, settings: RecognitionSettings, now: float) -> bool:
         return False
     if settings.asking == "always" or settings.method == "paper":
         return True
-    allowed = max(FIRST_QUESTIONS, settings.effort * memory.tally.encounters)
-    return memory.tally.questions + 1 <= allowed
+    return memory.tally.questions + 1 <= _allowed(memory, settings)
+
+
+def must_give_way(memory: Memory, settings: RecognitionSettings, ask: Ask, now: float) -> bool:
+    """Whether a question would use what is kept for named objects and their look-alikes.
+
+    A room holds many more things than were taught, and they would take every question.
+    """
+    if settings.method == "paper" or not memory.named_ids:
+        return False
+    shown = memory.objects_of([ask.encounter_id, *(c.encounter_id for c in ask.candidates)])
+    if any(memory.objects[i].name for i in shown):
+        return False
+    return (
+        len(memory.questions) >= _OPEN_TO_ALL * settings.max_open_questions
+        or 0 < _OPEN_TO_ALL * settings.max_questions_per_hour <= len(_last_hour(memory, now))
+        or memory.tally.questions + 1 + _KEPT_FOR_NAMES > _allowed(memory, settings)
+    )
 
 
 def open_question(
@@ -169,6 +189,7 @@ def apply_answer(
         for encounter_id in sorted(pictured(question)):
             memory.acknowledge(derived_id(CANT_TELL, encounter_id))
         return
+    followed = [i for i in grouping.chain_of(memory, subject) if i != subject]
     if verdict == NOT_AN_OBJECT:
         _set_aside(memory, question)
     else:
@@ -179,6 +200,9 @@ def apply_answer(
             grouping.move(memory, grouping.linked(memory, subject), None)
         grouping.reconcile(memory, subject)
     grouping.confirm(memory, [subject])
+    # The answer is about the thing, so the rest of its track goes too, unless that was in doubt.
+    if pictured(question).isdisjoint(followed):
+        grouping.move_if_free(memory, followed, memory.object_of(subject))
 
 
 def _ask_anew(memory: Memory, question: Question, shown: tuple[Candidate, ...]) -> None:
@@ -212,6 +236,10 @@ def _pictured_anew(
         key=lambda i: (bool(question_about(memory, i)), memory.placements[i].decided_by == SYSTEM),
     )
     return Candidate(object_id, picture, distance(subject, picture), candidate.probability)
+
+
+def _allowed(memory: Memory, settings: RecognitionSettings) -> float:
+    return max(FIRST_QUESTIONS, settings.effort * memory.tally.encounters)
 
 
 def _last_hour(memory: Memory, now: float) -> tuple[float, ...]:

@@ -2,17 +2,18 @@
 
 import math
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
-from follower_ros.core.encounter import PHOTOS, SECOND, Encounter
+from follower_ros.core.encounter import OBJECT_LIKE, PHOTOS, SECOND, Encounter
 from follower_ros.core.free_space import FreeSpace
 from follower_ros.core.identity import match_id
 from follower_ros.core.sighting import Sighting
 from follower_ros.core.transactions import Journal
 from follower_ros.errors import Conflict
 from follower_ros.recognition import grouping, outcomes, questions, retention
+from follower_ros.recognition.association import Association
 from follower_ros.recognition.memory import Memory
 from follower_ros.recognition.method import Ask, Judgement, Method
 from follower_ros.recognition.outcomes import MemoryUpdate, Recognition
@@ -21,13 +22,19 @@ from follower_ros.recognition.places.absence import Absence
 from follower_ros.recognition.places.evidence import PlaceEvidence
 from follower_ros.recognition.places.register import Places
 from follower_ros.recognition.questions import Answer
-from follower_ros.recognition.records import IDENTITY, Placement, Preference, Question, Row
+from follower_ros.recognition.records import (
+    IDENTITY,
+    Operation,
+    Placement,
+    Preference,
+    Question,
+    Row,
+)
 from follower_ros.recognition.settings import RecognitionSettings
-from follower_ros.recognition.sightings import Sightings, sighting_of
+from follower_ros.recognition.sightings import Sightings
 from follower_ros.recognition.undo import record_operation
 from follower_ros.recognition.validation import check_encounter
 
-_OPEN_ENCOUNTERS_KEPT = 256
 _UNLEARNABLE_KEPT = 4096
 PREFERENCES = ("paused", "effort")
 """What the operator sets in passing, and expects to find so after a restart."""
@@ -66,11 +73,13 @@ class Recognizer:
         self.places = Places(self.memory, clock)
         self._absence = Absence(self.memory, self.places)
         self._evidence = PlaceEvidence(self.method, self.memory, self.places)
+        self.association = Association(
+            self.memory, self.method, self._evidence, self.sightings, self.places
+        )
         self._pause = (clock(), math.inf) if settings.paused else (0.0, 0.0)
         """When the latest pause began and ended."""
         self._unlearnable: dict[str, None] = {}
         """Open encounters that were seen in a pause, or show what has been forgotten."""
-        self._open: dict[str, Recognition] = {}
 
     @property
     def settings(self) -> RecognitionSettings:
@@ -102,6 +111,16 @@ class Recognizer:
         recognition = outcomes.of_judgement(self.memory, encounter, judgement, encounter.revision)
         return MemoryUpdate([recognition], judgement)
 
+    def recognize_together(self, encounters: Sequence[Encounter]) -> list[MemoryUpdate]:
+        """Say what each thing in one picture is, with no object twice, and change nothing."""
+        for encounter in encounters:
+            check_encounter(self.memory, encounter)
+        judged = zip(encounters, self.association.judge_together(encounters), strict=True)
+        return [
+            MemoryUpdate([outcomes.of_judgement(self.memory, e, j, e.revision)], j)
+            for e, j in judged
+        ]
+
     def observe(self, encounter: Encounter, *, seen_paused: bool = False) -> MemoryUpdate:
         """Recognise an encounter and, if it is final, learn from it. A repeat does nothing."""
         if encounter.id in self.memory.receipts or encounter.id in self.memory.encounters:
@@ -112,14 +131,16 @@ class Recognizer:
         if seen_paused or self.settings.paused or self._spans_pause(encounter):
             self.never_learn([encounter.id])
         encounter = self._evidence.with_other_views(encounter)
-        judgement = self._judge_beside_others(encounter)
+        judgement = self.association.judge(encounter)
         if encounter.final and self._worth_storing(encounter, judgement):
             outcome = self._learn(encounter, judgement)
-            self._open.pop(encounter.id, None)
+            self.association.unstored.pop(encounter.id, None)
             self.sightings.note_stored(encounter)
         else:
-            outcome = MemoryUpdate([self._note_unstored(encounter, judgement)], judgement)
-        outcome.recognitions += self._displace_rivals(outcome.recognitions[0])
+            outcome = MemoryUpdate(
+                [self.association.note_unstored(encounter, judgement)], judgement
+            )
+        outcome.recognitions += self.association.displace_rivals(outcome.recognitions[0])
         return outcome
 
     def see(
@@ -128,7 +149,8 @@ class Recognizer:
         """Note all that one camera has in view now. Nothing is written until `save_sightings`."""
         current = []
         for sighting in sightings:
-            found = self._open.get(sighting.encounter_id)  # the camera may not have heard it yet
+            # The camera may not have heard it yet.
+            found = self.association.unstored.get(sighting.encounter_id)
             current.append(replace(sighting, object_id=found.object_id) if found else sighting)
         self.sightings.see(source, stamp, current)
         self.places.see(source, current, space)
@@ -179,24 +201,30 @@ class Recognizer:
 
     def retract_unstored(self, everything: bool) -> list[Recognition]:
         """Take back what was said of unstored encounters whose object is forgotten."""
-        memory = self.memory
+        memory, unstored = self.memory, self.association.unstored
         retractions = [
             outcomes.retracted(found)
-            for found in self._open.values()
+            for found in unstored.values()
             if found.object_id and memory.resolve(found.object_id) not in memory.objects
         ]
-        self._open.update({found.encounter.id: found for found in retractions})
-        self.never_learn(self._open if everything else (r.encounter.id for r in retractions))
+        unstored.update({found.encounter.id: found for found in retractions})
+        self.never_learn(unstored if everything else (r.encounter.id for r in retractions))
         return retractions
 
     @contextmanager
     def change(self) -> Iterator[MemoryUpdate]:
-        """A transaction whose outcome gains the recognitions that it revised."""
-        outcome = MemoryUpdate()
-        with self.memory.transaction():
+        """A transaction whose outcome gains the recognitions that it revised.
+
+        After the operator's word, the things in view are judged again at once.
+        """
+        memory, outcome = self.memory, MemoryUpdate()
+        with memory.transaction():
             yield outcome
-            questions.keep_as_shown(self.memory, self.method.distance)
-            outcome.recognitions = outcomes.revise(self.memory)
+            questions.keep_as_shown(memory, self.method.distance)
+            outcome.recognitions = outcomes.revise(memory, self.sightings.encounters_in_view())
+            by_operator = any(isinstance(after, Operation) for _, after in memory.edits)
+        if by_operator:
+            outcome.recognitions += self.association.judge_again()
 
     def store(self, encounter: Encounter, judgement: Judgement, object_id: str | None) -> str:
         """Inside a change, add an encounter to an object or to a new one, whose id is returned."""
@@ -205,6 +233,7 @@ class Recognizer:
         object_id = object_id or grouping.new_object(memory, encounter.id, number)
         seen_at = None if encounter.source == PHOTOS else self.sightings.time_of(encounter)
         memory.put(replace(encounter, place=None) if encounter.place else encounter)
+        before = self.association.stored_predecessor(encounter)
         memory.put(
             Placement(
                 encounter.id,
@@ -212,8 +241,11 @@ class Recognizer:
                 object_id,
                 distance=judgement.candidates[0].distance if judgement.candidates else None,
                 confidence=judgement.confidence,
-                revision=self._next_revision(encounter),
+                revision=self.association.next_revision(encounter),
                 seen_at=seen_at,
+                chain=grouping.chain_key(before)
+                if before and before.object_id == object_id
+                else "",
             )
         )
         if seen_at is not None:
@@ -247,6 +279,8 @@ class Recognizer:
     def _worth_storing(self, encounter: Encounter, judgement: Judgement) -> bool:
         if encounter.id in self._unlearnable or self.full or judgement.empty:
             return False
+        if encounter.objectness < OBJECT_LIKE and self.settings.method != "paper":
+            return False
         if self.settings.remember == "all":
             return True
         return bool(judgement.match and self.memory.objects[judgement.match.object_id].name)
@@ -258,6 +292,8 @@ class Recognizer:
         ask: Ask | None = Ask(IDENTITY, encounter_id, judgement.candidates)
         if self.settings.asking != "always":
             ask = self._evidence.question(encounter_id, judgement)
+            if ask and questions.must_give_way(self.memory, self.settings, ask, now):
+                return None
         return questions.open_question(self.memory, self.settings, ask, now) if ask else None
 
     def _thanks(self, verdict: str, object_id: str) -> str:
@@ -284,48 +320,3 @@ class Recognizer:
         return MemoryUpdate(
             message="That answer was already noted.", operation_id=receipt.operation_id
         )
-
-    def _next_revision(self, encounter: Encounter) -> int:
-        last = self._open.get(encounter.id)
-        return max(encounter.revision, last.revision + 1 if last else 0)
-
-    def _note_unstored(self, encounter: Encounter, judgement: Judgement) -> Recognition:
-        revision = self._next_revision(encounter)
-        recognition = outcomes.of_judgement(self.memory, encounter, judgement, revision)
-        self._open.pop(encounter.id, None)
-        self._open[encounter.id] = recognition
-        seen = sighting_of(encounter, recognition.object_id, recognition.confidence)
-        seen_at = self.sightings.time_of(encounter)
-        self.sightings.note(seen, seen_at)
-        self.places.note(encounter.id, recognition.object_id, encounter.place, seen_at)
-        if len(self._open) > _OPEN_ENCOUNTERS_KEPT:
-            del self._open[next(iter(self._open))]
-        return recognition
-
-    def _rivals(self, encounter: Encounter) -> list[Recognition]:
-        """Unstored encounters that share a frame with this one and claim an object."""
-        beside = (self._open.get(i) for i in encounter.visible_with)
-        return [rival for rival in beside if rival and rival.object_id]
-
-    def _judge_beside_others(self, encounter: Encounter, *taken: str) -> Judgement:
-        """Two things in one frame are never one object: the surer of them gets it."""
-        excluded = self.memory.objects_of(encounter.visible_with).union(taken)
-        while True:
-            judgement = self._evidence.judge(encounter, excluded)
-            lost = {
-                self.memory.resolve(rival.object_id)
-                for rival in self._rivals(encounter)
-                if taken or rival.encounter.final or rival.confidence >= judgement.confidence
-            }
-            if not judgement.match or judgement.match.object_id not in lost:
-                return judgement
-            excluded.add(judgement.match.object_id)
-
-    def _displace_rivals(self, winner: Recognition) -> list[Recognition]:
-        return [
-            self._note_unstored(
-                rival.encounter, self._judge_beside_others(rival.encounter, winner.object_id)
-            )
-            for rival in self._rivals(winner.encounter)
-            if self.memory.resolve(rival.object_id) == winner.object_id
-        ]

@@ -34,6 +34,8 @@ class Placement:
     """Itself, and the encounters that were dropped to make room for it."""
     seen_at: float | None = None
     """When a camera of this robot saw it, on the robot's clock. None for photos and imports."""
+    chain: str = ""
+    """The first encounter from which the thing was followed without a break, if not this one."""
 
 
 @dataclass(frozen=True)

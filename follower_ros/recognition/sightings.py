@@ -6,7 +6,7 @@ that is not being learnt, wait in memory until `save`, so that frames do not bec
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -48,7 +48,8 @@ class Sightings:
     def __init__(self, memory: Memory, clock: Callable[[], float]) -> None:
         self._memory, self._clock = memory, clock
         self._unsaved: dict[str, SightingRecord] = {}
-        self._views: dict[str, tuple[float, list[SightingRecord]]] = {}
+        self._views: dict[str, tuple[float, list[str]]] = {}
+        """When each camera was last heard, and the encounters that it had in view."""
         self._offsets: dict[str, float] = {}
         """The robot's clock less each camera's stamps, as last heard live."""
         self._highest = (-math.inf, 0.0)
@@ -58,8 +59,10 @@ class Sightings:
         """Note all that one camera has in view now."""
         self.heard(source, stamp)
         now = self._clock()
-        noted = (self.note(sighting, now) for sighting in sightings if sighting.encounter_id)
-        self._views[source] = now, [record for record in noted if record]
+        embedded = [sighting for sighting in sightings if sighting.encounter_id]
+        for sighting in embedded:
+            self.note(sighting, now)
+        self._views[source] = now, [sighting.encounter_id for sighting in embedded]
 
     def heard(self, source: str, stamp: int) -> None:
         """A camera's present frame has that stamp, whichever clock it goes by."""
@@ -81,12 +84,12 @@ class Sightings:
             self._highest = stamp, now
         return min(now, self._highest[1] - (self._highest[0] - stamp))
 
-    def note(self, sighting: Sighting, seen_at: float) -> SightingRecord | None:
+    def note(self, sighting: Sighting, seen_at: float) -> None:
         """Note one sighting. It replaces what was noted before under its encounter."""
         memory, key = self._memory, sighting.encounter_id
         earlier = self._unsaved.get(key) or memory.sightings.get(key)
         if not (earlier or sighting.object_id or key in memory.placements):
-            return None
+            return
         bare = replace(sighting, object_id="", name="", status="", place=None)
         record = SightingRecord(key, sighting.object_id, seen_at, seen_at, bare)
         if earlier and seen_at < earlier.seen_at <= self._clock():
@@ -97,7 +100,6 @@ class Sightings:
         self._unsaved[key] = record
         if len(self._unsaved) > _MAX_UNSAVED:
             del self._unsaved[next(iter(self._unsaved))]
-        return record
 
     def note_stored(self, encounter: Encounter) -> None:
         """A stored encounter needs no note, unless the clock has stepped back behind others."""
@@ -125,19 +127,26 @@ class Sightings:
 
     def in_view(self) -> set[str]:
         """The objects that some camera sees now."""
-        now = self._clock()
-        fresh = (seen for at, seen in self._views.values() if abs(now - at) <= IN_VIEW_SECONDS)
-        return {self._owner(record) for seen in fresh for record in seen} - {""}
+        memory, ids = self._memory, self.encounters_in_view()
+        records = filter(None, (self._unsaved.get(i) or memory.sightings.get(i) for i in ids))
+        return memory.objects_of(ids).union(map(self._owner, records)) - {""}
 
-    def most_recent_first(self, object_ids: Iterable[str]) -> list[str]:
-        """An object that no camera has seen goes by the stamp of its latest encounter."""
+    def encounters_in_view(self) -> Collection[str]:
+        """Of all the things that some camera sees now, known or not."""
+        now = self._clock()
+        fresh = (ids for at, ids in self._views.values() if abs(now - at) <= IN_VIEW_SECONDS)
+        return {i: None for ids in fresh for i in ids}
+
+    def most_recent_first(self, object_ids: Iterable[str], seen_first: bool = False) -> list[str]:
+        """An object that no camera has seen goes by the stamp of its latest encounter, or last."""
         memory, unsaved = self._memory, self._unsaved_by_owner()
 
         def recency(object_id: str) -> tuple[float, float]:
             if entry := self._latest(object_id, unsaved.get(object_id, ())):
                 return entry.rank, entry.number
             newest = memory.newest(object_id)
-            return memory.encounters[newest].end / SECOND, memory.placements[newest].number
+            stamp = -math.inf if seen_first else memory.encounters.outline(newest).end / SECOND
+            return stamp, memory.placements[newest].number
 
         return sorted(object_ids, key=recency, reverse=True)
 

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from follower_ros.core.encounter import Encounter
-from follower_ros.core.identity import clean_name, short
+from follower_ros.core.identity import clean_name, derived_id, short
 from follower_ros.core.text import count
 from follower_ros.recognition import grouping
 from follower_ros.recognition.corrections import pair_with_closest
@@ -11,7 +11,7 @@ from follower_ros.recognition.memory import Memory
 from follower_ros.recognition.method import Judgement
 from follower_ros.recognition.outcomes import MemoryUpdate
 from follower_ros.recognition.recognizer import Recognizer
-from follower_ros.recognition.records import TEACHING, Alias, ObjectRecord
+from follower_ros.recognition.records import TEACHING, Alias, ObjectRecord, Placement
 from follower_ros.recognition.undo import record_operation
 from follower_ros.recognition.validation import check_encounter
 
@@ -20,9 +20,12 @@ _MOST_JOINED = 4
 
 
 def teach(
-    recognizer: Recognizer, encounter: Encounter, name: str, class_name: str = ""
+    recognizer: Recognizer, encounter: Encounter, name: str, class_name: str = "", seen_as: str = ""
 ) -> MemoryUpdate:
-    """A known name gains views. A new one goes to the unnamed object that it surely is, if any."""
+    """A known name gains views. A new one goes to the unnamed object that it surely is, if any.
+
+    `seen_as` is the id under which a camera shows the thing, if that is not the encounter's.
+    """
     memory = recognizer.memory
     name = clean_name(name)
     class_name = clean_name(class_name) if class_name.strip() else ""
@@ -30,8 +33,10 @@ def teach(
         return repeat
     check_encounter(memory, encounter)
     known = memory.named(name)
-    judgement = recognizer.method.judge(encounter, ())
-    twins = _unnamed_matches(recognizer, encounter, judgement)
+    beside = memory.objects_of(encounter.visible_with)
+    judgement = recognizer.method.judge(encounter, beside)
+    twins = _unnamed_matches(recognizer, encounter, judgement, beside)
+    before = recognizer.association.stored_predecessor(encounter)
     unnamed = twins[0] if twins and not known else None
     was_ignored = {
         i for i in [*twins, known.id if known else ""] if i and memory.objects[i].ignored
@@ -48,9 +53,12 @@ def teach(
         if class_name:
             record = replace(record, taught_class=class_name, lesson_number=placement.number)
         memory.put(replace(record, name=record.name or name, ignored=False))
-        _note_answers(recognizer, encounter.id, known, among_named)
         for twin in twins:
             _join(memory, twin, object_id)
+        if before:
+            grouping.move_if_free(memory, grouping.chain_of(memory, before.id), object_id)
+        _note_answers(recognizer, encounter.id, known, among_named)
+        _gather_from_view(recognizer, object_id)
         grouping.repair(memory, recognizer.method.repairs(encounter.id))
         outcome.judgement = judgement
         outcome.object_id = object_id
@@ -64,6 +72,11 @@ def teach(
         outcome.operation_id = record_operation(memory, f"Taught {memory.label(object_id)}.")
         memory.acknowledge(encounter.id, operation_id=outcome.operation_id)
     recognizer.sightings.note_stored(encounter)
+    if seen_as:
+        shown = replace(encounter, id=seen_as, continues=encounter.id, final=True)
+        association = recognizer.association
+        found = association.note_unstored(shown, association.judge(shown))
+        outcome.recognitions += [found, *association.displace_rivals(found)]
     return outcome
 
 
@@ -81,7 +94,9 @@ def already_taught(recognizer: Recognizer, encounter_id: str) -> MemoryUpdate | 
     )
 
 
-def _unnamed_matches(recognizer: Recognizer, lesson: Encounter, judgement: Judgement) -> list[str]:
+def _unnamed_matches(
+    recognizer: Recognizer, lesson: Encounter, judgement: Judgement, beside: set[str]
+) -> list[str]:
     """The unnamed object that it surely is, and any ignored ones that would still claim it."""
     found: list[str] = []
     while judgement.match and judgement.sure and len(found) < _MOST_JOINED:
@@ -91,7 +106,7 @@ def _unnamed_matches(recognizer: Recognizer, lesson: Encounter, judgement: Judge
         found.append(record.id)
         if not any(row.ignored for row in recognizer.memory.objects.values()):
             break
-        judgement = recognizer.method.judge(lesson, found)
+        judgement = recognizer.method.judge(lesson, beside.union(found))
     return found
 
 
@@ -103,6 +118,27 @@ def _join(memory: Memory, twin: str, taught: str) -> None:
         grouping.merge_if_free(memory, twin, taught)
         if twin in memory.objects:
             memory.put(record)
+
+
+def _gather_from_view(recognizer: Recognizer, taught: str) -> None:
+    """What lies still gives no new encounter, so its stored one is judged again."""
+    memory, claims = recognizer.memory, []
+    for encounter_id in recognizer.sightings.encounters_in_view():
+        placement = memory.placements.get(encounter_id)
+        if placement is None or placement.object_id == taught:
+            continue
+        record = memory.objects[placement.object_id]
+        if record.name or record.ignored:
+            continue
+        as_if_new = replace(memory.encounters[encounter_id], id=derived_id("again", encounter_id))
+        judgement = recognizer.method.judge(
+            as_if_new, {record.id, *memory.apart_from([encounter_id])}
+        )
+        if judgement.match and judgement.sure and judgement.match.object_id == taught:
+            claims.append((judgement.confidence, encounter_id))
+    for _, encounter_id in sorted(claims, reverse=True):
+        if memory.object_of(encounter_id) not in memory.apart_from(memory.members(taught)):
+            grouping.move_if_free(memory, grouping.chain_of(memory, encounter_id), taught)
 
 
 def _note_answers(
@@ -128,6 +164,13 @@ def _resembled(among_named: Judgement) -> tuple[str, ...]:
     )
 
 
+def _taken_from_others(memory: Memory, outcome: MemoryUpdate) -> int:
+    """How many encounters came over without their whole object."""
+    rows = (row for row, _ in memory.edits if isinstance(row, Placement))
+    moved = {row.id for row in rows if memory.resolve(row.object_id) != outcome.object_id}
+    return len(moved.intersection(memory.members(outcome.object_id)))
+
+
 def _sentence(
     recognizer: Recognizer, outcome: MemoryUpdate, encounter: Encounter, gained: bool
 ) -> str:
@@ -137,6 +180,8 @@ def _sentence(
     if outcome.joined:
         others = " and ".join(f"object {short(i)}" for i in outcome.joined)
         sentence += f" It was joined with {others}, seen earlier."
+    if taken := _taken_from_others(recognizer.memory, outcome):
+        sentence += f" It took {count(taken, 'earlier encounter')} from other objects."
     if outcome.resembles:
         others = " and ".join(map(recognizer.memory.label, outcome.resembles))
         sentence += f" It resembles {others}; merge them if they are one object."

@@ -35,7 +35,7 @@ def _problem(memory: Memory, encounter: Encounter) -> str:
         return "has a picture of over 2 MB"
     if WHOLE not in encounter.blocks or CLASS not in encounter.blocks:
         return f"lacks the feature block {WHOLE} or {CLASS}"
-    model = next(reversed(memory.encounters.values()), encounter)
+    model = memory.encounters.newest() or encounter
     pairs = [(encounter.blocks, model.blocks)]
     pairs += [(view.blocks, model.views[0].blocks) for view in encounter.views]
     for blocks, expected in pairs:

@@ -49,11 +49,12 @@ def memory_problems(store: MemoryStore) -> list[str]:
 
 
 def _picture_problems(store: MemoryStore, memory: Memory) -> Iterator[str]:
+    expected = 0
     for encounter in memory.encounters.values():
+        expected += len(encounter.views)
         try:
             store.with_pictures(encounter)
         except FollowerError as error:
             yield str(error)
-    expected = sum(len(encounter.views) for encounter in memory.encounters.values())
     if store.database.value("SELECT count(*) FROM pictures") > expected:
         yield "There are pictures that belong to no encounter."

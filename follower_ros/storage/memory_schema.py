@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 
 from follower_ros.core import codec
-from follower_ros.core.encounter import Encounter
 from follower_ros.recognition.records import (
     Alias,
     LogEntry,
@@ -88,6 +87,7 @@ VERSIONS = (
     ALTER TABLE aliases ADD taught_class TEXT NOT NULL DEFAULT '';
     ALTER TABLE aliases ADD lesson_number INTEGER NOT NULL DEFAULT 0;
     ALTER TABLE placements ADD seen_at REAL;
+    ALTER TABLE placements ADD chain TEXT NOT NULL DEFAULT '';
     UPDATE placements SET seen_at = (
         SELECT last_stamp / 1e9 FROM encounters WHERE id = placements.id AND source != 'photos'
     );
@@ -103,6 +103,10 @@ VERSIONS = (
     CREATE TABLE preferences (
         id TEXT PRIMARY KEY, value REAL NOT NULL, configured REAL NOT NULL
     ) WITHOUT ROWID;
+    CREATE TABLE search_vectors (
+        id TEXT PRIMARY KEY, checksum INTEGER NOT NULL,
+        vector BLOB NOT NULL  -- little-endian float32; the method makes it from the features
+    );
     CREATE TABLE tombstones (id TEXT PRIMARY KEY) WITHOUT ROWID;
     -- The lessons and answers that version 1 had undone.
     INSERT OR IGNORE INTO tombstones
@@ -123,7 +127,6 @@ VERSIONS = (
 )
 
 TABLES: dict[type, str] = {
-    Encounter: "encounters",
     ObjectRecord: "objects",
     Placement: "placements",
     Alias: "aliases",
@@ -138,14 +141,12 @@ TABLES: dict[type, str] = {
     Preference: "preferences",
     Tally: "tally",
 }
-"""But for encounters, a table's columns are its record's fields, in the same order."""
+"""All but the encounters. A table's columns are its record's fields, in the same order."""
 
 _KINDS = {table: kind for kind, table in TABLES.items()}
 
 
 def to_columns(row: Row) -> Sequence[object]:
-    if isinstance(row, Encounter):
-        return codec.encode_encounter(row)
     values = dict(vars(row))
     if isinstance(row, Operation):
         values["edits"] = tuple(tuple(map(_tagged, edit)) for edit in row.edits)
@@ -154,15 +155,17 @@ def to_columns(row: Row) -> Sequence[object]:
 
 def from_columns(kind: type, columns: Sequence[Any]) -> Row:
     """Raises ValueError, TypeError or LookupError for what this module cannot have written."""
-    if kind is Encounter:
-        return codec.decode_encounter(codec.EncodedEncounter(*columns))
-    readers = _readers(kind)
-    row: Row = kind(*(read(v) if read else v for read, v in zip(readers, columns, strict=True)))
+    values = list(columns)
+    for at, read in _readers(kind):
+        values[at] = read(values[at])
+    row: Row = kind(*values)
     return row
 
 
 @functools.cache
-def _readers(kind: type) -> list[Any]:
+def _readers(kind: type) -> list[tuple[int, Any]]:
+    """For the columns that SQLite does not give as their field's type."""
+
     def reader(field: dataclasses.Field[Any]) -> Any:
         hint: Any = field.type
         if field.name == "edits":
@@ -171,7 +174,7 @@ def _readers(kind: type) -> list[Any]:
             return lambda text: codec.from_plain(field.type, json.loads(text))
         return bool if hint is bool else None
 
-    return list(map(reader, dataclasses.fields(kind)))
+    return [(at, read) for at, read in enumerate(map(reader, dataclasses.fields(kind))) if read]
 
 
 def _tagged(row: Row | None) -> object:

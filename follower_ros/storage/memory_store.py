@@ -14,11 +14,11 @@ from follower_ros.errors import NotFound, StoreError
 from follower_ros.recognition.records import Row
 from follower_ros.storage import memory_schema as schema
 from follower_ros.storage.database import Database
+from follower_ros.storage.stored_encounters import StoredEncounters
 
 FILE_NAME = "recognition.db"
 
 _ORDER = {
-    "encounters": "rowid",
     "questions": "asked, rowid",
     **dict.fromkeys(("aliases", "sightings", "places", "tombstones", "preferences"), "id"),
 }
@@ -31,6 +31,7 @@ class MemoryStore:
         place = expanded(place)
         path = place if readonly and place.is_file() else place / FILE_NAME
         self.database = Database(path, schema.VERSIONS, readonly=readonly)
+        self.encounters = StoredEncounters(self.database)
 
     def __enter__(self) -> "MemoryStore":
         return self
@@ -46,6 +47,10 @@ class MemoryStore:
         return str(self.database.value("SELECT id FROM store"))
 
     def rows(self) -> Iterator[Row]:
+        yield from map(self.encounters.read, list(self.encounters.ids()))
+        yield from self.records()
+
+    def records(self) -> Iterator[Row]:
         for kind, table in schema.TABLES.items():
             query = f"SELECT * FROM {table} ORDER BY {_ORDER.get(table, 'number')}"
             for columns in self.database.rows(query):
@@ -63,10 +68,15 @@ class MemoryStore:
         """Write the edits, and commit them if the block then ends without an error."""
         with self.database.transaction() as connection:
             for before, after in edits:
-                if after is not None:
-                    _write(connection, after, replaces=before is not None)
+                if isinstance(after, Encounter):
+                    self.encounters.write(connection, after, replaces=before is not None)
+                elif after is not None:
+                    _write(connection, after)
+                elif isinstance(before, Encounter):
+                    self.encounters.delete(connection, before.id)
                 elif before is not None:
-                    _delete(connection, before)
+                    table = schema.TABLES[type(before)]
+                    connection.execute(f"DELETE FROM {table} WHERE id = ?", (before.id,))
             yield
 
     def picture(self, encounter_id: str, view: int = 0) -> bytes:
@@ -87,17 +97,7 @@ class MemoryStore:
         return self.database.scrub(rewrite=True)
 
 
-def _write(connection: sqlite3.Connection, row: Row, replaces: bool) -> None:
+def _write(connection: sqlite3.Connection, row: Row) -> None:
     columns = schema.to_columns(row)
     marks = ", ".join("?" * len(columns))
     connection.execute(f"REPLACE INTO {schema.TABLES[type(row)]} VALUES ({marks})", columns)
-    # An encounter is replaced only to give it other features, and keeps its pictures.
-    if isinstance(row, Encounter) and not replaces:
-        pictures = [(row.id, i, zlib.crc32(v.picture), v.picture) for i, v in enumerate(row.views)]
-        connection.executemany("INSERT INTO pictures VALUES (?, ?, ?, ?)", pictures)
-
-
-def _delete(connection: sqlite3.Connection, row: Row) -> None:
-    connection.execute(f"DELETE FROM {schema.TABLES[type(row)]} WHERE id = ?", (row.id,))
-    if isinstance(row, Encounter):
-        connection.execute("DELETE FROM pictures WHERE encounter_id = ?", (row.id,))

@@ -77,6 +77,7 @@ def export(
                 with connection:
                     for table in _PASSING:
                         connection.execute(f"DELETE FROM {table}")
+                    connection.execute("DELETE FROM search_vectors")
                     if chosen is not None:
                         _keep_only(connection, chosen)
                         classes = _classes_of(classes, chosen)
@@ -151,11 +152,8 @@ class _Draft:
     """A journal that only collects."""
 
     def __init__(self, store: MemoryStore) -> None:
-        self._store = store
+        self.rows, self.records, self.encounters = store.rows, store.records, store.encounters
         self.edits: list[Edit[Row]] = []
-
-    def rows(self) -> Iterable[Row]:
-        return self._store.rows()
 
     def commit(self, edits: Sequence[Edit[Row]]) -> None:
         self.edits += edits

@@ -7,6 +7,7 @@ from follower_ros.core.identity import derived_id
 from follower_ros.errors import Conflict, NotFound
 from follower_ros.recognition import corrections, retention
 from follower_ros.recognition.questions import VERDICTS, Answer
+from follower_ros.recognition.sightings import sighting_of
 from follower_ros.recognition.teaching import teach
 from support import looks
 from support.points import point
@@ -42,7 +43,11 @@ def _sighting(robot, rng):
         encounter = point(3 * thing + rng.random(), rng.random())
     else:
         encounter = looks.encounter(thing, seed=seed, frames=2, noise=rng.choice([0.2, 1.5]))
-    return replace(encounter, id=derived_id(seed))
+    # A track may lead on from anything, since a tracker can slide from one thing to another.
+    earlier = rng.choice(["", "", *list(robot.memory.placements)[-2:]])
+    encounter = replace(encounter, id=derived_id(seed), continues=earlier)
+    robot.see("camera", encounter.end, [sighting_of(encounter, "")])
+    return encounter
 
 
 def _answer(robot, rng):

@@ -59,7 +59,7 @@ def forget(
     if bool(target) == everything:
         raise InvalidInput("Give either one object to forget, or --all.")
     # By id, so that what is erased is what was confirmed even if the name moves meanwhile.
-    object_id = robot.client.find(target).id if target else ""
+    object_id = robot.client.get_object(target).object.id if target else ""
     try:
         outcome = robot.client.forget(object_id, all=everything, confirm=yes)
     except NeedsConfirmation as warning:

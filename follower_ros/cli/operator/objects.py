@@ -19,13 +19,13 @@ _PICTURES = 4
 
 
 @robot_command
-def find(robot: Robot, target: Target) -> None:
-    """Say where an object is, and when and by which camera it was last seen."""
+def find(
+    robot: Robot,
+    target: Annotated[str, typer.Argument(metavar="OBJECT", help="A name or id, or a class.")],
+) -> None:
+    """Say where an object or each of a class is, and when and by which camera it was last seen."""
     found = robot.client.find(target)
-    line = f"{title(found.name, found.id)}: {_last_seen(found)}"
-    if found.sighting:
-        line += f", {found.last_seen.source}, {where(found.last_seen)}"
-    robot.report(found, line + f"; {place_of(found)}" * bool(found.place))
+    robot.report(found, *map(_whereabouts, found.members or [found]))
 
 
 @robot_command
@@ -77,6 +77,13 @@ def show(robot: Robot, target: Target) -> None:
     )
     headings = ("encounter", "time", "camera", "decided by", "confidence")
     robot.report(detail, table((), facts), "", table(headings, rows))
+
+
+def _whereabouts(found: "ObjectInfo") -> str:
+    line = f"{title(found.name, found.id)}: {_last_seen(found)}"
+    if found.sighting:
+        line += f", {found.last_seen.source}, {where(found.last_seen)}"
+    return line + f"; {place_of(found)}" * bool(found.place)
 
 
 def _name(found: "ObjectInfo") -> str:

@@ -3,14 +3,16 @@
 import enum
 import io
 from collections.abc import Sequence
+from dataclasses import astuple, replace
 from pathlib import Path
 from typing import Annotated
 
 import typer
 from rich.console import Console
 
+from follower_ros.cli.operator import boxes
 from follower_ros.cli.operator.robot import NewName, Robot, robot_command
-from follower_ros.cli.operator.text import title
+from follower_ros.cli.operator.text import percent, table, title
 from follower_ros.core.identity import clean_name
 from follower_ros.core.settings import expanded
 from follower_ros.errors import InvalidInput
@@ -39,31 +41,66 @@ def teach(
         float, typer.Option(help="How long to watch; 0 takes the robot's teach_seconds.")
     ] = 0.0,
     camera: Camera = "",
+    box: Annotated[
+        str, typer.Option(metavar="X,Y,W,H", help="Which of several things, in pixels.")
+    ] = "",
 ) -> None:
     """Name what the camera sees now, or what photos show. A known name gains views."""
     clean_name(name)
     if photos and seconds:
         raise InvalidInput("Give either photos or --seconds.")
+    region = boxes.parse_box(box) if box else None
     images = jpegs_of(photos) if photos else []
+    if region and photos:
+        region = boxes.as_sent(region, _photo_files(photos), images[0])
     doing = "Learning from the photos" if images else "Watching; turn the object slowly"
     with Console(stderr=True).status(doing):
         taught = robot.client.teach(
-            name, images, class_name=class_name, seconds=seconds, camera=camera
+            name, images, class_name=class_name, seconds=seconds, camera=camera, box=region
         )
     robot.report_change(taught)
 
 
 @robot_command
 def recognize(
-    robot: Robot, photos: Annotated[list[Path], typer.Argument(help=_PHOTOS_HELP)]
+    robot: Robot,
+    photos: Annotated[list[Path], typer.Argument(help=_PHOTOS_HELP)],
+    everything: Annotated[
+        bool, typer.Option("--all", help="List every thing in one photo, with its box.")
+    ] = False,
 ) -> None:
-    """Say what photos of one thing show. Nothing is changed."""
+    """Say what photos of one thing show, or all that one photo holds. Nothing is changed."""
+    if everything:
+        _list_things(robot, photos)
+        return
     images = jpegs_of(photos)
     reply = robot.client.recognize(images)
     lines = [reply.message]
     if reply.closest:
-        lines.append("Closest: " + ", ".join(title(o.name, o.id) for o in reply.closest))
+        closest = (
+            f"{title(o.name, o.id)} ({percent(score)}{f', {kind}' if kind else ''})"
+            for o, score, kind in zip(reply.closest, reply.scores, reply.class_names, strict=True)
+        )
+        lines.append("Closest: " + ", ".join(closest))
     robot.report(reply, *lines)
+
+
+def _list_things(robot: Robot, photos: Sequence[Path]) -> None:
+    file, *others = _photo_files(photos)
+    if others:
+        raise InvalidInput(f"--all takes one photo, not {1 + len(others)}.")
+    [image] = jpegs_of([file])
+    scene = robot.client.recognize_all(image)
+    scene = replace(scene, things=[boxes.as_saved(thing, file) for thing in scene.things])
+    rows = [
+        (
+            title(thing.name, thing.object_id) if thing.object_id else "something new",
+            percent(thing.confidence),
+            ",".join(map(str, astuple(thing.box))),
+        )
+        for thing in scene.things
+    ]
+    robot.report(scene, scene.message, *[table(("object", "sure", "box"), rows)] * bool(rows))
 
 
 @robot_command
@@ -87,7 +124,7 @@ def jpegs_of(paths: Sequence[Path]) -> list[bytes]:
 
     from follower_ros.sources.photos import read_photo
 
-    files = list(dict.fromkeys(file for path in paths for file in _files(expanded(path))))
+    files = _photo_files(paths)
     check_images(len(files))
     jpegs = []
     for file in files:
@@ -96,6 +133,10 @@ def jpegs_of(paths: Sequence[Path]) -> list[bytes]:
         picture.save(jpeg, "JPEG", quality=_JPEG_QUALITY)
         jpegs.append(jpeg.getvalue())
     return jpegs
+
+
+def _photo_files(paths: Sequence[Path]) -> list[Path]:
+    return list(dict.fromkeys(file for path in paths for file in _files(expanded(path))))
 
 
 def _files(path: Path) -> list[Path]:

@@ -26,6 +26,7 @@ from follower_ros.nodes.convert import (
 )
 from follower_ros.nodes.parameters import declare
 from follower_ros.nodes.recognition import messages
+from follower_ros.nodes.recognition.classes import Classes
 from follower_ros.nodes.recognition.forgetting import Forgetting
 from follower_ros.nodes.recognition.places import PlaceOutputs
 from follower_ros.nodes.recognition.queries import Queries
@@ -108,9 +109,10 @@ class RecognitionNode(Node):
         serve(self, srv.Undo, "undo", self._undo)
         serve(self, srv.Pause, "pause", self._pause)
         serve(self, srv.SetEffort, "set_effort", self._set_effort)
-        Teaching(self, self.recognizer, self.announce)
+        classes = Classes(self)
+        Teaching(self, self.recognizer, classes, self.announce)
         Forgetting(self, self.recognizer, self.store, self.announce)
-        Queries(self, self.recognizer, self.store)
+        Queries(self, self.recognizer, classes, self.store)
         PlaceOutputs(self, self.recognizer)
         diagnostics.Diagnostics(self, self._health)
         every(self, 0.5, self._maintain)

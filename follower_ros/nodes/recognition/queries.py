@@ -10,6 +10,7 @@ from follower_ros.errors import InvalidInput, NotFound
 from follower_ros.nodes.calls import serve
 from follower_ros.nodes.convert import header_of
 from follower_ros.nodes.recognition import messages
+from follower_ros.nodes.recognition.classes import Classes
 from follower_ros.recognition import browsing
 from follower_ros.recognition.changes import changes_after
 from follower_ros.recognition.recognizer import Recognizer
@@ -21,8 +22,11 @@ _MAX_PAGE = 1000
 
 
 class Queries:
-    def __init__(self, node: Node, recognizer: Recognizer, store: MemoryStore) -> None:
+    def __init__(
+        self, node: Node, recognizer: Recognizer, classes: Classes, store: MemoryStore
+    ) -> None:
         self._store, self._store_id = store, store.id
+        self._classes = classes
         self._recognizer, self._memory = recognizer, recognizer.memory
         serve(node, srv.Find, "find", self._find)
         serve(node, srv.ListObjects, "list_objects", self._list_objects)
@@ -31,10 +35,21 @@ class Queries:
         serve(node, srv.GetStatus, "get_status", self._get_status)
         serve(node, srv.GetChanges, "get_changes", self._get_changes)
 
-    def _find(self, request: srv.Find.Request, response: srv.Find.Response) -> None:
-        object_id = self._memory.find(request.object).id
-        response.object = messages.object_info(self._recognizer, object_id)
-        response.result.message = browsing.whereabouts(self._recognizer, object_id)
+    async def _find(self, request: srv.Find.Request, response: srv.Find.Response) -> None:
+        recognizer = self._recognizer
+        try:
+            object_id = self._memory.find(request.object).id
+        except NotFound:
+            if (in_class := await self._classes.members(request.object)) is None:
+                raise
+            members, response.result.message = browsing.find_in_class(recognizer, *in_class)
+            response.members = [
+                messages.object_info(recognizer, i) for i in members[:_DEFAULT_PAGE]
+            ]
+            response.object = response.members[0]
+        else:
+            response.object = messages.object_info(recognizer, object_id)
+            response.result.message = browsing.whereabouts(recognizer, object_id)
 
     def _list_objects(
         self, request: srv.ListObjects.Request, response: srv.ListObjects.Response

@@ -4,7 +4,7 @@ import array
 import io
 import os
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
@@ -18,12 +18,15 @@ from follower_ros import msg, srv
 from follower_ros.core.encounter import PHOTOS, Encounter
 from follower_ros.core.identity import clean_name, derived_id, new_id
 from follower_ros.core.settings import expanded
+from follower_ros.core.text import count
 from follower_ros.errors import InvalidInput, Unavailable
 from follower_ros.nodes.calls import Caller, serve, until
-from follower_ros.nodes.convert import from_encounter_message
+from follower_ros.nodes.convert import from_encounter_message, to_sighting_message
 from follower_ros.nodes.limits import check_images, check_seconds
 from follower_ros.nodes.recognition import messages
+from follower_ros.nodes.recognition.classes import Classes
 from follower_ros.recognition import outcomes, teaching
+from follower_ros.recognition.in_view import worth_reporting
 from follower_ros.recognition.outcomes import MemoryUpdate
 from follower_ros.recognition.recognizer import Recognizer
 from follower_ros.recognition.validation import check_embedder
@@ -37,9 +40,14 @@ _SECONDS_PER_IMAGE = 2.0
 
 class Teaching:
     def __init__(
-        self, node: Node, recognizer: Recognizer, announce: Callable[[MemoryUpdate], msg.Result]
+        self,
+        node: Node,
+        recognizer: Recognizer,
+        classes: Classes,
+        announce: Callable[[MemoryUpdate], msg.Result],
     ) -> None:
         self._node, self._recognizer, self._announce = node, recognizer, announce
+        self._classes = classes
         self._reader = ThreadPoolExecutor(1, "photos")
         self._callers: dict[str, Caller] = {}
         # Made now so that they are matched with their servers by the first request.
@@ -54,17 +62,22 @@ class Teaching:
         for name in [request.name, request.class_name.strip() or request.name]:
             clean_name(name)
         check_seconds(request.seconds)
+        if bool(request.box.width) != bool(request.box.height):
+            raise InvalidInput("A box needs both a width and a height.")
+        if request.track and request.images:
+            raise InvalidInput("A track is a thing in a camera's view. For images, give a box.")
         encounter_id = derived_id("teach", request.request_id) if request.request_id else new_id()
         outcome = teaching.already_taught(recognizer, encounter_id)
         if outcome is None:
             camera = request.camera.strip()
             if request.images:
-                seen = await self._embed(camera, request.images)
+                pictures = srv.EmbedImages.Request(images=request.images, box=request.box)
+                [seen], seen_as = await self._embed(camera, pictures), ""
             else:
-                seconds = request.seconds or recognizer.settings.teach_seconds
-                seen = await self._watch(camera, seconds)
+                seen = await self._watch(camera, request)
+                seen_as = seen.id
             seen = replace(seen, id=encounter_id, final=True)
-            outcome = teaching.teach(recognizer, seen, request.name, request.class_name)
+            outcome = teaching.teach(recognizer, seen, request.name, request.class_name, seen_as)
         response.result = self._announce(outcome)
         response.object = messages.object_info(recognizer, outcome.object_id)
         response.encounter_id = encounter_id
@@ -76,18 +89,32 @@ class Teaching:
     ) -> None:
         if bool(request.images) == bool(request.path):
             raise InvalidInput("Give either images or a path.")
-        seen = await self._embed("", request.images or [await self._read(request.path)])
-        memory = self._recognizer.memory
-        outcome = self._recognizer.recognize(seen)
-        found = outcome.recognitions[0]
-        response.recognition = messages.recognition(found)
-        candidates = outcome.judgement.candidates if outcome.judgement else ()
-        response.closest = [messages.object_info(self._recognizer, c.object_id) for c in candidates]
+        images = request.images or [await self._read(request.path)]
+        if request.everything and len(images) > 1:
+            raise InvalidInput(f"Everything is listed for one picture, not for {len(images)}.")
+        pictures = srv.EmbedImages.Request(images=images, everything=request.everything)
+        seen = await self._embed("", pictures)
+        if request.everything:
+            self._list(seen, response)
+            return
+        recognizer = self._recognizer
+        outcome = recognizer.recognize(seen[0])
+        assert outcome.judgement is not None
+        candidates = outcome.judgement.candidates
+        response.recognition = messages.recognition(outcome.recognitions[0])
+        response.closest = [messages.object_info(recognizer, c.object_id) for c in candidates]
         response.scores = [float(c.probability) for c in candidates]
-        what = memory.label(found.object_id) if found.object_id else "nothing that the robot knows"
-        if found.status == outcomes.IGNORED and not found.object_id:
-            what = "no object"
-        response.result.message = f"It is {what} ({found.confidence:.0%} sure)."
+        response.result.message = outcomes.wording(recognizer.memory, outcome.judgement)
+        response.class_names = await self._classes.names([c.object_id for c in candidates])
+
+    def _list(self, seen: list[Encounter], response: srv.Recognize.Response) -> None:
+        found = self._recognizer.recognize_together(seen)
+        things = worth_reporting([outcomes.as_sighting(one.recognitions[0]) for one in found])
+        things.sort(key=lambda thing: (not thing.name, not thing.object_id, -thing.confidence))
+        response.things = list(map(to_sighting_message, things))
+        names = ", ".join(f'"{thing.name}"' for thing in things if thing.name)
+        among = f", among them {names}" if names else ", none with a name" * bool(things)
+        response.result.message = f"The picture holds {count(len(things), 'thing')}{among}."
 
     async def _read(self, path: str) -> CompressedImage:
         """On a thread, since a large photo or a slow disk would hold up every other request."""
@@ -97,26 +124,32 @@ class Teaching:
             raise Unavailable(f"{path[:200]} could not be read in {_SECONDS_TO_REPLY:g} s.")
         return reading.result()
 
-    async def _watch(self, camera: str, seconds: float) -> Encounter:
+    async def _watch(self, camera: str, lesson: srv.Teach.Request) -> Encounter:
         first, *others = cameras = [camera] if camera else self._cameras()
         if others:
             raise InvalidInput(f"Say which camera is to watch: {', '.join(cameras)}.")
-        request = srv.Capture.Request(action=srv.Capture.Request.WATCH, seconds=seconds)
+        seconds = lesson.seconds or self._recognizer.settings.teach_seconds
+        request = srv.Capture.Request(
+            action=srv.Capture.Request.WATCH, seconds=seconds, track=lesson.track, box=lesson.box
+        )
         caller = self._caller(srv.Capture, first, "capture")
         timeout = seconds + _SECONDS_TO_REPLY
         reply = await caller.call(request, timeout, patience=_SECONDS_TO_APPEAR)
         return from_encounter_message(reply.encounter[0])
 
-    async def _embed(self, camera: str, images: Sequence[CompressedImage]) -> Encounter:
-        check_images(len(images))
+    async def _embed(self, camera: str, request: srv.EmbedImages.Request) -> list[Encounter]:
+        """The one thing that the pictures are of, or with `everything` each thing."""
+        check_images(len(request.images))
         caller = self._caller(srv.EmbedImages, camera or self._cameras()[0], "embed_images")
-        timeout = _SECONDS_PER_IMAGE * len(images) + _SECONDS_TO_REPLY
-        request = srv.EmbedImages.Request(images=images)
+        timeout = _SECONDS_PER_IMAGE * len(request.images) + _SECONDS_TO_REPLY
         reply = await caller.call(request, timeout, patience=_SECONDS_TO_APPEAR)
-        seen = from_encounter_message(reply.encounter)
-        check_embedder(self._recognizer.memory.fingerprint, seen.fingerprint, seen.source)
+        things = reply.things if request.everything else [reply.encounter]
         now = self._node.get_clock().now().nanoseconds  # for files, which have no stamps
-        return replace(seen, source=PHOTOS, start=seen.start or now, end=seen.end or now)
+        found = []
+        for seen in map(from_encounter_message, things):
+            check_embedder(self._recognizer.memory.fingerprint, seen.fingerprint, seen.source)
+            found.append(replace(seen, source=PHOTOS, start=seen.start or now, end=seen.end or now))
+        return found
 
     def _cameras(self) -> list[str]:
         """What a request that names none may mean: `embedding`, or else those that are running."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ from follower_ros.recognition.default.calibration import Calibration
 from follower_ros.recognition.default.cues import check_cues, cue_sizes, cue_vector, plain_cosines
 from follower_ros.recognition.default.metric import Metric, TrainingSampler
 from follower_ros.recognition.default.review import Review, has_consequences, plan_repairs
-from follower_ros.recognition.default.search import Index, Neighbourhood, neighbourhood_of
+from follower_ros.recognition.default.search import Index, Neighbourhood, neighbourhood_of, sketch
 from follower_ros.recognition.default.tuning import Tuning
 from follower_ros.recognition.memory import Memory
 from follower_ros.recognition.method import Ask, Judgement, Merge, Move
@@ -34,24 +35,19 @@ class DefaultMethod:
         self._tuning = tuning = tuning or Tuning()
         self.settings = settings
         self._memory = memory
-        self._index = Index(tuning)
+        self._index = Index(tuning, memory.encounters.search_table(partial(sketch, tuning=tuning)))
         self._sampler = TrainingSampler(memory, tuning)
         self._calibration = Calibration(memory, tuning)
         self._metric: Metric | None = None
         self._search: _Search | None = None
         self._review: Review | None = None
-        for encounter in memory.encounters.values():
-            self._index.add(encounter)
 
     def edited(self, before: Row | None, after: Row | None) -> None:
         self._sampler.edited(before, after)
         self._calibration.edited(before, after)
         self._review = None
         if isinstance(before, Encounter):
-            self._index.remove(before.id)
             self._search = None
-        if isinstance(after, Encounter):
-            self._index.add(after)
 
     def judge(self, encounter: Encounter, excluded: Collection[str]) -> Judgement:
         check_cues(encounter)

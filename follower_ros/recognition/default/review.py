@@ -85,7 +85,10 @@ class Review:
         objects_apart = np.pad(np.outer(named, named), (0, 1))
         for object_id, home in column.items():
             for member in memory.members(object_id):
-                at, others = position.get(member, -1), [*memory.encounters[member].visible_with]
+                at, others = (
+                    position.get(member, -1),
+                    [*memory.encounters.outline(member).visible_with],
+                )
                 if memory.placements[member].taught:
                     tied[at, -1] = 1
                 for pair in memory.pairs_of(member):

@@ -19,15 +19,9 @@ from follower_ros.recognition.table import VectorTable
 class Index:
     """The first pass: a scan of short sketches of all stored encounters."""
 
-    def __init__(self, tuning: Tuning) -> None:
+    def __init__(self, tuning: Tuning, sketches: VectorTable) -> None:
         self._tuning = tuning
-        self._table = VectorTable()
-
-    def add(self, encounter: Encounter) -> None:
-        self._table.add(encounter.id, _sketch(encounter, self._tuning))
-
-    def remove(self, encounter_id: str) -> None:
-        self._table.remove(encounter_id)
+        self._table = sketches
 
     def nearest(self, encounter: Encounter, count: int, hidden: list[str]) -> list[str]:
         """About the `count` most like it, the closest first, leaving out the `hidden`."""
@@ -35,14 +29,14 @@ class Index:
         count = min(count, len(table.ids) - len(hidden))
         if count <= 0:
             return []
-        remoteness = table.matrix @ -_sketch(encounter, self._tuning)
+        remoteness = table.matrix @ -sketch(encounter, self._tuning)
         remoteness[[table.positions[i] for i in hidden]] = np.inf
         found = np.argpartition(remoteness, count - 1)[:count]
         ids = [table.ids[at] for at in found.tolist()]
         return [i for _, i in sorted(zip(remoteness[found].tolist(), ids, strict=True))]
 
 
-def _sketch(encounter: Encounter, tuning: Tuning) -> Floats:
+def sketch(encounter: Encounter, tuning: Tuning) -> Floats:
     bins, signs = _folding(cue_sizes(encounter.blocks), tuning.cue_weights, tuning.sketch_width)
     folded = np.bincount(bins, signs * cue_vector(encounter.blocks), tuning.sketch_width)
     return np.asarray(folded / (np.sqrt(folded @ folded) + 1e-9), np.float32)

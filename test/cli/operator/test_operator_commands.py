@@ -106,6 +106,16 @@ def test_a_folder_of_photos_teaches_a_name_that_another_photo_is_given(follower,
     assert follower("status", "--json")["encounters"] == 1
     assert "crockery" in follower("classes")
     assert follower("find", "Čaša", "--json")["last_seen"]["source"] == "photos"
+    assert follower("recognize", tmp_path / "other.png", "--json")["class_names"] == ["crockery"]
+
+
+def test_find_takes_a_class_with_its_parts_and_forget_does_not(stage, follower):
+    stage.mugs_and_balls("pile")
+    follower("classes", "split", "pile", "left", "right", "--apply")
+    assert len(follower("find", "Pile").splitlines()) == 6
+    found = follower("find", "left", "--json")
+    assert (len(found["members"]), found["members"][0]["id"]) == (3, found["id"])
+    assert "no object" in follower("forget", "left", "--yes", status=2)
 
 
 def test_the_camera_teaches_and_find_says_where_it_saw_the_object(stage, follower):

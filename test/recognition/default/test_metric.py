@@ -3,9 +3,10 @@ import pytest
 
 from follower_ros.recognition.default.cues import cue_sizes
 from follower_ros.recognition.default.metric import Metric, TrainingSet
-from follower_ros.recognition.default.search import Index
+from follower_ros.recognition.default.search import Index, sketch
 from follower_ros.recognition.default.tuning import Tuning
 from follower_ros.recognition.memory import Memory
+from follower_ros.recognition.table import VectorTable
 from follower_ros.vision.recipe import COLOUR, TINT
 from support.looks import encounter
 
@@ -45,10 +46,11 @@ def test_colour_counts_for_less_where_it_changes_within_objects():
 
 
 def test_the_first_pass_finds_an_objects_encounters_but_not_the_hidden_or_removed():
-    index, mugs = Index(Tuning()), [encounter("mug", seed=seed) for seed in range(4)]
+    sketches = VectorTable()
+    index, mugs = Index(Tuning(), sketches), [encounter("mug", seed=seed) for seed in range(4)]
     for one in [*(encounter(n, frames=1) for n in range(60)), *mugs]:
-        index.add(one)
-    index.remove(mugs[0].id)
+        sketches.add(one.id, sketch(one, Tuning()))
+    sketches.remove(mugs[0].id)
     found = index.nearest(encounter("mug", seed=9), 5, hidden=[mugs[1].id])
     assert set(found[:2]) == {mugs[2].id, mugs[3].id}
     assert not {mugs[0].id, mugs[1].id} & set(found)

@@ -1,0 +1,160 @@
+"""Which object an encounter shows, given its track and what is beside it.
+
+A method goes by looks. On top of that, a thing that was followed stays the object that it was
+(FOLLOWER's persistence), and two things in one frame are never one object.
+"""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+from follower_ros.core.encounter import Encounter
+from follower_ros.recognition import grouping, outcomes
+from follower_ros.recognition.memory import Memory
+from follower_ros.recognition.method import Judgement, Method
+from follower_ros.recognition.outcomes import Recognition
+from follower_ros.recognition.places.evidence import PlaceEvidence
+from follower_ros.recognition.places.register import Places
+from follower_ros.recognition.records import Candidate, Placement
+from follower_ros.recognition.sightings import Sightings, sighting_of
+
+_UNSTORED_KEPT = 256
+_PLAUSIBLE = 0.5
+
+
+class Association:
+    def __init__(
+        self,
+        memory: Memory,
+        method: Method,
+        evidence: PlaceEvidence,
+        sightings: Sightings,
+        places: Places,
+    ) -> None:
+        self.unstored: dict[str, Recognition] = {}
+        """What was last said of the recent encounters that are not in memory, the oldest first."""
+        self._memory, self._method, self._evidence = memory, method, evidence
+        self._sightings, self._places = sightings, places
+
+    def judge(self, encounter: Encounter, *taken: str) -> Judgement:
+        """Of two things in one frame that are like one object, the surer gets it."""
+        excluded = self._memory.objects_of(encounter.visible_with).union(taken)
+        while True:
+            judgement = self._judge_on_its_track(encounter, excluded)
+            lost = {
+                self._memory.resolve(rival.object_id)
+                for rival in self._rivals(encounter)
+                if taken or rival.encounter.final or rival.confidence >= judgement.confidence
+            }
+            if not judgement.match or judgement.match.object_id not in lost:
+                return judgement
+            excluded.add(judgement.match.object_id)
+
+    def judge_together(self, encounters: Sequence[Encounter]) -> list[Judgement]:
+        """The things of one picture. The surest takes its object, and the others make do."""
+        judgements = [self._method.judge(encounter, ()) for encounter in encounters]
+        waiting, taken = set(range(len(encounters))), set[str]()
+        while waiting:
+            surest = max(sorted(waiting), key=lambda at: judgements[at].confidence)
+            match = judgements[surest].match
+            if match and match.object_id in taken:
+                judgements[surest] = self._method.judge(encounters[surest], taken)
+                continue
+            waiting.remove(surest)
+            taken.update([match.object_id] if match else ())
+        return judgements
+
+    def stored_predecessor(self, encounter: Encounter) -> Placement | None:
+        """The latest stored encounter from which the thing was followed without a break."""
+        earlier = encounter.continues
+        for _ in range(len(self.unstored)):
+            if earlier not in self.unstored:
+                break
+            earlier = self.unstored[earlier].encounter.continues
+        return self._memory.placements.get(earlier)
+
+    def next_revision(self, encounter: Encounter) -> int:
+        last = self.unstored.get(encounter.id)
+        return max(encounter.revision, last.revision + 1 if last else 0)
+
+    def note_unstored(self, encounter: Encounter, judgement: Judgement) -> Recognition:
+        revision = self.next_revision(encounter)
+        recognition = outcomes.of_judgement(self._memory, encounter, judgement, revision)
+        self.unstored.pop(encounter.id, None)
+        self.unstored[encounter.id] = recognition
+        seen = sighting_of(encounter, recognition.object_id, recognition.confidence)
+        seen_at = self._sightings.time_of(encounter)
+        self._sightings.note(seen, seen_at)
+        self._places.note(encounter.id, recognition.object_id, encounter.place, seen_at)
+        if len(self.unstored) > _UNSTORED_KEPT:
+            # A thing that lies still is not heard of again for as long as it is in view.
+            in_view = self._sightings.encounters_in_view()
+            oldest = next(iter(self.unstored))
+            del self.unstored[next((i for i in self.unstored if i not in in_view), oldest)]
+        return recognition
+
+    def displace_rivals(self, winner: Recognition) -> list[Recognition]:
+        return [
+            self.note_unstored(rival.encounter, self.judge(rival.encounter, winner.object_id))
+            for rival in self._rivals(winner.encounter)
+            if self._memory.resolve(rival.object_id) == winner.object_id
+        ]
+
+    def judge_again(self) -> list[Recognition]:
+        """What is now different about the unstored things in view, since memory has changed."""
+        in_view = self._sightings.encounters_in_view()
+        changed: list[Recognition] = []
+        for encounter_id in [i for i in self.unstored if i in in_view]:
+            before = self.unstored[encounter_id]
+            judgement = self.judge(before.encounter)
+            now = outcomes.of_judgement(self._memory, before.encounter, judgement, 0)
+            if _gist(now) != _gist(before):
+                changed.append(self.note_unstored(before.encounter, judgement))
+                changed += self.displace_rivals(changed[-1])
+        return [replace(found, revised=True) for found in changed]
+
+    def _rivals(self, encounter: Encounter) -> list[Recognition]:
+        """Unstored encounters that share a frame with this one and claim an object."""
+        beside = (self.unstored.get(i) for i in encounter.visible_with)
+        return [rival for rival in beside if rival and rival.object_id]
+
+    def _judge_on_its_track(self, encounter: Encounter, excluded: Collection[str]) -> Judgement:
+        memory, judgement = self._memory, self._evidence.judge(encounter, excluded)
+        before = memory.placements.get(encounter.continues) or self.unstored.get(
+            encounter.continues
+        )
+        object_id = memory.resolve(before.object_id) if before else ""
+        if not before or object_id not in memory.objects or object_id in excluded:
+            return judgement
+        match = judgement.match
+        same = match if match and match.object_id == object_id else None
+        followed = same or self._method.compare(encounter, object_id)
+        if not same and self._is_clearly_another(encounter, followed, judgement):
+            return judgement
+        others = (c for c in judgement.candidates if c.object_id != object_id)
+        confidence = max(followed.probability, before.confidence)
+        followed = followed._replace(probability=confidence)
+        return judgement._replace(
+            candidates=(followed, *others)[: max(len(judgement.candidates), 1)],
+            settled=True,
+            confidence=confidence,
+            empty=False,
+            named=followed if memory.objects[object_id].name else judgement.named,
+        )
+
+    def _is_clearly_another(
+        self, encounter: Encounter, followed: Candidate, by_looks: Judgement
+    ) -> bool:
+        """The track may have slid onto another object, or only now show what the thing is."""
+        memory, match = self._memory, by_looks.match
+        if not (match and by_looks.sure):
+            return False
+        stored = self.stored_predecessor(encounter)
+        if stored and match.object_id in memory.apart_from(grouping.chain_of(memory, stored.id)):
+            return False
+        was, other = memory.objects[followed.object_id], memory.objects[match.object_id]
+        gains_a_name = bool(other.name) and not (was.name or was.ignored)
+        return gains_a_name or followed.probability < _PLAUSIBLE
+
+
+def _gist(found: Recognition) -> tuple[str, str, str]:
+    return found.object_id, found.name, found.status
