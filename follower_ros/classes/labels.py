@@ -129,7 +129,7 @@ class Labels:
         member = taxonomy.members.get(summary.id)
         if member and (member.lesson, member.taught) == (lesson, name):
             return []
-        if member and summary.merged_into and lesson <= member.lesson:
+        if member and summary.merged_into and lesson == member.lesson:
             return []  # Format version 1 kept no lesson for a merged object.
         member = member or Member(summary.id)
         # Lessons from a version 1 store or an import all have the number 0.
