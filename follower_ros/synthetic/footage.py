@@ -52,7 +52,8 @@ class Shot:
         image = room[top : top + height, left : left + width]
         if self._thing:
             side = round(0.94 * min(width, height))
-            sprite = render(self._thing, side, self._tilt, self._turn + self._spin * seconds)
+            turn = self._turn + self._spin * seconds
+            sprite = render(self._thing, side, self._tilt, turn).sprite
             place = cv2.getRotationMatrix2D((side / 2, side / 2), 2.5 * sway[2], self._scale)
             centre = (width / 2, 0.52 * height) + height * (self._offset - _SWAY * sway[:2])
             place[:, 2] += centre - side / 2

@@ -1,7 +1,8 @@
-"""Backgrounds: a wall, out of focus, behind a table top."""
+"""Backgrounds (a wall, out of focus, behind a table top), and the surfaces of a whole room."""
 
 from collections.abc import Callable
 from functools import lru_cache
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -24,6 +25,26 @@ def background(room: int, width: int, height: int) -> Image:
     light -= 0.22 * np.exp(-np.abs(np.arange(_HEIGHT) - _HORIZON) / 9)[:, None]
     lit = cv2.GaussianBlur(picture * light[..., None], (0, 0), 0.9).clip(0, 255).astype(np.uint8)
     return np.asarray(cv2.resize(lit, (width, height), interpolation=cv2.INTER_LINEAR), np.uint8)
+
+
+class Surfaces(NamedTuple):
+    """Each as it looks from straight ahead."""
+
+    table: Image
+    wall: Image
+    floor: Image
+
+
+@lru_cache(maxsize=4)
+def surfaces(room: int) -> Surfaces:
+    rng = np.random.default_rng(room)
+    _, colour, (rows, columns) = _ROOMS[room]
+    grain = 0.04 * _noise(rng, (rows, columns), 600, 900) + 0.02 * _noise(rng, (150, 220), 600, 900)
+    floor = 1 + 0.03 * _noise(rng, (90, 90), 400, 400)
+    table, wall = np.array(colour) * (1 + grain), _plaster(rng, (206, 204, 196))
+    return Surfaces(
+        *(each.clip(0, 255).astype(np.uint8) for each in (table, wall, floor * (98, 102, 110)))
+    )
 
 
 def _noise(rng: np.random.Generator, cells: tuple[int, int], height: int, width: int) -> _Canvas:

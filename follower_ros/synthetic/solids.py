@@ -22,6 +22,7 @@ _LIGHT = np.array((-0.48, 0.6, 0.64), np.float32)
 _HALFWAY = np.array((-0.265, 0.331, 0.906), np.float32)
 """Between the light and the camera: a surface that faces this way shows the highlight."""
 _POINTS_PER_PIXEL = 1.6
+_DEPTH_OFFSET, _DEPTH_STEPS = 2, 2**20
 _GLAZE = (238, 232, 218)
 
 
@@ -43,19 +44,26 @@ class _Body(NamedTuple):
     """What is added to that: unprinted parts, highlights and the shadow."""
 
 
-def render(thing: Thing, side: int, tilt: float, turn: float) -> Sprite:
+class Rendering(NamedTuple):
+    sprite: Sprite
+    relief: Floats
+    """How far each pixel lies before the object's centre, in half sides. NaN beside the object."""
+
+
+def render(thing: Thing, side: int, tilt: float, turn: float) -> Rendering:
     """The object seen from `tilt` radians above, and turned by `turn` about its own axis."""
     body = _body(thing, side, tilt)
     slid = (body.print_x + np.float32(-turn / (2 * np.pi) % 1 * PRINT_WIDTH), body.print_y)
     wrapped = cv2.remap(printed(thing), *slid, cv2.INTER_LINEAR, borderMode=cv2.BORDER_WRAP)
     lit = cv2.multiply(cv2.cvtColor(wrapped, cv2.COLOR_RGB2RGBA), body.print_light, scale=1 / 255)
-    sprite = cv2.add(lit, body.rest)
+    sprite, depth = cv2.add(lit, body.rest), body.depth
     if thing.kind == "mug":
-        _add_handle(sprite, thing, body.depth, _rotation(tilt, turn))
-    return np.asarray(cv2.GaussianBlur(sprite, (3, 3), 0.7), np.uint8)
+        depth = _add_handle(sprite, thing, depth, _rotation(tilt, turn))
+    relief = np.where(depth > 0, depth / _DEPTH_STEPS - _DEPTH_OFFSET, np.float32("nan"))
+    return Rendering(np.asarray(cv2.GaussianBlur(sprite, (3, 3), 0.7), np.uint8), relief)
 
 
-def _proportions(thing: Thing) -> tuple[float, float]:
+def proportions(thing: Thing) -> tuple[float, float]:
     """Radius and half the height, where the sprite runs from -1 to 1."""
     wide, tall = thing.rng().uniform(0.93, 1.07, 2)
     sizes = {"mug": (0.5 * wide, 0.56 * tall), "bottle": (0.3 * wide, 0.84)}
@@ -64,7 +72,7 @@ def _proportions(thing: Thing) -> tuple[float, float]:
 
 def _outline(thing: Thing) -> tuple[list[tuple[float, float]], tuple[float, float]]:
     """Corners (radius, height) from the foot upwards, and the heights that the print spans."""
-    r, h = _proportions(thing)
+    r, h = proportions(thing)
     if thing.kind == "mug":
         outside = [(0.8 * r, -h), (0.96 * r, 0.07 - h), (r, h)]
         return [*outside, (r - 0.055, h), (0.86 * r, 0.3 * h), (0, 0.3 * h)], (-h, h - 0.04)
@@ -75,7 +83,7 @@ def _outline(thing: Thing) -> tuple[list[tuple[float, float]], tuple[float, floa
     return [(r * np.cos(a), r * np.sin(a)) for a in np.linspace(-np.pi / 2, np.pi / 2, 90)], (-h, h)
 
 
-@lru_cache(maxsize=4)
+@lru_cache(maxsize=32)
 def _body(thing: Thing, side: int, tilt: float) -> _Body:
     corners, (low, high) = _outline(thing)
     radius, height = _evenly(np.array(corners), side)
@@ -117,16 +125,18 @@ def _plain_colours(thing: Thing, radius: Floats, height: Floats) -> Floats:
     return colours
 
 
-def _add_handle(sprite: Sprite, thing: Thing, body_depth: Floats, rotation: Floats) -> None:
+def _add_handle(sprite: Sprite, thing: Thing, body_depth: Floats, rotation: Floats) -> Floats:
+    """Returns the depth of both."""
     points, normals = _handle(thing, len(sprite))
     depth, index = _nearest(points @ rotation.T, len(sprite))
     front = depth > body_depth
     diffuse, shine = _lighting(normals[index[front]] @ rotation.T)
     sprite[front, :3] = np.minimum(diffuse * thing.colour + shine, 255)
     sprite[front, 3] = 255
+    return np.maximum(depth, body_depth)
 
 
-@lru_cache(maxsize=4)
+@lru_cache(maxsize=16)
 def _handle(thing: Thing, side: int) -> tuple[Floats, Floats]:
     """Half a ring, whose ends lie in the mug's wall."""
     bend, thickness = 0.31, 0.06
@@ -136,7 +146,7 @@ def _handle(thing: Thing, side: int) -> tuple[Floats, Floats]:
     points, normals = (
         each[:, (0, 2, 1)] for each in _revolved(tube[0], tube[1], along.astype(np.float32))
     )
-    return points + np.array((_proportions(thing)[0] - 0.03, 0, 0), np.float32), normals
+    return points + np.array((proportions(thing)[0] - 0.03, 0, 0), np.float32), normals
 
 
 def _count(length: float, side: int) -> int:
@@ -173,7 +183,8 @@ def _nearest(points: Floats, side: int) -> _Layer:
         np.clip((1 + each) * (side / 2), 0, side - 1).astype(np.int32)
         for each in (points[:, 0], -points[:, 1])
     )
-    keys = ((points[:, 2] + 2) * 2**20).astype(np.int64) << 32 | np.arange(1, len(points) + 1)
+    keys = ((points[:, 2] + _DEPTH_OFFSET) * _DEPTH_STEPS).astype(np.int64) << 32
+    keys |= np.arange(1, len(points) + 1)
     buffer = np.zeros(side * side, np.int64)
     np.maximum.at(buffer, row * side + column, keys)
     depth, point = np.divmod(buffer.reshape(side, side), 1 << 32)
@@ -188,7 +199,7 @@ def _lighting(normals: Floats) -> tuple[Floats, Floats]:
 
 
 def _shadow(thing: Thing, side: int, tilt: float) -> Floats:
-    radius, half_height = _proportions(thing)
+    radius, half_height = proportions(thing)
     y, x = np.mgrid[1 : -1 : side * 1j, -1 : 1 : side * 1j]
     reach = np.hypot(x - 0.1, (y + half_height * np.cos(tilt)) / np.sin(tilt)) / radius
     fade_at_edges = np.clip(12 * (1 - np.maximum(abs(x), abs(y))), 0, 1)
