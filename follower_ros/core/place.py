@@ -13,6 +13,7 @@ _PER_METRE = 0.02
 """And more for each metre of range: depth gets coarser, and an error of heading counts more."""
 _PER_SIZE = 0.35
 """And more for a large thing, whose centre shifts with the side that is seen."""
+_FAR = 3.0
 _SIZE_RATIO = 1.6
 
 
@@ -63,6 +64,10 @@ class Place:
 
     def coincides(self, other: "Place") -> bool:
         return self.distance(other) <= self.tolerance(other)
+
+    def is_far_from(self, other: "Place") -> bool:
+        """Too far for even a poor measurement of one thing."""
+        return self.distance(other) > _FAR * self.tolerance(other)
 
     def similar_size(self, other: "Place") -> bool:
         smaller, larger = sorted((self.extent, other.extent))

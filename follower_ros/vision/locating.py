@@ -22,7 +22,7 @@ _SAMPLES = 36
 """Along each side of the box and its surround."""
 _SURROUND = 1.5
 _FEWEST_POINTS = 12
-_LEAST_MEASURED = 0.2
+_LEAST_MEASURED, _LEAST_MEASURED_FLAT = 0.2, 0.6
 """Of the box. Glass and black plastic leave holes, and what remains is then the background."""
 _PLANE_TRIALS = 48
 _LEAST_PLANE = 0.25
@@ -68,23 +68,25 @@ def locate(box: Box, depth: Depth, camera: CameraModel, pose: Pose) -> Place | N
     if samples is None:
         return None
     ray, *edges = camera.rays(middle + half * [(0, 0), (-1, 0), (1, 0), (0, -1), (0, 1)])
-    narrow, wide = sorted(float(np.linalg.norm(edges[i] - edges[i + 1])) for i in (0, 2))
+    sides = np.array([np.linalg.norm(edges[i] - edges[i + 1]) for i in (0, 2)])
 
     background = _background(samples)
     raised = np.ones_like(samples.inside)
     if background:
         raised = background.height(samples.points) > depth_noise(samples.points[:, 2])
-    own, fit = _layer(samples, raised, wide)
+    own, fit = _layer(samples, raised, float(sides.max()))
     if background and fit < _STANDS_OUT:
         level = np.abs(background.height(samples.points)) <= depth_noise(samples.points[:, 2])
         if _coverage(samples, level & samples.inside) > _coverage(samples, own):
+            if samples.weights.sum() < _LEAST_MEASURED_FLAT:
+                return None
             own = level & samples.inside
     if own.sum() < _FEWEST_POINTS:
         return None
 
     points = samples.points[own]
     surface = float(np.median(points[:, 2]))
-    behind = _THICKNESS * narrow * surface
+    behind = _THICKNESS * float((sides * np.ptp(samples.grid[own], axis=0) / 2).min()) * surface
     if background and (slope := float(ray @ background.normal)) < 0:
         # The thing ends where the plane begins, so its centre is at most half way there.
         behind = min(behind, max(-background.offset / slope - surface, 0) / 2)

@@ -30,6 +30,7 @@ _STRAYS = 3
 """This many measurements in a row that are elsewhere show that the thing has moved."""
 _ENCOUNTERS_KEPT = 1024
 _EDGE = 2
+_HOLES = 0.4
 
 _FREE_SPACE_PERIOD = SECOND // 2
 _FREE_SPACE_CELLS = 80
@@ -95,7 +96,7 @@ class _Track:
     agreeing: deque[Place] = field(default_factory=lambda: deque(maxlen=_KEPT))
     strays: list[Place] = field(default_factory=list)
     whole: bool = False
-    """Whether they are of the whole thing, and not of a part that the frame's edge left."""
+    """Whether they are of the whole thing, and not of a part that the edge or holes left."""
 
     def add(self, time: int, place: Place, whole: bool) -> None:
         if self.place is None or self.place.epoch != place.epoch or whole > self.whole:
@@ -182,7 +183,9 @@ class Locator:
         if camera and depth is not None:
             for sighting in due:
                 place = locate(sighting.box, depth, camera, pose or Pose(seen.frame_id))
-                self._add(step, sighting, place and replace(place, epoch=self._epoch))
+                if place:
+                    whole = _is_whole(sighting.box, depth)
+                    self._add(step.time, sighting.track, replace(place, epoch=self._epoch), whole)
             if pose and sweep:
                 self._free_space_due = step.time + _FREE_SPACE_PERIOD
                 nearest = _nearest_in_cells(depth, step.region)
@@ -194,13 +197,11 @@ class Locator:
     def _rests(self, sighting: Sighting, time: int) -> bool:
         return bool(self._place_of(sighting)) and time < self._tracks[sighting.track].due
 
-    def _add(self, step: Step, sighting: Sighting, place: Place | None) -> None:
-        if place is None:
-            return
+    def _add(self, time: int, track: str, place: Place, whole: bool) -> None:
         # Without a map nothing tells how the camera has moved, so there is nothing to fuse.
-        if sighting.track not in self._tracks or not place.in_map:
-            self._tracks[sighting.track] = _Track()
-        self._tracks[sighting.track].add(step.time, place, _is_whole(sighting.box, step.size))
+        if track not in self._tracks or not place.in_map:
+            self._tracks[track] = _Track()
+        self._tracks[track].add(time, place, whole)
 
     def _credit_encounters(self, sightings: Sequence[Sighting]) -> None:
         for sighting in sightings:
@@ -211,9 +212,10 @@ class Locator:
             del self._encounters[next(iter(self._encounters))]
 
 
-def _is_whole(box: Box, size: tuple[int, int]) -> bool:
-    right, bottom = size[0] - box.x - box.width, size[1] - box.y - box.height
-    return min(box.x, box.y, right, bottom) >= _EDGE
+def _is_whole(box: Box, depth: Depth) -> bool:
+    (height, width), right, bottom = depth.shape, box.x + box.width, box.y + box.height
+    inside = min(box.x, box.y, width - right, height - bottom) >= _EDGE
+    return inside and bool(np.isnan(depth[box.y : bottom : 2, box.x : right : 2]).mean() < _HOLES)
 
 
 def _nearest_in_cells(depth: Depth, region: Box) -> Depth:

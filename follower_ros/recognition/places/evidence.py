@@ -28,8 +28,6 @@ _TWINS = 0.08
 _MOST_RESIDENTS = 3
 _AT_ONCE = 60.0
 """Seconds. Nobody carries a thing off and back that fast without the robot seeing it gone."""
-_ELSEWHERE = 3.0
-"""In tolerances."""
 _SAME_MOMENT = 3.0
 _CAMERAS_DIFFER, _CARRIED = 0.5, 1.5
 """Metres by which two cameras' places may differ, and more for each second between them."""
@@ -194,7 +192,7 @@ class PlaceEvidence:
             other.gone_at is None
             and min(one.place.measurements, other.place.measurements) >= WELL_MEASURED
             and self._places.aligned(one.place, other.place)
-            and one.place.distance(other.place) > _ELSEWHERE * one.place.tolerance(other.place)
+            and one.place.is_far_from(other.place)
         )
 
     def _stays_elsewhere(self, object_id: str, record: PlaceRecord) -> bool:

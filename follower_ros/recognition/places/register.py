@@ -221,13 +221,18 @@ class Places:
         return filter(None, map(self.record, encounter_ids))
 
     def _anchor(self, records: Sequence[PlaceRecord]) -> PlaceRecord:
-        """The latest. A glimpse that was never stored may be a mistake, and moves nothing."""
+        """The latest. A glimpse may be a mistake, so it moves a good place only when it was
+        stored, and is too far off to be a poor measurement of that place."""
+        good = next((r for r in reversed(records) if r.place.measurements >= WELL_MEASURED), None)
+        if good is None or good.gone_at is not None:
+            return records[-1]
         for record in reversed(records):
-            if record.place.measurements >= WELL_MEASURED or record.id in self._memory.placements:
-                if record.gone_at is None and record.place.in_map:
-                    return record
-                break
-        return records[-1]
+            stored = record.id in self._memory.placements
+            if record is good or not self.aligned(record.place, good.place):
+                return record
+            if stored and record.place.is_far_from(good.place):
+                return record
+        return good
 
     def _noted(
         self, encounter_id: str, object_id: str, place: Place | None, seen_at: float
