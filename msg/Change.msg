@@ -2,7 +2,7 @@
 
 uint64 number
 string object_id
-uint64 object_number       # rises with the order in which objects were first seen
+uint64 object_number       # rises with the order in which objects were first seen; 0 once merged, or gone beyond undo
 string name                # empty until it is named
 string taught_class        # the class name given when it was taught; empty if none
 uint32 encounters          # how many are kept

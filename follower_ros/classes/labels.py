@@ -70,7 +70,7 @@ class Labels:
         It is safe to repeat. An object that has a class is classified again only if it `moved`.
         """
         taxonomy = self._taxonomy
-        gone = {s.id for s in summaries if s.vector is None and not (s.encounters or s.merged_into)}
+        gone = {s.id for s in summaries if s.is_gone}
         withdrawn: set[str] = set()
         for summary in sorted(summaries, key=lambda s: s.lesson_number):
             if summary.id not in gone or (summary.undone and summary.id in taxonomy.members):

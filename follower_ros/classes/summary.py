@@ -31,3 +31,10 @@ class ObjectSummary:
     shape: NDArray[np.float32] | None = field(default=None, repr=False)
     """As `vector`, of the shape blocks. Also None if the embedder makes none."""
     shape_scatter: float = 0.0
+    revivable: bool = False
+    """A correction took its only encounter, and can still be undone."""
+
+    @property
+    def is_gone(self) -> bool:
+        """For good: it is not ignored or merged, and no undo can bring it back."""
+        return self.vector is None and not (self.encounters or self.merged_into or self.revivable)

@@ -18,6 +18,15 @@ def changes_after(memory: Memory, number: int, limit: int) -> list[tuple[int, Ob
 
 def summary(memory: Memory, object_id: str) -> ObjectSummary:
     record = memory.objects.get(object_id)
+    if record is None and (former := _revivable(memory, object_id)):
+        return ObjectSummary(
+            object_id,
+            None,
+            taught_class=former.taught_class,
+            number=former.number,
+            lesson_number=former.lesson_number,
+            revivable=True,
+        )
     if record is None:
         alias = memory.aliases.get(object_id, Alias(object_id, ""))
         return ObjectSummary(
@@ -41,6 +50,19 @@ def summary(memory: Memory, object_id: str) -> ObjectSummary:
         lesson_number=record.lesson_number,
         scatter=float(blocks.var(axis=0, ddof=1).sum()) if len(members) > 1 else 0.0,
     )
+
+
+def _revivable(memory: Memory, object_id: str) -> ObjectRecord | None:
+    """The object as undoing the correction that emptied it would bring it back."""
+    if object_id in memory.aliases:
+        return None
+    # If an operation did it, that is the last one before the log's entry.
+    left_at = memory.log[object_id].number
+    before = (row for row in memory.operations.values() if row.number < left_at)
+    operation = max(before, key=lambda row: row.number, default=None)
+    edits = operation.edits if operation and not operation.undone else ()
+    removed = (old for old, new in edits if isinstance(old, ObjectRecord) and not new)
+    return next((record for record in removed if record.id == object_id), None)
 
 
 def _was_undone(memory: Memory, object_id: str) -> bool:

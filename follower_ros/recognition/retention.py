@@ -8,7 +8,7 @@ from follower_ros.recognition.method import Method
 from follower_ros.recognition.questions import pictured
 from follower_ros.recognition.records import Tombstone
 
-_SHED_AT_ONCE = 20
+_EVICTED_AT_ONCE = 20
 
 
 def drop_encounter(memory: Memory, encounter_id: str) -> None:
@@ -68,7 +68,7 @@ def prune(memory: Memory, method: Method, object_id: str, limit: int) -> None:
         memory.put(replace(heir, stands_for=times))
 
 
-def shed(memory: Memory) -> int:
+def evict(memory: Memory) -> int:
     """Drop a few unnamed objects, and say how many.
 
     Those that no answer refers to go first, and among them the longest unseen.
@@ -79,7 +79,7 @@ def shed(memory: Memory) -> int:
         return any(map(memory.pairs_of, members)), memory.placements[members[-1]].number
 
     unnamed = [row.id for row in memory.objects.values() if not (row.name or row.ignored)]
-    batch = min(_SHED_AT_ONCE + len(unnamed) // 200, 1 + len(unnamed) // 10)
+    batch = min(_EVICTED_AT_ONCE + len(unnamed) // 200, 1 + len(unnamed) // 10)
     dropped = heapq.nsmallest(batch, unnamed, key=worth)
     for object_id in dropped:
         drop_object(memory, object_id)

@@ -6,7 +6,7 @@ from typing import Any
 
 from follower_ros.core.settings import expanded
 from follower_ros.errors import FollowerError
-from follower_ros.recognition import consistency
+from follower_ros.recognition import validation
 from follower_ros.recognition.memory import Memory
 from follower_ros.storage.class_transfer import check_classes
 from follower_ros.storage.memory_store import MemoryStore
@@ -43,7 +43,7 @@ def memory_problems(store: MemoryStore) -> list[str]:
         if pages := store.database.problems():
             return [f"{store.database.path}: {' '.join(line.split())}" for line in pages]
         memory = Memory(store)
-        return [*consistency.problems(memory), *_picture_problems(store, memory)]
+        return [*validation.problems(memory), *_picture_problems(store, memory)]
     except FollowerError as error:
         return [str(error)]
 

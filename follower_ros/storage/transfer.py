@@ -14,7 +14,7 @@ from follower_ros.core.privacy import private_folder
 from follower_ros.core.settings import expanded
 from follower_ros.core.transactions import Edit
 from follower_ros.errors import Conflict, InvalidInput, StoreError
-from follower_ros.recognition.adoption import adopt
+from follower_ros.recognition.importing import merge_in
 from follower_ros.recognition.memory import Memory
 from follower_ros.recognition.records import Row
 from follower_ros.recognition.undo import mark_irreversible
@@ -137,7 +137,7 @@ def import_file(file: Path, folder: Path, *, restore: bool = False) -> Imported:
                 check_embedder(memory.fingerprint, other.fingerprint, f"The robot of {file}")
             objects, encounters = len(memory.objects), len(memory.encounters)
             with memory.transaction():
-                homes, left_out = adopt(memory, other, restore)
+                homes, left_out = merge_in(memory, other, restore)
                 if memory.edits:
                     mark_irreversible(memory)
             # Two files cannot commit as one, so both are written before either is committed.

@@ -5,7 +5,7 @@ import random
 import pytest
 
 from follower_ros.errors import StoreError
-from follower_ros.recognition import consistency, corrections
+from follower_ros.recognition import corrections, validation
 from follower_ros.recognition.changes import changes_after, summary
 from support.activity import act
 from support.points import meaning, recognizer
@@ -23,7 +23,7 @@ def test_memory_stays_sound_and_agrees_with_every_answer_it_keeps(method, seed):
     robot, rng, many = steps(method, seed)
     for _ in many:
         act(robot, rng)
-        assert list(consistency.problems(robot.memory)) == []
+        assert list(validation.problems(robot.memory)) == []
 
 
 @pytest.mark.parametrize(("method", "seed"), HISTORIES[::2])
@@ -78,4 +78,4 @@ def test_a_write_that_fails_changes_nothing(method, seed):
             failures += 1
             assert (meaning(memory), memory.questions, memory.log, memory.tally) == before
     assert failures
-    assert list(consistency.problems(memory)) == []
+    assert list(validation.problems(memory)) == []

@@ -5,7 +5,7 @@ import random
 import pytest
 
 from follower_ros.errors import StoreError
-from follower_ros.recognition import consistency, corrections, encounter_table
+from follower_ros.recognition import corrections, encounter_table, validation
 from follower_ros.recognition.teaching import teach
 from follower_ros.storage import inspection
 from follower_ros.storage.memory_store import MemoryStore
@@ -57,7 +57,7 @@ def test_reading_from_disk_decides_as_holding_everything_does(store, method):
         for _ in range(80):
             act(robot, rng)
     assert meaning(robots[0].memory) == meaning(robots[1].memory)
-    assert list(consistency.problems(robots[0].memory)) == []
+    assert list(validation.problems(robots[0].memory)) == []
 
 
 def test_a_start_reads_only_a_few_encounters(taught, reads):

@@ -31,7 +31,7 @@ def act(robot, rng):
         lambda: corrections.ignore(robot, one, rng.random() < 0.5): 1,
         lambda: corrections.forget(robot, one, confirmed=True): 0.5,
         lambda: corrections.undo(robot, rng.choice(["", *memory.operations])): 4,
-        lambda: _shed(robot): 0.5,
+        lambda: _evict(robot): 0.5,
     }
     with suppress(Conflict, NotFound):
         return rng.choices(list(actions), list(actions.values()))[0]()
@@ -59,7 +59,7 @@ def _answer(robot, rng):
     return robot.answer(Answer(question.id, rng.choices(VERDICTS, [5, 5, 1, 1])[0], tuple(chosen)))
 
 
-def _shed(robot):
+def _evict(robot):
     with robot.change() as outcome:
-        retention.shed(robot.memory)
+        retention.evict(robot.memory)
     return outcome

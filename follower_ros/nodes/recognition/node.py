@@ -234,7 +234,7 @@ class RecognitionNode(Node):
             recognizer.full = False
             return
         with recognizer.change() as update:
-            recognizer.full = not retention.shed(recognizer.memory)
+            recognizer.full = not retention.evict(recognizer.memory)
         self.announce(update)
         warning = "The store is at max_store_mb: dropping the unnamed objects longest unseen."
         if recognizer.full:

@@ -28,6 +28,7 @@ def from_change(change: msg.Change) -> tuple[int, ObjectSummary]:
         change.undone,
         np.array(change.shape, np.float32) if len(change.shape) else None,
         change.shape_scatter,
+        revivable=bool(change.object_number and not change.encounters),
     )
 
 

@@ -1,4 +1,4 @@
-"""Taking over what another memory knows."""
+"""Importing what another memory knows."""
 
 from dataclasses import replace
 from typing import NamedTuple
@@ -9,18 +9,18 @@ from follower_ros.recognition.records import Alias, ObjectRecord, Placement, nam
 from follower_ros.recognition.validation import check_encounter
 
 
-class Adoption(NamedTuple):
+class Merged(NamedTuple):
     homes: dict[str, str]
     """Where each of the other's objects now is."""
     left_out: int
     """How many of them this memory once had, and has since forgotten, undone or dropped."""
 
 
-def adopt(memory: Memory, other: Memory, restore: bool = False) -> Adoption:
+def merge_in(memory: Memory, other: Memory, restore: bool = False) -> Merged:
     """Inside a transaction, add the other's objects, encounters and answers.
 
     Objects that share a name, an id or an encounter are one. Where the two memories disagree,
-    this one stands, so adopting the same again changes nothing. What was taken back or forgotten
+    this one stands, so importing the same again changes nothing. What was taken back or forgotten
     here stays away, unless it is to be restored. The other's sightings are not this robot's.
     """
     barred = set() if restore else {*memory.tombstones, *memory.departed()}
@@ -55,7 +55,7 @@ def adopt(memory: Memory, other: Memory, restore: bool = False) -> Adoption:
             grouping.add_pair(
                 memory, pair.first, pair.second, pair.same, pair.distance, pair.origin
             )
-    return Adoption(homes, len(other.objects) - len(homes))
+    return Merged(homes, len(other.objects) - len(homes))
 
 
 def _home(memory: Memory, other: Memory, record: ObjectRecord, brings_any: bool) -> str:
