@@ -36,6 +36,15 @@
     detector_queue: 60
     # Seconds by which the stamps of a frame and of its detections may differ.
     detector_slop: 0.005
+    # Width of the picture that the boxes are of; 0 is the camera's.
+    detector_width: 0
+    # Height of the picture that the boxes are of; 0 is the camera's.
+    detector_height: 0
+    # How the frame was put into a picture of detector_width and detector_height. One of: letterbox,
+    # corner, crop, stretch.
+    detector_fit: "letterbox"
+    # The detector's classes that are people, with commas between. Their boxes are left out.
+    detector_people: "person, people, pedestrian, human, man, woman, boy, girl, child, face, human face, head, human head, hand, human hand, human arm, human body, 0"
     # With manual, only the capture and teach services make encounters. One of: auto, manual.
     cutting: "auto"
     # Frames, or a detector's boxes, embedded per second at most. It sets the CPU load.

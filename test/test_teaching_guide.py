@@ -1,5 +1,6 @@
-"""The examples of docs/teaching.md, run as they are written."""
+"""The examples of docs/teaching.md and docs/in-view.md, run as they are written."""
 
+import math
 import re
 import shutil
 import subprocess
@@ -10,14 +11,15 @@ import pytest
 
 from follower_ros.synthetic.footage import Thing
 from support.camera import SMALL_MODEL
-from support.graph import PATIENCE, Graph
+from support.graph import PATIENCE, Graph, wait_for
 from support.stage import QUIET, Stage
 
 GUIDE = (Path(__file__).parents[1] / "docs" / "teaching.md").read_text("utf-8")
+IN_VIEW = (Path(__file__).parents[1] / "docs" / "in-view.md").read_text("utf-8")
 
 
-def examples(language):
-    return re.findall(rf"```{language}\n(.*?)```", GUIDE, re.DOTALL)
+def examples(language, page=GUIDE):
+    return re.findall(rf"```{language}\n(.*?)```", page, re.DOTALL)
 
 
 @pytest.fixture(scope="module")
@@ -47,6 +49,24 @@ def test_the_python_example_teaches_a_mug(stage):
         output = output_of(stage.graph, sys.executable, "-c", *examples("python"))
     assert output.startswith('Learnt "my mug"')
     assert output.endswith("It knows no keys.\n")
+
+
+def test_the_waiting_example_reacts_to_that_mug(stage):
+    with stage.showing(Thing("mug", 7)):
+        output = output_of(stage.graph, sys.executable, "-c", *examples("python", IN_VIEW))
+        if shutil.which("ros2"):
+            assert "SUCCEEDED" in output_of(stage.graph, "sh", "-c", examples("sh", IN_VIEW)[1])
+    assert re.match(r"/follower/embedding sees my mug at x = \d+.\nIn view: \['my mug'", output)
+
+
+def test_objects_names_that_mug_with_no_detector(stage):
+    vision = pytest.importorskip("vision_msgs.msg", reason="needs ROS's vision_msgs")
+    heard, mug = stage.graph.listen(vision.Detection2DArray, "objects"), stage.robot.find("my mug")
+    with stage.showing(Thing("mug", 7)):
+        box, *_ = wait_for(lambda: [d for m in heard for d in m.detections if d.id == mug.id])
+    assert box.results[0].hypothesis.class_id == "my mug"
+    assert math.dist((box.bbox.center.position.x, box.bbox.center.position.y), (160, 120)) < 50
+    wait_for(lambda: not heard[-1].detections, what="an empty view once the frames have ended")
 
 
 @pytest.mark.skipif(not shutil.which("ros2"), reason="the ros2 command is not installed")

@@ -10,6 +10,7 @@ from follower_ros.classes.clustering import Labels, pairwise
 from follower_ros.classes.equations import Floats
 from follower_ros.classes.head import Head
 from follower_ros.errors import InvalidInput, Unavailable
+from follower_ros.vision.models import hardware
 
 BATCH = 256
 _LEARNING_RATE = 3e-3
@@ -31,9 +32,10 @@ def train_head(blocks: Floats, classes: Sequence[str], fingerprint: str, how: Tr
 
     if sum(count > 1 for count in Counter(classes).values()) < 2:
         raise InvalidInput("Training needs at least two classes with two examples each.")
-    if how.device == "cuda" and not torch.cuda.is_available():
-        raise Unavailable("The device is cuda, but PyTorch finds no GPU; use auto or cpu.")
-    device = "cuda" if how.device != "cpu" and torch.cuda.is_available() else "cpu"
+    obstacle = how.device != "cpu" and hardware.why_no_cuda()
+    if obstacle and how.device == "cuda":
+        raise Unavailable(f"The device is cuda, but {obstacle}; use auto or cpu.")
+    device = "cpu" if obstacle or how.device == "cpu" else "cuda"
     # The matrices are small. On a busy robot, threads that wait for each other are far slower.
     torch.set_num_threads(1)
     labels = np.unique(classes, return_inverse=True)[1]

@@ -35,6 +35,7 @@ _LIBRARIES = {
     "torchvision": "torchvision",
     "uvicorn": "uvicorn",
 }
+_SUPPORTED_ROS = "Jazzy"
 _MEGABYTE = 1 << 20
 _LEAST_FREE_MB = 50
 
@@ -52,6 +53,14 @@ def interpreter() -> Iterator[Finding]:
         yield Finding(PROBLEM, f"{python} lacks libraries. Run: {command}")
     else:
         yield Finding(OK, f"{python} has the libraries.")
+    if not missing and not _has_fast_blas():
+        yield Finding(
+            WARNING,
+            "NumPy has only the reference BLAS, with which decisions take several times as long."
+            " Run: sudo apt install libopenblas0",
+        )
+    if _distribution() > _SUPPORTED_ROS and os.environ.get("ROS_VERSION") != "1":
+        yield Finding(WARNING, f"This is ROS 2 {_distribution()}; only {_SUPPORTED_ROS} is tested.")
     if reason := why_no_ros():
         yield Finding(PROBLEM, reason)
     elif _environment_of_nodes() != sys.prefix:
@@ -65,6 +74,11 @@ def interpreter() -> Iterator[Finding]:
 
 
 def why_no_ros() -> str:
+    if os.environ.get("ROS_VERSION") == "1" or _distribution() < _SUPPORTED_ROS:
+        return (
+            f"ROS {_distribution()} is not supported, so only offline commands work. The nodes"
+            f" need the rclpy of ROS 2 {_SUPPORTED_ROS}; use that, in a container if need be."
+        )
     advice = {
         "rclpy": "Source ROS 2's setup.bash, in a Python of the version that ROS was built for, or"
         " use ./run",
@@ -109,7 +123,7 @@ def weights(settings: EmbeddingSettings) -> Iterator[Finding]:
     if not found:
         yield Finding(
             WARNING,
-            f"{settings.backbone} is not on this machine yet. Run `follower up` once with a"
+            f"{settings.backbone} is not on this machine yet. Run `follower download` with a"
             " network, or set backbone to a weights file.",
         )
         return
@@ -166,6 +180,18 @@ def _contents(folder: Path, embedder: EmbeddingSettings) -> Iterator[Finding]:
     with suppress(InvalidInput):  # The check of the weights has said so.
         if local_weights(embedder.backbone):
             check_embedder(facts["fingerprint"], fingerprint(embedder), "This configuration")
+
+
+def _distribution() -> str:
+    """ROS names its distributions in the order of the alphabet. The wheels set no name."""
+    return os.environ.get("ROS_DISTRO", "").capitalize() or _SUPPORTED_ROS
+
+
+def _has_fast_blas() -> bool:
+    import threadpoolctl
+
+    importlib.import_module("numpy")
+    return any(library["user_api"] == "blas" for library in threadpoolctl.threadpool_info())
 
 
 def _environment_of_nodes() -> str:

@@ -21,6 +21,7 @@ COMMANDS = {
     "questions": "operator.questions:questions",
     "answer": "operator.questions:answer",
     "find": "operator.objects:find",
+    "wait": "operator.waiting:wait",
     "objects": "operator.objects:objects",
     "show": "operator.objects:show",
     "rename": "operator.corrections:rename",

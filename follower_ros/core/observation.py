@@ -16,12 +16,39 @@ Depth = NDArray[np.float32]
 """Metres along the optical axis, by row and column. NaN where nothing was measured."""
 
 
+class Canvas(NamedTuple):
+    """The picture that a detector made of a frame, and in whose pixels its boxes are."""
+
+    width: int
+    height: int
+    fit: str
+    """letterbox, corner, crop or stretch, as in docs/detectors.md."""
+
+    def enlarged(self, times: int) -> "Canvas":
+        return Canvas(self.width * times, self.height * times, self.fit)
+
+    def to_frame(self, box: Box, size: tuple[int, int]) -> Box:
+        across, down = size[0] / self.width, size[1] / self.height
+        if self.fit != "stretch":
+            across = down = (min if self.fit == "crop" else max)(across, down)
+        left, top = (size[0] - across * self.width) / 2, (size[1] - down * self.height) / 2
+        if self.fit == "corner":
+            left = top = 0
+        x, y = round(left + across * box.x), round(top + down * box.y)
+        return Box(x, y, round(across * box.width), round(down * box.height))
+
+
 class Detection(NamedTuple):
     """A box from an outside detector."""
 
     box: Box
     id: str = ""
     """The detector's own track, if it keeps any."""
+    canvas: Canvas | None = None
+    """None when the box is in the frame's own pixels."""
+
+    def box_in(self, size: tuple[int, int]) -> Box:
+        return self.canvas.to_frame(self.box, size) if self.canvas else self.box
 
 
 class Geometry(Protocol):

@@ -11,7 +11,7 @@ from std_msgs.msg import Empty
 
 from follower_ros import msg, srv
 from follower_ros.errors import FollowerError
-from follower_ros.nodes.calls import DEEP, LATCHED, LATEST, every, serve
+from follower_ros.nodes.calls import LATCHED, LATEST, Caller, every, serve
 
 _FIRST_REPEAT_SECONDS = 4.0  # soon, since a server that has just appeared may miss the first call
 _REPEAT_SECONDS = 30.0
@@ -38,7 +38,7 @@ class Asker:
         self._commit = commit
         self._open: dict[str, _Open] = {}
         self._published: list[str] | None = None
-        self._client = node.create_client(srv.AskOperator, "ask_operator", qos_profile=DEEP)
+        self._operator = Caller(node, srv.AskOperator, "ask_operator")
         self._publisher = node.create_publisher(msg.OpenQuestions, "open_questions", LATEST)
         node.create_subscription(Empty, "operator_ready", self._on_operator, LATCHED)
         serve(node, srv.AnswerQuestion, "~/commit_answer", self._on_commit)
@@ -55,7 +55,7 @@ class Asker:
                 entry.question, entry.due = question, 0.0
         for entry in closed.values():
             for call in entry.calls:
-                self._client.remove_pending_request(call)
+                self._operator.drop(call)
         if list(self._open) != self._published:
             self._published = list(self._open)
             self._publisher.publish(msg.OpenQuestions(owner=owner, ids=self._published))
@@ -70,18 +70,18 @@ class Asker:
             entry.due, entry.pause = 0.0, _FIRST_REPEAT_SECONDS
 
     def _ask_due(self) -> None:
-        if self._open and not self._client.service_is_ready():
+        if self._open and not self._operator.is_served():
             self._make_all_due()
             return
         now = time.monotonic()
         for entry in self._open.values():
             if entry.due <= now:
                 entry.due, entry.pause = now + entry.pause, _REPEAT_SECONDS
-                call = self._client.call_async(srv.AskOperator.Request(question=entry.question))
+                call = self._operator.send(srv.AskOperator.Request(question=entry.question))
                 entry.calls.append(call)
                 call.add_done_callback(partial(self._on_reply, entry))
                 if len(entry.calls) > _CALLS_KEPT:  # the first may be the one a person is reading
-                    self._client.remove_pending_request(entry.calls.pop(1))
+                    self._operator.drop(entry.calls.pop(1))
 
     def _on_reply(self, entry: _Open, call: Future) -> None:
         if call in entry.calls:

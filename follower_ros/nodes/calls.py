@@ -88,6 +88,13 @@ def check_result(reply: Any) -> Any:
     return reply
 
 
+def absent(node: Node, finding: str) -> Unavailable:
+    return Unavailable(
+        f"{finding}. Is its node running, "
+        f"in this namespace and in ROS domain {node.context.get_domain_id()}?"
+    )
+
+
 def serve(
     node: Node, kind: Any, name: str, handler: Callable[[Any, Any], Awaitable[None] | None]
 ) -> Any:
@@ -123,6 +130,19 @@ class Caller:
         group = ReentrantCallbackGroup()
         self.client = node.create_client(kind, name, qos_profile=DEEP, callback_group=group)
 
+    def is_served(self) -> bool:
+        return bool(self.client.service_is_ready())
+
+    def send(self, request: Any) -> Future:
+        """A call with no deadline, for a reply that waits on a person. `drop` gives it up."""
+        return self.client.call_async(request)
+
+    def drop(self, call: Future) -> None:
+        self.client.remove_pending_request(call)
+
+    def close(self) -> None:
+        self._node.destroy_client(self.client)
+
     async def call(
         self, request: Any, timeout: float, *, patience: float | None = None, repeat: bool = False
     ) -> Any:
@@ -134,16 +154,13 @@ class Caller:
         node, start = self._node, time.monotonic()
         path = node.resolve_service_name(self.client.srv_name)
         appear_by = start + (timeout if patience is None else patience)
-        if not await until(node, self.client.service_is_ready, appear_by):
-            raise Unavailable(
-                f"Nothing serves {path}. Is its node running, "
-                f"in this namespace and in ROS domain {node.context.get_domain_id()}?"
-            )
+        if not await until(node, self.is_served, appear_by):
+            raise absent(node, f"Nothing serves {path}")
         # A killed server leaves a call open for ever, so there is always a deadline.
         deadline, calls, replied = start + timeout, [], Future()
         try:
             while True:
-                calls.append(self.client.call_async(request))
+                calls.append(self.send(request))
                 calls[-1].add_done_callback(lambda call: replied.set_result(call.result()))
                 again = time.monotonic() + _REPEAT_SECONDS * len(calls) if repeat else deadline
                 if await until(node, replied.done, min(again, deadline), replied):
@@ -153,7 +170,7 @@ class Caller:
                     raise Unavailable(f"{path} did not reply in {timeout:g} s{doubt}.")
         finally:
             for call in calls:
-                self.client.remove_pending_request(call)
+                self.drop(call)
 
 
 class Job:

@@ -9,7 +9,8 @@ Objects and classes are given by name or id. A refusal raises the matching error
 """
 
 import array
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
 from dataclasses import astuple
 from typing import Any
 
@@ -17,6 +18,7 @@ from rclpy.context import Context
 from sensor_msgs.msg import CompressedImage, RegionOfInterest
 
 from follower_ros import msg, srv
+from follower_ros.action import WaitFor
 from follower_ros.core.identity import new_id
 from follower_ros.errors import InvalidInput
 from follower_ros.nodes.connection import Connection, checked
@@ -33,6 +35,7 @@ from follower_ros.nodes.replies import (
     Question,
     Recognized,
     Scene,
+    Sighting,
     Split,
     Status,
     Taught,
@@ -121,6 +124,33 @@ class Client:
         reply = self._repeated("find", srv.Find, object=object)
         members = [from_message(ObjectInfo, member) for member in reply.members]
         return Found(**vars(from_message(ObjectInfo, reply.object)), members=members)
+
+    def wait_for(
+        self,
+        object: str = "",
+        timeout: float | None = None,
+        *,
+        class_name: str = "",
+        on_feedback: Callable[[str], object] = bool,
+    ) -> Sighting:
+        """Wait until a camera has the object, or any of a class, in view. Raises `TimedOut`.
+
+        `on_feedback` is told, on the client's thread, if nothing has that name yet.
+        """
+        seconds = math.inf if timeout is None else float(timeout)
+        if not seconds >= 0:
+            raise InvalidInput(f"The timeout must be 0 or more seconds, not {timeout}.")
+        goal = checked(WaitFor.Goal, object=object, class_name=class_name)
+        watcher = self._connection.watcher
+        seen = self._connection.run(
+            lambda: watcher.wait_for(goal, seconds, self.timeout, on_feedback)
+        )
+        return from_message(Sighting, seen)
+
+    def in_view(self) -> list[Sighting]:
+        """All that the robot's cameras see now, the surest first."""
+        seen = self._connection.run(lambda: self._connection.watcher.in_view(self.timeout))
+        return [from_message(Sighting, sighting) for sighting in seen]
 
     def list_objects(
         self, query: str = "", *, named_only: bool = False, offset: int = 0, limit: int = 100

@@ -3,6 +3,7 @@
 import concurrent.futures
 import threading
 import uuid
+from collections.abc import Awaitable, Callable
 from typing import Any
 
 import rclpy
@@ -14,6 +15,7 @@ from rclpy.validate_namespace import validate_namespace
 from follower_ros.errors import InvalidInput, Unavailable
 from follower_ros.nodes.calls import Caller, Job
 from follower_ros.nodes.runner import initialise
+from follower_ros.nodes.watching import Watcher
 
 _POLL_SECONDS = 0.2
 _MAX_TEXT_LENGTH = 1000
@@ -60,6 +62,7 @@ class Connection:
             enable_rosout=False,
             start_parameter_services=False,
         )
+        self.watcher = Watcher(self._node)
         self._callers: dict[str, Caller] = {}
         self._jobs: set[Job] = set()
         self._lock = threading.Lock()
@@ -71,12 +74,13 @@ class Connection:
 
     def call(self, name: str, kind: Any, request: Any, timeout: float, repeat: bool) -> Any:
         """The reply, or the error in its result. With `repeat`, a lost call is made again."""
+        return self.run(lambda: self._caller(name, kind).call(request, timeout, repeat=repeat))
+
+    def run(self, work: Callable[[], Awaitable[Any]]) -> Any:
+        """What `work()` returns or raises on the connection's thread."""
         with self._lock:
             self._check_open()
-            job = Job(
-                self._executor,
-                lambda: self._caller(name, kind).call(request, timeout, repeat=repeat),
-            )
+            job = Job(self._executor, work)
             self._jobs.add(job)
         try:
             while not concurrent.futures.wait([job.outcome], _POLL_SECONDS).done:

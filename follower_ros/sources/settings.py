@@ -29,9 +29,27 @@ class SourceSettings(Settings):
         "Seconds by which the stamps of a frame and of its detections may differ.",
         limits=(0.0001, 10.0),
     )
+    detector_width: int = setting(
+        0, "Width of the picture that the boxes are of; 0 is the camera's.", limits=(0, 100_000)
+    )
+    detector_height: int = setting(
+        0, "Height of the picture that the boxes are of; 0 is the camera's.", limits=(0, 100_000)
+    )
+    detector_fit: str = setting(
+        "letterbox",
+        "How the frame was put into a picture of detector_width and detector_height.",
+        choices=("letterbox", "corner", "crop", "stretch"),
+    )
+    detector_people: str = setting(
+        "person, people, pedestrian, human, man, woman, boy, girl, child, face, human face, head,"
+        " human head, hand, human hand, human arm, human body, 0",
+        "The detector's classes that are people, with commas between. Their boxes are left out.",
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if bool(self.detector_width) != bool(self.detector_height):
+            raise InvalidInput("Set both detector_width and detector_height, or neither.")
         if self.rotation % 90:
             raise InvalidInput(
                 f"Parameter rotation must be 0, 90, 180 or 270, not {self.rotation}."

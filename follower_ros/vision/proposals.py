@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
 from follower_ros.core.encounter import OBJECT_LIKE, Box
-from follower_ros.core.observation import Observation
+from follower_ros.core.observation import Detection, Observation
 from follower_ros.core.turning import turned, turned_box, turned_size
 from follower_ros.vision.regions import with_margin
 
@@ -56,7 +56,7 @@ def propose_upright(proposer: Proposer, step: Step) -> Sequence[Proposal] | None
     seen, size = step.observation, step.size
     if not (turns := seen.turns):
         return proposer.propose(step)
-    boxes = [one._replace(box=turned_box(one.box, size, turns)) for one in seen.detections]
+    boxes = [Detection(turned_box(d.box_in(size), size, turns), d.id) for d in seen.detections]
     upright = Observation(seen.stamp, lambda: turned(seen.image, turns), seen.frame_id, boxes)
     region, size = turned_box(step.region, size, turns), turned_size(size, turns)
     proposals = proposer.propose(step._replace(observation=upright, size=size, region=region))
@@ -81,7 +81,7 @@ class DetectorProposer:
     """The boxes of an outside detector, which has judged each to be an object."""
 
     def propose(self, step: Step) -> Sequence[Proposal]:
-        return [Proposal(found.box, 1.0, found.id) for found in step.observation.detections]
+        return [Proposal(d.box_in(step.size), 1.0, d.id) for d in step.observation.detections]
 
     def survey(self, picture: Observation) -> Sequence[Proposal]:
         """A detector sees only the camera's frames."""

@@ -69,6 +69,11 @@ class Stream:
     def playhead(self) -> Playhead:
         return self.intake.now.playhead
 
+    @property
+    def size(self) -> tuple[int, int]:
+        """Of the latest frame."""
+        return self._size
+
     def push(self, observation: Observation) -> Update:
         """Take the next frame. If decoding or a model fails, only this frame is lost."""
         self.free_space = None

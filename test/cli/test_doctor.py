@@ -42,6 +42,27 @@ def test_a_missing_library_and_missing_ros_each_get_their_remedy(doctor, monkeyp
     assert ros.startswith("problem: rclpy does not load")
 
 
+@pytest.mark.parametrize(
+    ("version", "distribution", "start"),
+    [
+        ("2", "humble", "problem: ROS Humble is not supported"),
+        ("1", "noetic", "problem: ROS Noetic is not supported"),
+        ("2", "rolling", "warning: This is ROS 2 Rolling; only Jazzy is tested."),
+        ("2", "jazzy", "problem: rclpy does not load"),
+    ],
+)
+def test_a_ros_other_than_jazzy_is_named(monkeypatch, version, distribution, start):
+    monkeypatch.setitem(sys.modules, "rclpy", None)
+    monkeypatch.setenv("ROS_VERSION", version)
+    monkeypatch.setenv("ROS_DISTRO", distribution)
+    assert "{}: {}".format(*list(checkup.interpreter())[1]).startswith(start)
+
+
+def test_a_numpy_with_the_reference_blas_gets_its_remedy(monkeypatch):
+    monkeypatch.setattr("threadpoolctl.threadpool_info", list)
+    assert list(checkup.interpreter())[1].text.endswith("apt install libopenblas0")
+
+
 def test_a_missing_gpu_is_a_problem_only_when_asked_for(doctor, monkeypatch):
     monkeypatch.setattr(hardware, "has_nvidia_driver", lambda: False)
     assert doctor("device").startswith("ok: The backbone runs on the CPU")

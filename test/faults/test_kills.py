@@ -42,9 +42,8 @@ class Operator:
 
     def teach(self):
         thing, name = next(self._things), f"lesson {time.monotonic_ns()}"
-        self.lessons[self.robot.teach(name, [footage.jpeg(footage.view(thing))]).encounter_id] = (
-            name
-        )
+        taught = self.robot.teach(name, [footage.jpeg(footage.view(thing))])
+        self.lessons[taught.encounter_id] = name
 
     def answer(self):
         for question in self.robot.list_questions():
@@ -80,7 +79,7 @@ def test_nothing_acknowledged_is_lost_when_nodes_are_killed(tmp_path, request):
                 wait_for(lambda: all(operator.progress()), what="a lesson, an answer and a split")
                 rounds = (rng.sample(list(NODES), len(NODES)) for _ in itertools.count())
                 for name in itertools.islice(itertools.chain.from_iterable(rounds), kills):
-                    time.sleep(rng.uniform(0, 5))  # at times so short that a node is still starting
+                    time.sleep(rng.uniform(0, 3))  # at times so short that a node is still starting
                     assert nodes[name].running, nodes[name].output
                     nodes[name].kill()
                     nodes[name] = graph.start(name, **NODES[name])
@@ -99,7 +98,9 @@ def test_nothing_acknowledged_is_lost_when_nodes_are_killed(tmp_path, request):
     assert inspection.check(graph.store) == []
     with MemoryStore(graph.store) as store:
         memory = Memory(store)
-    assert all(memory.placements[i].taught and memory.named(n) for i, n in operator.lessons.items())
+    assert all(memory.placements[i].taught for i in operator.lessons)
+    names = {i: memory.objects[memory.object_of(i)].name for i in operator.lessons}
+    assert names == operator.lessons
     assert all(memory.receipts[i].content.startswith(v) for i, v in operator.answers.items())
     assert operator.classes <= read_classes(graph.store).classes.keys()
     print(f"\n{kills} kills; kept all lessons, answers and classes made: {operator.progress()}")

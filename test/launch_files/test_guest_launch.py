@@ -15,7 +15,9 @@ from launch import LaunchContext, LaunchDescription
 from launch.actions import DeclareLaunchArgument, IncludeLaunchDescription, OpaqueFunction
 from launch_ros.actions import Node
 
-from support.graph import Graph, wait_for
+from follower_ros import msg
+from follower_ros.nodes.client import Client
+from support.graph import PATIENCE, Graph, wait_for
 
 SHARE = get_package_share_directory("follower_ros")
 NAV2 = {"namespace": "base", "params_file": "nav2.yaml", "autostart": "False", "log_level": "debug"}
@@ -32,6 +34,18 @@ service = LaunchService()
 wheels = [ExecuteProcess(cmd=["sleep", "600"], name=name) for name in others]
 service.include_launch_description(LaunchDescription([*wheels, ours]))
 sys.exit(service.run())
+"""
+
+ROBOT_XML = """
+<launch>
+  <arg name="namespace" default="base"/>
+  <arg name="params_file" default="nav2.yaml"/>
+  <executable cmd="sleep 600" name="wheels"/>
+  <include file="$(find-pkg-share follower_ros)/launch/follower.launch.py">
+    <arg name="params_file" value="{folder}/ours.yaml"/>
+    <arg name="store" value="{folder}/store"/>
+  </include>
+</launch>
 """
 
 
@@ -95,3 +109,16 @@ def test_a_node_that_dies_ends_ours_and_none_of_the_robots(tmp_path, others):
             assert launch.running and psutil.pid_exists(wheels[0]), launch.output
         else:
             launch.wait()
+
+
+def test_inside_a_robots_launch_it_learns_a_real_cup(tmp_path, shared_data):
+    pytest.importorskip("ros2launch", reason="ros2 launch needs a full ROS 2")
+    (tmp_path / "ours.yaml").write_text("/**/operator: {ros__parameters: {console: false}}")
+    (tmp_path / "robot.launch.xml").write_text(ROBOT_XML.format(folder=tmp_path))
+    with Graph(tmp_path) as graph, Client(timeout=PATIENCE, context=graph.context) as robot:
+        graph.spawn("ros2", "launch", tmp_path / "robot.launch.xml").wait_for_output("Watching")
+        heard = graph.listen(msg.Recognition, "recognitions")
+        graph.spawn("follower", "play", shared_data / "videos" / "cup.mp4", "--loop")
+        wait_for(lambda: heard)
+        lesson = robot.teach("cup").encounter_id
+        wait_for(lambda: [r for r in heard if r.name == "cup" and r.encounter_id != lesson])

@@ -89,8 +89,10 @@ class Robot:
 
 def robot_command(body: Callable[..., None]) -> Callable[..., None]:
     """Make a command of a function that takes a `Robot` first. It gains the robot's options."""
-    options = inspect.signature(Robot).parameters
     own = list(inspect.signature(body).parameters.values())[1:]
+    options = dict(inspect.signature(Robot).parameters)
+    for parameter in own:  # A command may give one of them a meaning of its own.
+        options.pop(parameter.name, None)
 
     @functools.wraps(body)
     def command(**arguments: Any) -> None:

@@ -11,7 +11,7 @@ from follower_ros.core.identity import short
 from follower_ros.core.text import coordinates, plain
 
 if TYPE_CHECKING:
-    from follower_ros.nodes.replies import EncounterInfo, ObjectInfo
+    from follower_ros.nodes.replies import EncounterInfo, ObjectInfo, Sighting
 
 _EARLIEST_DATE = 1e9
 
@@ -45,7 +45,7 @@ def when(stamp: float) -> str:
     return time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(stamp))
 
 
-def where(seen: "EncounterInfo") -> str:
+def where(seen: "EncounterInfo | Sighting") -> str:
     box = seen.box
     return (
         f"{box.width}x{box.height} at ({box.x_offset}, {box.y_offset}) "

@@ -60,7 +60,7 @@ class Delivery:
         if self.outbox.state.paused:
             # Its pictures must not reach the disk, so it is recognised now or never.
             request = CommitEncounter.Request(encounter=encounter, paused=True)
-            self._commit.client.remove_pending_request(self._commit.client.call_async(request))
+            self._commit.drop(self._commit.send(request))
             return
         self.outbox.put(serialize_message(encounter), playhead)
         self.send()
@@ -69,7 +69,7 @@ class Delivery:
         """Start sending, unless there is nothing to send or it has just failed. Call it often."""
         if self._sending or time.monotonic() < self._retry_at:
             return
-        if self.outbox and self._commit.client.service_is_ready():
+        if self.outbox and self._commit.is_served():
             self._sending = True
             self._start.trigger()
             return

@@ -50,6 +50,8 @@ class Monitor:
         watching = active and self._camera.received and self._camera.silence < _SILENT_SECONDS / 2
         if watching and (trouble := self._geometry.trouble(_SILENT_SECONDS)):
             found[f"geometry {trouble[:8]}"] = WARN, f"Things get no place in the map. {trouble}"
+        if active and self._detector and (problem := self._detector.reader.problem):
+            found["boxes"] = WARN, problem
         if outbox.problem:
             found["disk"] = ERROR, f"{outbox.problem} New encounters wait in memory only."
         if outbox and obstacle:

@@ -1,6 +1,7 @@
 """What the camera sees now, under the names that recognition gave, on `in_view`."""
 
 from collections.abc import Sequence
+from importlib.util import find_spec
 
 from rclpy.node import Node
 from std_msgs.msg import Header
@@ -8,7 +9,7 @@ from std_msgs.msg import Header
 from follower_ros import msg
 from follower_ros.core.free_space import FreeSpace
 from follower_ros.core.sighting import Sighting
-from follower_ros.nodes.calls import DEEP
+from follower_ros.nodes.calls import DEEP, LATEST
 from follower_ros.nodes.convert import to_free_space_message, to_sighting_message
 from follower_ros.recognition.in_view import InView, Verdict, worth_reporting
 
@@ -16,11 +17,18 @@ from follower_ros.recognition.in_view import InView, Verdict, worth_reporting
 class InViewPublisher:
     """The executor feeds it recognitions, and the worker sightings."""
 
-    def __init__(self, node: Node) -> None:
+    def __init__(self, node: Node, with_objects: bool) -> None:
+        """`with_objects` says the same on `objects`, if vision_msgs is installed."""
         self._source = node.get_fully_qualified_name()
         self._in_view = InView()
         self._header: Header | None = None
-        self._publisher = node.create_publisher(msg.InView, "in_view", 10)
+        self._publisher = node.create_publisher(msg.InView, "in_view", LATEST)
+        self._publisher.publish(msg.InView(source=self._source))
+        self._objects = None
+        if with_objects and find_spec("vision_msgs"):
+            from follower_ros.nodes.embedding.objects import ObjectsPublisher
+
+            self._objects = ObjectsPublisher(node)
         node.create_subscription(msg.Recognition, "recognitions", self._note, DEEP)
 
     def named(self, sightings: Sequence[Sighting]) -> list[Sighting]:
@@ -29,12 +37,13 @@ class InViewPublisher:
     def publish(
         self, header: Header, named: Sequence[Sighting], space: FreeSpace | None = None
     ) -> None:
-        self._header = header
-        if self._publisher.get_subscription_count():
-            shown = [to_sighting_message(sighting) for sighting in worth_reporting(named)]
-            view = msg.InView(header=header, source=self._source, sightings=shown)
-            view.free_space = [to_free_space_message(space)] if space else []
-            self._publisher.publish(view)
+        self._header, shown = header, worth_reporting(named)
+        view = msg.InView(header=header, source=self._source)
+        view.sightings = [to_sighting_message(sighting) for sighting in shown]
+        view.free_space = [to_free_space_message(space)] if space else []
+        self._publisher.publish(view)
+        if self._objects:
+            self._objects.publish(header, shown)
 
     def clear(self) -> None:
         """The frames have ended, so nothing is in view."""

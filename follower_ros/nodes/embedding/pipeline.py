@@ -54,7 +54,8 @@ class Pipeline:
         self._playhead, self._detector, self._on_final = playhead, detector, on_final
         self._encounters = node.create_publisher(msg.Encounter, "encounters", DEEP)
         self._handled = node.create_publisher(Header, "frames_handled", DEEP)
-        self._in_view, self._annotator = InViewPublisher(node), Annotator(node)
+        self._in_view = InViewPublisher(node, with_objects=not detector)
+        self._annotator = Annotator(node)
         self._stream: Stream | None = None
 
     @property
@@ -114,7 +115,7 @@ class Pipeline:
         stream.settings = self.settings
         decode = functools.cache(frame.observation.decode)
         before = stream.embedded
-        boxes = self._detector.boxes(detections) if self._detector and detections else ()
+        boxes = detections.reading.followed if detections else ()
         observation = replace(frame.observation, decode=decode, detections=boxes)
         # In lock step, frames come when they are asked for, which says nothing of their stamps.
         if self._handled.get_subscription_count():
@@ -133,7 +134,7 @@ class Pipeline:
         else:
             frame.check()  # So that a corrupt frame counts even if it was not needed.
         if self._detector:
-            self._detector.publish(detections, named)
+            self._detector.publish(detections, named, stream.size)
         self._annotator.show(header, decode, [(s.box, s if s.status else None) for s in named])
 
     def _emit(self, encounters: Iterable[Encounter]) -> None:

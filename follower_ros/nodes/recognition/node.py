@@ -31,6 +31,7 @@ from follower_ros.nodes.recognition.forgetting import Forgetting
 from follower_ros.nodes.recognition.places import PlaceOutputs
 from follower_ros.nodes.recognition.queries import Queries
 from follower_ros.nodes.recognition.teaching import Teaching
+from follower_ros.nodes.recognition.waiting import Waiting
 from follower_ros.recognition import corrections, retention
 from follower_ros.recognition.outcomes import MemoryUpdate
 from follower_ros.recognition.questions import Answer
@@ -110,6 +111,7 @@ class RecognitionNode(Node):
         serve(self, srv.Pause, "pause", self._pause)
         serve(self, srv.SetEffort, "set_effort", self._set_effort)
         classes = Classes(self)
+        self._waiting = Waiting(self, self.recognizer.memory, classes)
         Teaching(self, self.recognizer, classes, self.announce)
         Forgetting(self, self.recognizer, self.store, self.announce)
         Queries(self, self.recognizer, classes, self.store)
@@ -135,6 +137,7 @@ class RecognitionNode(Node):
         sightings = map(from_sighting_message, message.sightings)
         spaces = map(from_free_space_message, message.free_space)
         self.recognizer.see(message.source, from_time(message.header.stamp), sightings, *spaces)
+        self._waiting.see(message)
 
     def _commit(
         self, request: srv.CommitEncounter.Request, response: srv.CommitEncounter.Response

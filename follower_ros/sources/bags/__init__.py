@@ -17,9 +17,9 @@ from follower_ros.sources.bags.messages import deserialize
 from follower_ros.sources.bags.storage import Message, Storage, Topic
 from follower_ros.sources.bags.topics import Contents, tells_by_its_first_message
 from follower_ros.sources.decoding import Decoder, video_codec
-from follower_ros.sources.detections import Pairing
 from follower_ros.sources.one_camera import OneCamera
 from follower_ros.sources.packets import PacketDecoder
+from follower_ros.sources.pairing import Pairing
 from follower_ros.sources.rasters import BadFrame
 from follower_ros.sources.recording import Recording
 from follower_ros.sources.settings import SourceSettings

@@ -11,6 +11,7 @@ from rosbags.serde import SerdeError
 from rosbags.typesys import Stores, TypesysError, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
 
+from follower_ros.sources import detectors
 from follower_ros.sources.bags.storage import ZSTD_MAGIC, Damage, Topic, decompress
 
 RAW = "sensor_msgs/msg/Image"
@@ -78,7 +79,8 @@ def _compressed(time: Any, frame_id: str, format: str, data: Any) -> Any:
 
 def _ros_message(topic: Topic, data: bytes) -> Any:
     name = _SAME_AS.get(topic.type, topic.type)
-    types = _types(topic.serialization, name, topic.definition) if name in _FIELDS else None
+    foreign = name in _FIELDS or name in detectors.TYPES
+    types = _types(topic.serialization, name, topic.definition) if foreign else None
     types = types or _standard_types(topic.serialization)
     if topic.serialization == "cdr":
         return types.deserialize_cdr(data, name)

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from follower_ros.core.text import count, plain
 from follower_ros.errors import InvalidInput
+from follower_ros.sources import detectors
 from follower_ros.sources.bags import messages
 from follower_ros.sources.bags.storage import Topic
 from follower_ros.sources.camera_info import base_topic, sibling_topic
@@ -91,7 +92,7 @@ class Contents:
     def _camera(self, named: list[Topic]) -> Topic:
         cameras = [topic for topic in named if topic in self._cameras]
         for topic in named:
-            sides = [*self._depth, *self._of_type(messages.CAMERA_INFO, messages.DETECTIONS)]
+            sides = [*self._depth, *self._of_type(messages.CAMERA_INFO, *detectors.TYPES)]
             if not cameras or topic not in cameras + sides:
                 problem = f"{self._describe([topic])} in {self._path} has no colour or grey"
                 raise InvalidInput(f"{problem} ROS images. {self._listing()}")
@@ -108,7 +109,7 @@ class Contents:
         return cameras[0]
 
     def _detections(self, named: list[Topic]) -> str:
-        found = self._of_type(messages.DETECTIONS)
+        found = self._of_type(*detectors.TYPES)
         # A recording of this package at work also holds its own output.
         theirs = [topic for topic in found if not topic.name.endswith("/objects")]
         found = [topic for topic in named if topic in found] or theirs or found

@@ -8,6 +8,10 @@ from pathlib import Path
 
 _CPU_INFO = Path("/proc/cpuinfo")
 
+# cuBLAS, cuDNN and the driver each have their own words, and no type, for it. On a Jetson,
+# PyTorch fails while it asks NVML for the figures of its message (pytorch#128661).
+_OUT_OF_MEMORY = ("out of memory", "ALLOC_FAILED", "can't allocate memory", "NVML_SUCCESS == r")
+
 
 def processor_name() -> str:
     return _processor().get("model name") or platform.machine()
@@ -49,6 +53,11 @@ def why_no_cuda() -> str:
     except RuntimeError as error:
         return f"PyTorch cannot compute on the GPU ({str(error).splitlines()[0]})"
     return ""
+
+
+def is_out_of_memory(error: RuntimeError) -> bool:
+    """A CUDA graph's recording that it cuts short fails in turn, with it as the context."""
+    return any(words in f"{error} {error.__context__}" for words in _OUT_OF_MEMORY)
 
 
 @functools.cache

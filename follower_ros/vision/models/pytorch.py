@@ -20,7 +20,6 @@ Step = Callable[[], tuple[Tensor, ...]]
 
 _TYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 _WARM_UP_STEPS = 3
-_OUT_OF_MEMORY = ("out of memory", "ALLOC_FAILED", "can't allocate memory")
 
 
 class TorchRuntime:
@@ -68,9 +67,7 @@ class TorchRuntime:
         try:
             yield
         except RuntimeError as error:
-            # cuBLAS, cuDNN and the driver each have their own words, and no type, for it.
-            # A recording that it cuts short fails in turn, with the first error as its context.
-            if not any(words in f"{error} {error.__context__}" for words in _OUT_OF_MEMORY):
+            if not hardware.is_out_of_memory(error):
                 raise
             self._slots.clear()
             torch.cuda.empty_cache()

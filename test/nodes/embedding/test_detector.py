@@ -8,7 +8,7 @@ import pytest
 from follower_ros import msg, srv
 from follower_ros.core.encounter import SECOND, Box
 from follower_ros.nodes.calls import LATCHED
-from support.camera import BEST_EFFORT, PERIOD, SMALL_MODEL, Camera
+from support.camera import BEST_EFFORT, PERIOD, SMALL_MODEL, Camera, beside
 from support.graph import Graph, wait_for
 from support.scenes import scene
 
@@ -123,3 +123,39 @@ def test_vision_info_names_the_embedder_to_a_late_subscriber(graph):
     heard = graph.listen(vision.VisionInfo, "vision_info", LATCHED)
     (info,) = wait_for(lambda: heard)
     assert "dinov2-small" in info.method and info.database_location == "/follower/list_objects"
+
+
+def test_a_person_comes_out_again_but_is_never_embedded(camera, heard):
+    person = detection(LEFT)
+    person.results[0].hypothesis.class_id = "person"
+    boxes = camera.detect(scene(plant=LEFT, ball=RIGHT), person, detection(RIGHT))
+    assert boxes[0] == person
+    camera.flush(60.0)
+    assert {view.box.x_offset for e in wait_for(lambda: heard) for view in e.views} == {RIGHT.x}
+
+
+def test_boxes_given_as_shares_come_out_in_pixels(camera, heard):
+    picture, shares = scene(ball=RIGHT), detection(RIGHT)
+    box, (height, width) = shares.bbox, picture.shape[:2]
+    box.size_x, box.center.position.x = box.size_x / width, box.center.position.x / width
+    box.size_y, box.center.position.y = box.size_y / height, box.center.position.y / height
+    assert camera.detect(picture, shares)[0].bbox == detection(RIGHT).bbox
+    assert wait_for(lambda: heard)[0].views[0].box.x_offset == RIGHT.x
+
+
+def test_yolo_ros_needs_no_setting(graph, camera, heard):
+    yolo = pytest.importorskip("yolo_msgs.msg", reason="needs yolo_ros's messages")
+    cup = yolo.Detection(class_name="cup", score=0.6)
+    cup.bbox.center.position.x, cup.bbox.center.position.y = RIGHT.x + 50.0, RIGHT.y + 50.0
+    cup.bbox.size.x = cup.bbox.size.y = 100.0
+    graph.node.destroy_publisher(camera.boxes)
+    with beside(graph) as node:
+        boxes = node.create_publisher(yolo.DetectionArray, "detections", 10)
+        wait_for(boxes.get_subscription_count)
+        camera.named.clear()
+        frame = camera.next(scene(ball=RIGHT))
+        camera.publisher.publish(frame)
+        message = yolo.DetectionArray(header=frame.header, detections=[cup])
+        (found,) = wait_for(lambda: boxes.publish(message) or camera.named)[0].detections
+    assert (found.bbox, found.results[-1].hypothesis.class_id) == (detection(RIGHT).bbox, "cup")
+    assert wait_for(lambda: heard)[0].views[0].box.x_offset == RIGHT.x

@@ -59,6 +59,16 @@ def test_out_of_memory_loses_the_batch_and_not_the_runtime(shallow, device, monk
     assert np.isfinite(runtime.run(images).whole).all()
 
 
+def test_a_jetsons_words_for_no_memory_lose_only_the_batch(shallow, monkeypatch):
+    def fail(*_):
+        raise RuntimeError('NVML_SUCCESS == r INTERNAL ASSERT FAILED at "CUDACachingAllocator.cpp"')
+
+    runtime = TorchRuntime(shallow, "cpu", "fp32", 1)
+    monkeypatch.setattr(Network, "forward", fail)
+    with pytest.raises(Unavailable, match="no memory left"):
+        runtime.run(pictures(42, 1))
+
+
 def test_another_error_is_not_taken_for_lack_of_memory(shallow):
     with pytest.raises(RuntimeError, match="shape"):
         TorchRuntime(shallow, "cpu", "fp32", 1).run(pictures(50, 1))
