@@ -10,7 +10,7 @@ from follower_ros.cli.terminal import say, warn
 
 def evaluate(
     inputs: Annotated[
-        list[Path], Argument(metavar="INPUT...", help="A sequence set, or bags or videos in order.")
+        list[Path], Argument(metavar="INPUT...", help="Bags or videos in order, or a data set.")
     ],
     out: Annotated[Path, Option(metavar="DIR", help="Where the report and its data are written.")],
     labels: Annotated[
@@ -18,7 +18,8 @@ def evaluate(
         Option(
             metavar="FILE",
             help="CSV of start,end,object[,category], in seconds from the first frame or as stamps."
-            " Without it, a template and a contact sheet are written.",
+            " Or true boxes, as COCO's JSON. Without it, a template and a contact sheet are"
+            " written.",
         ),
     ] = None,
     topic: Annotated[str | None, Option(help="The image topic, if a bag has several.")] = None,
@@ -30,7 +31,7 @@ def evaluate(
         str | None, Option(help="A DINOv2 or ResNet: a hub name, a torchvision name or a file.")
     ] = None,
     protocol: Annotated[
-        str, Option(metavar="stream|paper|reid|taught|classes", help="The experiment.")
+        str, Option(metavar="stream|paper|reid|taught|classes|find", help="The experiment.")
     ] = "stream",
     order: Annotated[
         str | None,
@@ -51,6 +52,10 @@ def evaluate(
     store: Annotated[
         Path | None, Option(metavar="DIR", help="Start from a copy of this store.")
     ] = None,
+    teach: Annotated[
+        Path | None,
+        Option(metavar="DIR", help="Teach this catalogue first: a folder of photos for each name."),
+    ] = None,
 ) -> None:
     """Measure how well the robot would have done, and what each question bought."""
     from follower_ros.evaluation.evaluate import evaluate as carry_out
@@ -58,10 +63,14 @@ def evaluate(
     from follower_ros.evaluation.report import figures
 
     choices = (method, backbone, protocol, order, effort, runs, seed)
-    summary, files = carry_out(Plan(inputs, out, labels, topic, *choices, params, store), warn)
-    if summary["sentence"]:
-        say(summary["sentence"])
-    say(figures.subtitle(summary))
-    for title, value, _ in figures.described(summary["metrics"]):
+    plan = Plan(inputs, out, labels, topic, *choices, params, store, teach)
+    summary, findings, files = carry_out(plan, warn)
+    for line in filter(None, (findings.sentence, summary["description"])):
+        say(line)
+    for title, value, _ in figures.described(findings.metrics):
+        say(f"  {title:<34}{value}")
+    if findings.further_metrics:
+        say(f"{findings.further_heading}:")
+    for title, value, _ in figures.described(findings.further_metrics):
         say(f"  {title:<34}{value}")
     say(f"Wrote {', '.join(files)} to {out}")

@@ -1,8 +1,6 @@
 """Embedded encounters on disk, found by the content of their files and by what embedded them."""
 
-import ast
 import hashlib
-import inspect
 import io
 import json
 import os
@@ -11,16 +9,21 @@ import zipfile
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
-from types import ModuleType
 from typing import Any, NamedTuple
 
-from follower_ros.core.codec import EncodedEncounter, decode_encounter, encode_encounter
+from follower_ros.core.codec import EncodedEncounter, decode_encounter, encode_encounter, to_json
 from follower_ros.core.encounter import SECOND, Encounter
 from follower_ros.core.privacy import private_file, private_folder
 from follower_ros.core.settings import cache_folder
 from follower_ros.errors import InvalidInput
 
-FORMAT = 2
+Warn = Callable[[str], None]
+
+FORMAT = 3
+MAX_BYTES = 2_000_000_000
+"""Past this, the entries that were longest unused go."""
+_TRIMMED_TO = 0.8
+_BLOCK = 4096
 _SETTLED = 2 * SECOND
 """A file changed more recently than this could change again without its times showing it."""
 
@@ -36,29 +39,36 @@ class Entry(NamedTuple):
 class Cache:
     """An entry that is missing or damaged is a miss. A full disk costs a warning, not the run."""
 
-    def __init__(self, warn: Callable[[str], None]) -> None:
+    def __init__(self, warn: Warn) -> None:
         self._folder = cache_folder("embeddings")
         self._warn = warn
+        self._used: int | None = None
 
     def key(self, files: Sequence[Path], *settings: object) -> str:
         """Names the content of the files together with all else that decides the encounters."""
         return _hash([FORMAT, self._digest(files) if files else "", *settings])
 
     def get(self, key: str) -> Entry | None:
+        path = self._folder / f"{key}.zip"
         try:
-            with zipfile.ZipFile(self._folder / f"{key}.zip") as archive:
+            with zipfile.ZipFile(path) as archive:
                 index, data = json.loads(archive.read("index")), io.BytesIO(archive.read("data"))
         except (OSError, KeyError, ValueError, zipfile.BadZipFile):
             return None
+        with suppress(OSError):
+            os.utime(path)
         return Entry(**index | {"encounters": [_unpacked(e, data) for e in index["encounters"]]})
 
-    def put(self, key: str, entry: Entry) -> None:
+    def put(self, key: str, entry: Entry) -> Entry:
+        """Returns it as `get` would, so that a first run and a later one work on the same."""
         data, file = io.BytesIO(), io.BytesIO()
         encounters = [_packed(encounter, data) for encounter in entry.encounters]
+        index = to_json(entry._replace(encounters=encounters)._asdict())
         with zipfile.ZipFile(file, "w") as archive:
-            archive.writestr("index", json.dumps(entry._replace(encounters=encounters)._asdict()))
+            archive.writestr("index", index, zipfile.ZIP_DEFLATED)
             archive.writestr("data", data.getbuffer())
-        self._write(f"{key}.zip", file.getvalue())
+        self._write(f"{key}.zip", file.getbuffer())
+        return entry._replace(facts=json.loads(index)["facts"])
 
     def _digest(self, files: Sequence[Path]) -> str:
         """Of the content. Like git, it reads a file again only when its size or times changed."""
@@ -76,19 +86,34 @@ class Cache:
             self._write(note.name, bytes.fromhex(digest))
         return digest
 
-    def _write(self, name: str, data: bytes) -> None:
+    def _write(self, name: str, data: bytes | memoryview) -> None:
+        if len(data) > _TRIMMED_TO * MAX_BYTES:
+            return
         unfinished = self._folder / f"{name}.{os.getpid()}.part"
         try:
             private_folder(self._folder)
+            self._make_room(len(data) + _BLOCK)
             private_file(unfinished).write_bytes(data)
             unfinished.replace(self._folder / name)
         except OSError as error:
             self._warn(f"Embeddings cannot be cached in {self._folder}: {error.strerror}.")
 
-
-def code_digest(*modules: ModuleType) -> str:
-    """Changes with the code but not its comments, so that an edit never meets old features."""
-    return _hash(ast.dump(ast.parse(inspect.getsource(module))) for module in modules)
+    def _make_room(self, size: int) -> None:
+        """The folder is listed once, and then only when this run's own writes have filled it."""
+        if self._used is None or self._used + size > MAX_BYTES:
+            files = []
+            for path in self._folder.iterdir():
+                with suppress(FileNotFoundError):  # Another run may be making room too.
+                    status = path.stat()
+                    files.append((status.st_mtime_ns, status.st_size + _BLOCK, path))
+            self._used = sum(taken for _, taken, _ in files)
+            allowed = MAX_BYTES if self._used + size <= MAX_BYTES else _TRIMMED_TO * MAX_BYTES
+            for _, taken, path in sorted(files):
+                if self._used + size <= allowed:
+                    break
+                path.unlink(missing_ok=True)
+                self._used -= taken
+        self._used += size
 
 
 def _hash(parts: Iterable[object]) -> str:

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from follower_ros.classes.equations import Floats
-from follower_ros.core.encounter import CLASS, Encounter, Image
+from follower_ros.core.encounter import CLASS, Box, Encounter, Image, View
 from follower_ros.core.settings import read_parameter_file
 from follower_ros.evaluation.cache import Cache, Entry
 from follower_ros.evaluation.samples import LazyEmbedder
@@ -25,13 +25,14 @@ class BlockCache:
 
     def blocks(self, paths: Sequence[Path], read: Callable[[Path], Iterable[Image]]) -> Floats:
         """One row for each image that `read` finds in the files."""
-        key = self._cache.key(paths, self.fingerprint, "class blocks", read.__name__)
+        key = self._cache.key(paths, self._embedder.key(BlockCache, read))
         if not (entry := self._cache.get(key)):
             images, entry = itertools.chain.from_iterable(map(read, paths)), Entry([], [])
+            view = View(0, Box(0, 0, 0, 0), b"", {})
             while batch := list(itertools.islice(images, MAX_BATCH)):
                 for look in self._embedder.loaded.embed(batch):
                     block = recipe.pool([look])[0][CLASS].astype(np.float16)
-                    entry.encounters.append(Encounter("", "", "", 0, 0, {CLASS: block}, ()))
+                    entry.encounters.append(Encounter("", "", "", 0, 0, {CLASS: block}, (view,)))
             self._cache.put(key, entry)
         return np.array([one.blocks[CLASS] for one in entry.encounters], np.float32)
 

@@ -3,32 +3,49 @@
 import dataclasses
 import itertools
 from collections.abc import Sequence
-from importlib import import_module
+from dataclasses import replace
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from follower_ros import __version__
+from follower_ros.core.text import count
 from follower_ros.errors import InvalidInput
-from follower_ros.evaluation import outputs, recorded
-from follower_ros.evaluation.plan import PROTOCOLS, Plan
-from follower_ros.evaluation.recorded import Warn
-from follower_ros.evaluation.report import labelling
-from follower_ros.evaluation.report import recorded as recorded_report
-from follower_ros.evaluation.report.whole import report
-from follower_ros.evaluation.samples import load_samples
-from follower_ros.evaluation.study import Findings, Study
+from follower_ros.evaluation import outputs
+from follower_ros.evaluation.cache import Warn
+from follower_ros.evaluation.intervals import spread_of
+from follower_ros.evaluation.perception import Perception, survey
+from follower_ros.evaluation.plan import Plan
+from follower_ros.evaluation.protocols import stream
+from follower_ros.evaluation.recordings import OwnRun
+from follower_ros.evaluation.report import figures, labelling, page, report
+from follower_ros.evaluation.samples import labelled_samples, load_samples
+from follower_ros.evaluation.study import Findings, Scenes, Study
+from follower_ros.evaluation.truth import Labels
+from follower_ros.sources.catalogue import read_catalogue
 from follower_ros.sources.labels import read_labels
 from follower_ros.sources.opening import open_input
 from follower_ros.sources.recording import FIRST_STAMP, Recording
+from follower_ros.sources.scenes import (
+    SceneSet,
+    read_scene_set,
+    truth_of_pictures,
+    truth_of_recordings,
+)
 from follower_ros.sources.sequences import SequenceSet
 from follower_ros.vision.camera_settings import StreamSettings
+from follower_ros.vision.embedder import fingerprint
 from follower_ros.vision.settings import EmbedderSettings
 
 DECISIONS, SUMMARY, REPORT = "decisions.csv", "summary.json", "report.html"
+DETECTIONS, PLACES = "detections.csv", "places.csv"
+_PERFECT_CUTS = "If each labelled span were one encounter"
+_OWN_CUTS = "Encounter by encounter"
 
 
 class Evaluation(NamedTuple):
     summary: dict[str, Any]
     """As in summary.json."""
+    findings: Findings
     files: list[str]
 
 
@@ -41,9 +58,8 @@ def evaluate(plan: Plan, tell: Warn) -> Evaluation:
             warnings.append(text)
             tell(text)
 
-    settings, embedding = plan.recognition(), plan.embedding()
-    source = _open(plan, warn)
-    order = plan.order_for(recorded=not isinstance(source, SequenceSet))
+    settings, source = plan.recognition(), _open(plan, warn)
+    order = plan.order_for(recorded=isinstance(source, list))
     _check(plan, source, order, warn)
     outputs.prepare(plan.out)
     runs, stored = plan.runs_for(order), plan.stored()
@@ -51,82 +67,172 @@ def evaluate(plan: Plan, tell: Warn) -> Evaluation:
     if settings.paused or settings.remember == "taught":
         cause = "paused" if settings.paused else "remember: taught"
         warn(f"{plan.params} sets {cause}, so only taught objects are learnt and get an id.")
-    files: list[str] = []
-    if isinstance(source, SequenceSet):
-        study = dataclasses.replace(study, samples=load_samples(source, embedding))
-        for warning in source.warnings:
-            warn(warning)
-        findings = _findings(plan, study)
+    if isinstance(source, list):
+        study, findings = _of_recordings(plan, study, source, warn)
     else:
-        study, findings, files = _replay(plan, study, source, warn)
+        study = _with_set(plan, study, source, warn)
+        findings = plan.experiment.findings(study)
     for warning in findings.warnings:
         warn(warning)
-    summary = _summary(plan, study, findings, warnings)
+    files = [REPORT, SUMMARY, DECISIONS]
     outputs.write_decisions(plan.out / DECISIONS, study, findings.decisions)
+    if findings.boxes is not None:
+        outputs.write_detections(plan.out / DETECTIONS, findings.boxes)
+        outputs.write_places(plan.out / PLACES, findings.places)
+        files += [DETECTIONS, PLACES]
+    else:
+        outputs.remove(plan.out / DETECTIONS, plan.out / PLACES)
+    if isinstance(source, list) and not plan.labels:
+        files += labelling.write_aids(plan.out, study, findings, source[0].extent.first, warn)
+    summary = _summary(plan, study, findings, warnings)
     outputs.write_json(plan.out / SUMMARY, summary)
     outputs.write_text(plan.out / REPORT, report(summary, findings.sections))
-    return Evaluation(summary, [REPORT, SUMMARY, DECISIONS, *files])
+    return Evaluation(summary, findings, files)
 
 
-def _open(plan: Plan, warn: Warn) -> SequenceSet | list[Recording]:
+def _open(plan: Plan, warn: Warn) -> SceneSet | SequenceSet | list[Recording]:
     recordings: list[Recording] = []
     for path in plan.inputs:
         start = recordings[-1].extent.end if recordings else FIRST_STAMP
-        opened = open_input(path, plan.topic, start)
-        if isinstance(opened, SequenceSet):
+        scenes = read_scene_set(path)
+        if plan.experiment.of_scenes and not scenes:
+            raise InvalidInput(f"{path} is not a scene set: it has no pictures in frames/.")
+        if scenes and (scenes.teach or scenes.truth) and not plan.experiment.of_scenes:
+            raise InvalidInput(f"{path} is a scene set; add --protocol find, or name a recording.")
+        opened = scenes if scenes and plan.experiment.of_scenes else _input(plan, path, start, warn)
+        if not isinstance(opened, Recording):
             if len(plan.inputs) > 1:
-                raise InvalidInput(f"{path} is a sequence set, which must be the only input.")
+                raise InvalidInput(f"{path} is a data set, which must be the only input.")
             return opened
-        recorded.survey(opened, warn)
+        survey(opened, warn)
         recordings.append(opened)
     return recordings
 
 
-def _check(plan: Plan, source: SequenceSet | Sequence[Recording], order: str, warn: Warn) -> None:
+def _input(plan: Plan, path: Path, start: int, warn: Warn) -> SequenceSet | Recording:
+    """A robot's parameter file may ask for a detector whose boxes were not recorded."""
+    settings = plan.embedding()
+    try:
+        return open_input(path, plan.topic, start, settings)
+    except InvalidInput as error:
+        if not settings.detector:
+            raise
+        opened = open_input(path, plan.topic, start, replace(settings, detector=False))
+        warn(str(error))
+        return opened
+
+
+def _check(
+    plan: Plan, source: SceneSet | SequenceSet | list[Recording], order: str, warn: Warn
+) -> None:
+    if isinstance(source, SceneSet):
+        return
     if isinstance(source, SequenceSet):
         if plan.labels:
             raise InvalidInput(f"{source.path} is labelled by its folders; drop --labels.")
         return
-    if not plan.labels and plan.protocol != "stream":
-        raise InvalidInput(f"The {plan.protocol} protocol needs --labels, or a sequence set.")
-    if not plan.labels and order == "devel":
-        raise InvalidInput("--order devel needs --labels, or a sequence set.")
+    needed = "needs --labels with spans of time, or a sequence set."
+    if not _spans_file(plan) and plan.experiment.needs_labels:
+        raise InvalidInput(f"The {plan.protocol} protocol {needed}")
+    if not _spans_file(plan) and order == "devel":
+        raise InvalidInput(f"--order devel {needed}")
     for earlier, later in itertools.pairwise(source):
         if later.extent.first < earlier.extent.last:
             problem = (
                 f"The stamps of {later.path} precede or overlap those of {earlier.path}, so one "
                 "labels file cannot serve both. Give them in the order of time, or one at a time."
             )
-            if plan.labels:
+            if _spans_file(plan):
                 raise InvalidInput(problem)
             warn(problem)
 
 
-def _replay(
+def _spans_file(plan: Plan) -> Path | None:
+    """The other kind of labels is boxes, in COCO's JSON."""
+    return plan.labels if plan.labels and plan.labels.suffix.lower() != ".json" else None
+
+
+def _with_set(plan: Plan, study: Study, source: SceneSet | SequenceSet, warn: Warn) -> Study:
+    perception = Perception(plan.embedding(), warn)
+    if isinstance(source, SequenceSet):
+        study = _taught(study, plan.teach, perception)
+        study = replace(study, samples=load_samples(source, plan.embedding()))
+        for warning in source.warnings:
+            warn(warning)
+        return study
+    labels = plan.labels or source.truth
+    truth = truth_of_pictures(labels, source.pictures, warn) if labels else {}
+    study = _taught(study, plan.teach or (None if plan.store else source.teach), perception)
+    things = perception.examine(list(source.pictures.values()))
+    return replace(study, scenes=Scenes(source.pictures, things, truth))
+
+
+def _taught(study: Study, folder: Path | None, perception: Perception) -> Study:
+    return replace(study, lessons=perception.lessons(read_catalogue(folder))) if folder else study
+
+
+def _of_recordings(
     plan: Plan, study: Study, recordings: Sequence[Recording], warn: Warn
-) -> tuple[Study, Findings, list[str]]:
-    embedding = plan.embedding()
-    if embedding.detector:
-        warn("Detections are not replayed: the whole frame, or the fixed region, is watched.")
-    spans = read_labels(plan.labels, recordings, warn) if plan.labels else []
-    cut = recorded.cut_samples(recordings, embedding, spans, warn)
-    samples = recorded.labelled_samples(recordings, embedding, spans, warn) if spans else cut
-    if not samples:
-        raise InvalidInput("The input gives no encounter: it is too short, or has no frames there.")
-    timed = study.order == "recorded"
-    study = dataclasses.replace(study, samples=samples, timed=timed, operator=bool(spans))
-    findings = _findings(plan, study)
-    if spans:
-        live = dataclasses.replace(study, samples=cut, order="recorded", timed=True)
-        return study, recorded_report.with_cutting(findings, live, recordings, spans), []
-    files = labelling.write_aids(plan.out, study, findings, recordings[0].extent.first, warn)
-    return study, recorded_report.with_rates(findings, study, recordings), files
+) -> tuple[Study, Findings]:
+    """The robot's own run leads. The protocol follows, on perfect cuts where labels give them."""
+    embedding, spans_file = plan.embedding(), _spans_file(plan)
+    spans = read_labels(spans_file, recordings, warn) if spans_file else []
+    boxes_file = None if spans_file else plan.labels
+    truth = truth_of_recordings(boxes_file, recordings, warn) if boxes_file else {}
+    if embedding.detector and not all(recording.has_detections for recording in recordings):
+        warn("The input has no detections to replay, so the robot's own proposals are used.")
+        embedding = replace(embedding, detector=False)
+    perception = Perception(embedding, warn)
+    study = _taught(study, plan.teach, perception)
+    own = OwnRun(study, recordings, perception.watch(recordings), spans)
+    lead = own.findings(truth)
+
+    study = replace(study, timed=study.order == "recorded", operator=bool(spans))
+    if perfect := labelled_samples(recordings, embedding, Labels(spans).alone(), warn):
+        study = replace(study, samples=perfect)
+        return study, _joined(lead, plan.experiment.findings(study), _PERFECT_CUTS)
+    if study.timed and not plan.experiment.needs_labels:
+        study = replace(study, samples=own.study.samples)
+        rest = stream.findings_of(study, [own.replay.decisions] * study.runs)
+    else:
+        study = replace(study, samples=[s for s in own.study.samples if s.truth or not spans])
+        if not study.samples:
+            raise InvalidInput(f"The input gives the {plan.protocol} protocol no encounter.")
+        rest = plan.experiment.findings(study)
+    return study, _joined(lead, rest, _OWN_CUTS)
 
 
-def _findings(plan: Plan, study: Study) -> Findings:
-    module = import_module(f"follower_ros.evaluation.{PROTOCOLS[plan.protocol]}")
-    findings: Findings = module.findings(study)
-    return findings
+def _joined(lead: Findings, rest: Findings, heading: str) -> Findings:
+    tiles = page.tiles(figures.described(rest.metrics))
+    return replace(
+        lead,
+        decisions=rest.decisions,
+        details={**rest.details, **lead.details},
+        sections=[
+            *lead.sections,
+            page.section(heading, page.lead(rest.sentence), tiles),
+            *rest.sections,
+        ],
+        warnings=[*lead.warnings, *rest.warnings],
+        further_metrics=rest.metrics,
+        further_heading=heading,
+    )
+
+
+def _description(plan: Plan, study: Study) -> str:
+    text = count(len(study.samples), "encounter")
+    if study.scenes:
+        text = count(len(study.scenes.paths), "picture")
+    if objects := set(study.truths) - {""}:
+        text += f" of {count(len(objects), 'object')}"
+    if study.lessons:
+        text += f", with {count(len(study.lessons), 'object')} taught"
+    text += f"; {plan.protocol} protocol, {study.settings.method} method"
+    if plan.experiment.orders:
+        text += f", effort {study.settings.effort:g}, {study.order} order"
+    if study.runs == 1:
+        return f"{text}; one run."
+    return f"{text}; means of {study.runs} runs with {spread_of(study.runs)}."
 
 
 def _summary(plan: Plan, study: Study, findings: Findings, warnings: list[str]) -> dict[str, Any]:
@@ -146,17 +252,20 @@ def _summary(plan: Plan, study: Study, findings: Findings, warnings: list[str]) 
         "labels": plan.labels,
         "params": plan.params,
         "store": plan.store,
+        "teach": plan.teach,
         "protocol": plan.protocol,
         "method": study.settings.method,
         "effort": study.settings.effort,
         "order": study.order,
         "runs": study.runs,
         "seed": study.seed,
-        "fingerprint": study.samples[0].encounter.fingerprint,
+        "fingerprint": fingerprint(plan.embedding()),
         "encounters": len(study.samples),
         "objects": len(set(study.truths) - {""}),
         "sentence": findings.sentence,
-        "metrics": findings.metrics,
+        "description": _description(plan, study),
+        "headline": list(findings.metrics),
+        "metrics": {**findings.metrics, **findings.further_metrics},
         "warnings": warnings,
         "details": findings.details,
         "parameters": {"recognition": recognition, "embedding": embedding},

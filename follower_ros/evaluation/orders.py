@@ -1,10 +1,11 @@
-"""The orders in which a run shows its encounters (paper 1, section 4.3)."""
+"""The orders in which a run shows its encounters (FOLLOWER, section 4.3)."""
 
 from collections.abc import Hashable, Sequence
 
 import numpy as np
 
-ORDERS = ("devel", "random", "recorded")
+NAMES = {"devel": "developmental", "random": "random", "recorded": "recorded"}
+ORDERS = tuple(NAMES)
 NEW_OBJECT_PROBABILITY = 0.3
 
 

@@ -2,17 +2,18 @@
 
 import csv
 import dataclasses
-import io
 import json
 import math
 import tempfile
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 
 from follower_ros.errors import InvalidInput
-from follower_ros.evaluation.study import Decision, Study
+from follower_ros.evaluation.study import Decision, Located, PublishedBox, Study
+from follower_ros.sources.scenes import Frame
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _COLUMNS = (
@@ -37,6 +38,13 @@ def write_text(path: Path, text: str) -> None:
         raise InvalidInput(f"Cannot write {path}: {error.strerror}.") from error
 
 
+def remove(*paths: Path) -> None:
+    """What an earlier run left, and this one does not replace, would pass for this one's."""
+    for path in paths:
+        with suppress(OSError):
+            path.unlink()
+
+
 def write_json(path: Path, value: object) -> None:
     """Dataclasses become objects, and a number that was not measured becomes null."""
     write_text(path, json.dumps(_plain(value), indent=2, ensure_ascii=False) + "\n")
@@ -44,11 +52,28 @@ def write_json(path: Path, value: object) -> None:
 
 def write_csv(path: Path, header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
     """Text that a spreadsheet would run as a formula gets an apostrophe in front."""
-    text = io.StringIO()
-    writer = csv.writer(text)
-    writer.writerow(header)
-    writer.writerows(map(_cell, row) for row in rows)
-    write_text(path, text.getvalue())
+    try:
+        with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
+            writer = csv.writer(file)
+            writer.writerow(header)
+            writer.writerows(map(_cell, row) for row in rows)
+    except OSError as error:
+        raise InvalidInput(f"Cannot write {path}: {error.strerror}.") from error
+
+
+def write_detections(path: Path, boxes: Mapping[Frame, Sequence[PublishedBox]]) -> None:
+    rows = (
+        (frame, *one.box, one.object_id, one.name, one.confidence, one.named)
+        for frame, shown in boxes.items()
+        for one in shown
+    )
+    header = ("frame", "x", "y", "width", "height", "object_id", "name", "confidence", "named")
+    write_csv(path, header, rows)
+
+
+def write_places(path: Path, objects: Sequence[Located]) -> None:
+    rows = ((one.object_id, one.name, one.place.frame_id, *one.place.position) for one in objects)
+    write_csv(path, ("object_id", "name", "frame_id", "x", "y", "z"), rows)
 
 
 def write_decisions(path: Path, study: Study, runs: Sequence[Sequence[Decision]]) -> None:

@@ -1,15 +1,17 @@
 """What the user asked `follower evaluate` for, checked and with its defaults filled in."""
 
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from follower_ros.core.encounter import Encounter
 from follower_ros.core.settings import Settings, expanded, read_parameter_file
 from follower_ros.errors import InvalidInput
 from follower_ros.evaluation.orders import ORDERS
+from follower_ros.evaluation.protocols import classes, find, paper, reid, stream, taught
+from follower_ros.evaluation.study import Findings, Study
 from follower_ros.recognition.records import Row
 from follower_ros.recognition.settings import RecognitionSettings
 from follower_ros.recognition.validation import check_embedder
@@ -18,13 +20,29 @@ from follower_ros.storage.transfer import backup
 from follower_ros.vision.camera_settings import EmbeddingSettings
 from follower_ros.vision.embedder import fingerprint
 
+
+class Experiment(NamedTuple):
+    """A protocol, and what it can be asked for."""
+
+    findings: Callable[[Study], Findings]
+    orders: Sequence[str] = ORDERS
+    """Those that it can be run in. Empty if it has no use for an order, or for an effort."""
+    as_recorded: bool = False
+    """It shows a recording as it happened, unless told otherwise."""
+    needs_labels: bool = True
+    takes_memory: bool = False
+    """It can start from a store, or from lessons."""
+    of_scenes: bool = False
+    method: str = "default"
+
+
 PROTOCOLS = {
-    # Each is the function `findings` of this module of follower_ros.evaluation.
-    "stream": "report.stream",
-    "paper": "report.paper",
-    "reid": "report.reid",
-    "taught": "protocols.taught",
-    "classes": "protocols.classes",
+    "stream": Experiment(stream.findings, as_recorded=True, needs_labels=False, takes_memory=True),
+    "paper": Experiment(paper.findings, paper.ORDERS[::-1], method="paper"),
+    "reid": Experiment(reid.findings, ()),
+    "taught": Experiment(taught.findings),
+    "classes": Experiment(classes.findings, as_recorded=True),
+    "find": Experiment(find.findings, (), takes_memory=True, of_scenes=True),
 }
 MAX_RUNS = 10_000
 _RUNS = 10
@@ -50,6 +68,7 @@ class Plan:
     seed: int = 0
     params: Path | None = None
     store: Path | None = None
+    teach: Path | None = None
 
     def __post_init__(self) -> None:
         _check_choice("--protocol", self.protocol, list(PROTOCOLS))
@@ -61,14 +80,20 @@ class Plan:
             raise InvalidInput(f"--runs must be from 1 to {MAX_RUNS}, not {self.runs}.")
         if self.seed < 0:
             raise InvalidInput(f"--seed must be 0 or more, not {self.seed}.")
-        if self.store and self.protocol != "stream":
-            raise InvalidInput(f"The {self.protocol} protocol starts from nothing; drop --store.")
-        if self.order == "recorded" and self.protocol == "paper":
-            raise InvalidInput("The paper protocol compares --order devel and random only.")
+        protocol, orders = f"The {self.protocol} protocol", self.experiment.orders
+        if (self.store or self.teach) and not self.experiment.takes_memory:
+            flag = "--store" if self.store else "--teach"
+            raise InvalidInput(f"{protocol} starts from nothing; drop {flag}.")
+        if self.order and orders and self.order not in orders:
+            raise InvalidInput(f"{protocol} compares --order {' and '.join(orders)} only.")
+
+    @property
+    def experiment(self) -> Experiment:
+        return PROTOCOLS[self.protocol]
 
     def recognition(self) -> RecognitionSettings:
         """Flags come first, then the parameter file, and then the method's own defaults."""
-        method = self.method or ("paper" if self.protocol == "paper" else "default")
+        method = self.method or self.experiment.method
         defaults = _AS_PUBLISHED if method == "paper" else RecognitionSettings()
         return self._settings("recognition", defaults, method=self.method, effort=self.effort)
 
@@ -77,12 +102,14 @@ class Plan:
 
     def order_for(self, recorded: bool) -> str:
         """A recording is replayed as it happened, unless the protocol has orders of its own."""
-        as_happened = recorded and self.protocol in ("stream", "classes")
+        as_happened = recorded and self.experiment.as_recorded
         return self.order or ("recorded" if as_happened else "devel")
 
     def runs_for(self, order: str) -> int:
-        """In recorded order, every run of a stream is the same."""
-        repeats = order == "recorded" and self.protocol in ("stream", "classes")
+        """In recorded order every run of a stream is the same, and so it is with scenes."""
+        if self.experiment.of_scenes:
+            return 1
+        repeats = order == "recorded" and self.experiment.as_recorded
         return self.runs or (1 if repeats else _RUNS)
 
     def stored(self) -> list[Row]:

@@ -1,26 +1,37 @@
-"""Encounters with their truth beside them, and a sequence set as such samples."""
+"""Encounters with their truth beside them, and sequences and labelled spans as such samples.
 
-import inspect
-from collections.abc import Iterable
+These are embedded whole, as in FOLLOWER's experiments, whichever proposer the camera has.
+"""
+
+import itertools
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
-from types import ModuleType
 
-from follower_ros.core.encounter import Encounter
+from follower_ros.core.encounter import SECOND, Encounter
 from follower_ros.core.identity import derived_id
 from follower_ros.core.observation import Observation
 from follower_ros.core.progress import track
-from follower_ros.evaluation.cache import Cache, Entry, code_digest
+from follower_ros.core.turning import turned
+from follower_ros.errors import InvalidInput
+from follower_ros.evaluation.cache import Cache, Entry, Warn
+from follower_ros.evaluation.code_digest import code_digest
+from follower_ros.sources.labels import span_at
+from follower_ros.sources.recording import Recording, Span
 from follower_ros.sources.sequences import SequenceSet
-from follower_ros.vision import pooling, recipe
+from follower_ros.vision import pooling
+from follower_ros.vision.camera_settings import EmbeddingSettings
 from follower_ros.vision.crops import embed_frames
 from follower_ros.vision.embedder import Embedder, fingerprint
-from follower_ros.vision.models import backbones
+from follower_ros.vision.regions import cut_out, watched_region
 from follower_ros.vision.settings import EmbedderSettings
 
 CAMERA = "camera"
 """The source of every encounter. A folder's name would give the object away."""
 _SINGLE_FRAMES = 8
+_FRAMES_OF_A_SPAN = (16, 128)
+"""A span is embedded at the live rate, but not at fewer or more frames than this."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +46,8 @@ class Sample:
     """Where a person finds it: OBJECT/SEQUENCE, or FILE@START-END."""
     frames: tuple[Encounter, ...] = ()
     """A few of its frames, evenly spread, each as an encounter of its own."""
+    undecided: bool = False
+    """It has no truth because the labels do not say which of the things in view it is."""
 
 
 class LazyEmbedder:
@@ -43,8 +56,12 @@ class LazyEmbedder:
     def __init__(self, settings: EmbedderSettings) -> None:
         self._settings = settings
         self.fingerprint = fingerprint(settings)
-        self.key = (self.fingerprint, code_digest(pooling, *modules_of(recipe)))
-        """What, besides the frames, decides an encounter's features."""
+
+    def key(self, *code: Callable[..., object]) -> tuple[str, ...]:
+        """What decides the features, besides the frames, when that code works with it."""
+        settings = self._settings
+        arithmetic = (settings.device, settings.runtime, settings.precision)
+        return self.fingerprint, *arithmetic, code_digest(Embedder, *code)
 
     @cached_property
     def loaded(self) -> Embedder:
@@ -57,26 +74,59 @@ def load_samples(sequence_set: SequenceSet, settings: EmbedderSettings) -> list[
     cache = Cache(warnings.append)
     samples: list[Sample] = []
     for sequence in track(sequence_set.sequences, "Embedding", len(sequence_set.sequences)):
-        key = cache.key(sequence.paths, embedder.key)
+        key = cache.key(sequence.paths, embedder.key(type(sequence), embedded))
         if not (entry := cache.get(key)):
             sequence = replace(sequence, warnings=[])
             entry = Entry(embedded(sequence.frames(), embedder.loaded), sequence.warnings)
             cache.put(key, entry)
         warnings += entry.warnings
-        whole, *frames = anonymous(entry.encounters, key, len(samples))
+        whole, *frames = anonymous(entry.encounters, "sequence", len(samples))
         source = "/".join(sequence.paths[0].parent.parts[-2:])
         samples.append(Sample(whole, sequence.object, sequence.category, source, tuple(frames)))
     return samples
 
 
+def labelled_samples(
+    recordings: Sequence[Recording], settings: EmbeddingSettings, spans: Sequence[Span], warn: Warn
+) -> list[Sample]:
+    """Each span as one encounter. They must not overlap. Only new times are embedded."""
+    embedder, cache = LazyEmbedder(settings), Cache(warn)
+    region = (settings.region_x, settings.region_y, settings.region_width, settings.region_height)
+    contents = {recording: content_key(cache, recording) for recording in recordings}
+    keys = {}
+    for span in spans:
+        content = [contents[one] for one in recordings if _overlap(one, span)]
+        times = (span.start, span.end, settings.max_rate)
+        keys[span] = cache.key(
+            [], content, embedder.key(_frames_of_spans, embedded), times, region, settings.turns
+        )
+    entries = {span: entry for span, key in keys.items() if (entry := cache.get(key))}
+    missing = [span for span in spans if span not in entries]
+    frames = _frames_of_spans(recordings, missing, settings)
+    for span, group in track(itertools.groupby(frames, lambda f: f[0]), "Spans", len(missing)):
+        entries[span] = Entry(embedded((frame for _, frame in group), embedder.loaded), [])
+        cache.put(keys[span], entries[span])
+    samples = []
+    for span in spans:
+        if span not in entries:
+            warn(f"The span in row {span.row} holds no readable frame, and is left out.")
+            continue
+        whole, *singles = anonymous(entries[span].encounters, "span", len(samples))
+        recording = next(one for one in recordings if _overlap(one, span))
+        source = source_of(recording, span.start, span.end)
+        samples.append(Sample(whole, span.object, span.category, source, tuple(singles)))
+    return samples
+
+
 def embedded(frames: Iterable[Observation], embedder: Embedder) -> list[Encounter]:
     """All the frames as one encounter, followed by a few single ones. Empty without frames."""
-    whole = pooling.EncounterBuilder("", CAMERA, embedder.fingerprint)
+    whole = pooling.EncounterBuilder("whole", CAMERA, embedder.fingerprint)
     singles: list[Encounter] = []
     spacing = 1
     for crop in embed_frames(embedder, frames):
         if whole.frames % spacing == 0:
-            single = pooling.pool([crop], id="", source=CAMERA, fingerprint=embedder.fingerprint)
+            name = f"frame {whole.frames}"
+            single = pooling.pool([crop], id=name, source=CAMERA, fingerprint=embedder.fingerprint)
             singles.append(with_pictures(single, 0))
         if len(singles) > _SINGLE_FRAMES:
             singles, spacing = singles[::2], 2 * spacing
@@ -85,11 +135,32 @@ def embedded(frames: Iterable[Observation], embedder: Embedder) -> list[Encounte
 
 
 def anonymous(encounters: Iterable[Encounter], *salt: object) -> list[Encounter]:
-    """With ids and a source that say nothing of what the encounters show."""
+    """With a source and ids that say nothing of what they show, and that no store has met."""
     return [
-        replace(encounter, id=derived_id(*salt, number), source=CAMERA)
-        for number, encounter in enumerate(encounters)
+        replace(
+            one,
+            id=anonymous_id(one.id, *salt),
+            source=CAMERA,
+            visible_with=tuple(anonymous_id(other, *salt) for other in one.visible_with),
+            continues=one.continues and anonymous_id(one.continues, *salt),
+        )
+        for one in encounters
     ]
+
+
+def anonymous_id(encounter_id: str, *salt: object) -> str:
+    return derived_id("evaluation", *salt, encounter_id)
+
+
+def content_key(cache: Cache, recording: Recording) -> str:
+    """A video has no stamps of its own, so the same file may come at another time."""
+    reader = code_digest(type(recording))
+    return cache.key(recording.paths, recording.reading, recording.extent, reader)
+
+
+def source_of(recording: Recording, start: int, end: int) -> str:
+    first = recording.extent.first
+    return f"{recording.name}@{max(start - first, 0) / SECOND:.2f}-{(end - first) / SECOND:.2f}"
 
 
 def with_pictures(encounter: Encounter, count: int) -> Encounter:
@@ -98,8 +169,30 @@ def with_pictures(encounter: Encounter, count: int) -> Encounter:
     return replace(encounter, views=encounter.views[:count] + hidden)
 
 
-def modules_of(module: ModuleType) -> list[ModuleType]:
-    """A module of `vision` and those that it uses, but for what the fingerprint covers."""
-    used = filter(None, map(inspect.getmodule, vars(module).values()))
-    own = {one for one in used if one.__name__.startswith("follower_ros.vision.")} - {backbones}
-    return sorted(own | {module}, key=lambda one: one.__name__)
+def _frames_of_spans(
+    recordings: Sequence[Recording], spans: Sequence[Span], settings: EmbeddingSettings
+) -> Iterator[tuple[Span, Observation]]:
+    """The first readable frame of each equal part of each span, a span at a time."""
+    fewest, most = _FRAMES_OF_A_SPAN
+    taken: dict[Span, int] = {}
+    needed = [one for one in recordings if any(_overlap(one, span) for span in spans)]
+    for lazy in itertools.chain.from_iterable(one.observations() for one in needed):
+        span = span_at(spans, lazy.stamp)
+        if span is None or (span in taken and span != next(reversed(taken))):
+            continue
+        length = span.end - span.start
+        parts = min(max(round(length / SECOND * settings.max_rate), fewest), most)
+        part = (lazy.stamp - span.start) * parts // length
+        image = None
+        if part > taken.get(span, -1):
+            with suppress(InvalidInput):  # Cutting reports these.
+                image = lazy.decode()
+        if image is not None:
+            taken[span] = part
+            region = watched_region(settings, image.shape[1], image.shape[0])
+            upright = turned(cut_out(image, region), settings.turns)
+            yield span, Observation.of(lazy.stamp, upright, lazy.frame_id)
+
+
+def _overlap(recording: Recording, span: Span) -> bool:
+    return span.start <= recording.extent.last and span.end > recording.extent.first

@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 
 from markupsafe import Markup
 
+from follower_ros.core.encounter import Box, Encounter
+from follower_ros.core.place import Place
 from follower_ros.evaluation.intervals import Estimate
 from follower_ros.evaluation.samples import Sample
 from follower_ros.recognition.memory import Memory
@@ -15,6 +17,22 @@ from follower_ros.recognition.method import Method
 from follower_ros.recognition.recognizer import chosen_method
 from follower_ros.recognition.records import Row
 from follower_ros.recognition.settings import RecognitionSettings
+from follower_ros.sources.scenes import Frame, TruePicture
+
+
+class EmbeddedLesson(NamedTuple):
+    encounter: Encounter
+    name: str
+    class_name: str = ""
+
+
+class Scenes(NamedTuple):
+    """A scene set, looked at."""
+
+    paths: Mapping[Frame, Path]
+    things: Sequence[Sequence[Encounter]]
+    """For each picture in turn."""
+    truth: Mapping[Frame, TruePicture]
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +54,9 @@ class Study:
     """The robot's parameter file."""
     build_method: Callable[[Memory, RecognitionSettings], Method] = chosen_method
     """An experiment puts a method with other constants here."""
+    lessons: Sequence[EmbeddedLesson] = ()
+    """Taught at the start of every run."""
+    scenes: Scenes | None = None
 
     @cached_property
     def truths(self) -> list[str]:
@@ -75,6 +96,28 @@ class Decision(NamedTuple):
     """More columns of decisions.csv."""
 
 
+class PublishedBox(NamedTuple):
+    """A row of detections.csv."""
+
+    box: Box
+    frame_size: tuple[int, int]
+    object_id: str
+    name: str
+    """The likeliest of the names that were taught, however unsure."""
+    confidence: float
+    """In that name."""
+    named: bool
+    """Whether the robot would publish the name."""
+
+
+class Located(NamedTuple):
+    """A row of places.csv."""
+
+    object_id: str
+    name: str
+    place: Place
+
+
 @dataclass(frozen=True)
 class Findings:
     metrics: Mapping[str, Estimate]
@@ -88,3 +131,8 @@ class Findings:
     warnings: Sequence[str] = ()
     sentence: str = ""
     """What the robot would have done, in plain words. It stands above all figures."""
+    boxes: Mapping[Frame, Sequence[PublishedBox]] | None = None
+    places: Sequence[Located] = ()
+    further_metrics: Mapping[str, Estimate] = field(default_factory=dict)
+    """Of summary.json too, but no headline: they may assume what the robot would not have."""
+    further_heading: str = ""

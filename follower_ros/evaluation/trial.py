@@ -1,7 +1,7 @@
 """One run: the recognition core on one side, the truth and the simulated operator on the other."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from follower_ros.core.encounter import SECOND, Encounter
@@ -50,6 +50,10 @@ class Trial:
         self.operator = SimulatedOperator(study.error_rate, (study.seed, run, 1))
         self.positions = {sample.encounter.id: at for at, sample in enumerate(study.samples)}
         """Of each encounter among the samples."""
+        self.on_update: Callable[[MemoryUpdate], None] = lambda _: None
+        """Hears all that the recognition node would publish."""
+        for lesson in study.lessons:
+            teach(self.recognizer, *lesson)
         self._truths = self._truths_of_stored()
         self._seen = set(self._truths.values())
         self._decisions: list[Decision] = []
@@ -67,6 +71,15 @@ class Trial:
         if outcome.question and self._study.operator:
             self._follow(self.recognizer.answer(self._answer(outcome.question)))
         return decision
+
+    def preview(self, provisional: Encounter) -> None:
+        """Let the robot see an encounter that is still open."""
+        self._follow(self.recognizer.observe(provisional))
+
+    def wait_until(self, stamp: int) -> None:
+        """Things that were in view together end in any order, which sets no clock back."""
+        if not 0 <= self._now - stamp < _PAUSE:
+            self._now = stamp
 
     def teach(self, sample: int) -> Decision:
         """Show the sample and give it its label as a name."""
@@ -89,25 +102,29 @@ class Trial:
             memory.pairs,
         )
         rows: list[Row] = [memory.tally, *(row for table in tables for row in table.values())]
-        other = Trial(replace(self._study.with_settings(asking="never"), stored=rows), self._run)
+        study = replace(self._study.with_settings(asking="never"), stored=rows, lessons=())
+        other = Trial(study, self._run)
         other._now = self._now
         return other
 
     def decisions(self) -> list[Decision]:
         """One for each step so far, with the object that the encounter belongs to now."""
-        resolve = self.recognizer.memory.resolve
-        ids = (self._study.samples[decision.sample].encounter.id for decision in self._decisions)
+        samples = self._study.samples
         return [
-            decision._replace(object_id=resolve(self._last_object[encounter_id]))
-            for decision, encounter_id in zip(self._decisions, ids, strict=True)
+            decision._replace(object_id=self.object_of(samples[decision.sample].encounter.id))
+            for decision in self._decisions
         ]
+
+    def object_of(self, encounter_id: str) -> str:
+        """As things stand. Empty if it was neither stored nor recognised."""
+        return self.recognizer.memory.resolve(self._last_object.get(encounter_id, ""))
 
     def _next(self, sample: int) -> Encounter:
         encounter = self._study.samples[sample].encounter
         if not self._study.timed:
             # Its own stamps would tell which encounters were recorded side by side.
             encounter = _starting_at(encounter, self._now + _PAUSE)
-        self._now = encounter.end
+        self.wait_until(encounter.end)
         return encounter
 
     def _record(self, sample: int, outcome: MemoryUpdate) -> Decision:
@@ -115,7 +132,8 @@ class Trial:
         self._decisions.append(decision)
         self._follow(outcome)
         encounter_id = self._study.samples[sample].encounter.id
-        if encounter_id in self.recognizer.memory.placements:
+        stored = encounter_id in self.recognizer.memory.placements
+        if stored and not self._study.samples[sample].undecided:
             self._truths[encounter_id] = self._study.truths[sample]
             self._seen.add(self._study.truths[sample])
         return decision
@@ -124,6 +142,7 @@ class Trial:
         """Memory drops surplus encounters, so their objects are known only from what was said."""
         for recognition in outcome.recognitions:
             self._last_object[recognition.encounter.id] = recognition.object_id
+        self.on_update(outcome)
 
     def _decision(self, sample: int, outcome: MemoryUpdate) -> Decision:
         judgement, truth = outcome.judgement, self._study.truths[sample]

@@ -54,6 +54,8 @@ class Recording(ABC):
     """The image topic, in a bag."""
     reading: tuple[object, ...] = ()
     """The topics and parameters that decide, with the files, what the observations are."""
+    has_detections = False
+    """The frames come with an outside detector's boxes."""
     damaged = False
     """A part is missing. Known once it has been read through."""
 
@@ -75,15 +77,19 @@ class Recording(ABC):
 
     def frames(self) -> Iterator[Observation]:
         """The observations, decoded. Corrupt ones are counted and skipped."""
+        return (frame for _, frame in self.numbered_frames())
+
+    def numbered_frames(self) -> Iterator[tuple[int, Observation]]:
+        """`frames`, each with its position among the observations."""
         good, bad, cause = 0, 0, ""
-        for observation in self.observations():
+        for number, observation in enumerate(self.observations()):
             try:
                 decoded = observation.decoded()
             except InvalidInput as error:
                 bad, cause = bad + 1, cause or str(error)
                 continue
             good += 1
-            yield decoded
+            yield number, decoded
         if bad and not good:
             raise InvalidInput(f"No frame of {self} can be decoded: {cause}")
         if not good:

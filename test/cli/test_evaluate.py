@@ -26,7 +26,33 @@ from support.bags import write_bag
 
 SIZE = (128, 96)
 THINGS = cast(4)
-FILES = ("decisions.csv", "summary.json", "report.html")
+FILES = ("decisions.csv", "summary.json", "report.html", "detections.csv", "places.csv")
+
+
+def write_scene_set(folder):
+    """Two things to teach. They and a stranger are shown, one to a picture."""
+    pictures = {f"teach/{thing.name}/0.jpg": (thing, 0) for thing in THINGS[:2]}
+    pictures |= {f"frames/{n}.jpg": (thing, 0) for n, thing in enumerate(THINGS[:3])}
+    for name, shot in pictures.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(jpeg(view(*shot, SIZE)))
+    (folder / "truth.json").write_text("{}")
+
+
+def write_truth(path, rows, names):
+    """True boxes where those rows of detections.csv are."""
+    boxes = [[int(row[c]) for c in ("x", "y", "width", "height")] for row in rows]
+    coco = {
+        "images": [{"id": n, "file_name": row["frame"]} for n, row in enumerate(rows)],
+        "categories": [{"id": n, "name": name} for n, name in enumerate(names)],
+        "annotations": [{"image_id": n, "category_id": n, "bbox": b} for n, b in enumerate(boxes)],
+    }
+    path.write_text(json.dumps(coco))
+    return path
+
+
+def detections(result):
+    return list(csv.DictReader((result.folder / "detections.csv").read_text().splitlines()))
 
 
 @pytest.fixture(scope="module")
@@ -45,9 +71,15 @@ def data(tmp_path_factory):
     evening = Footage(THINGS[:2], **filmed, start=morning.extent.end + 10**12)
     bags = [write_bag(folder / "am", morning.frames()), write_bag(folder / "pm", evening.frames())]
     write_labels(folder / "labels.csv", morning.spans + evening.spans, morning.extent.first)
+    write_scene_set(folder / "scenes")
     (folder / "robot.yaml").write_text("/**: {ros__parameters: {input_size: 70, threads: 1}}")
     return SimpleNamespace(
-        folder=folder, set=folder / "set", bags=bags, labels=folder / "labels.csv", morning=morning
+        folder=folder,
+        set=folder / "set",
+        bags=bags,
+        labels=folder / "labels.csv",
+        morning=morning,
+        scenes=folder / "scenes",
     )
 
 
@@ -91,6 +123,7 @@ def test_a_second_run_loads_no_backbone_and_writes_the_same_bytes(
 ):
     first = evaluate(*data.bags, "--labels", data.labels)
     monkeypatch.setattr(samples, "Embedder", pytest.fail)
+    monkeypatch.setattr("follower_ros.vision.stream.Embedder", pytest.fail)
     second = evaluate(*data.bags, "--labels", data.labels, out=tmp_path / "again")
     for name in FILES:
         assert (first.folder / name).read_bytes() == (second.folder / name).read_bytes()
@@ -138,6 +171,7 @@ def test_each_labelled_span_of_a_days_bags_is_one_encounter(data, evaluate):
     assert [row["object_id"] for row in result.rows[2:]] == [
         r["object_id"] for r in result.rows[:2]
     ]
+    assert result.out.startswith("Of 4 labelled showings the robot found 4, missed 0 and took 0")
     cutting = result.summary["details"]["cutting"]
     assert (cutting["spans_found"], cutting["mixed_encounters"]) == (1, 0)
 
@@ -186,6 +220,42 @@ def test_a_store_in_use_gives_its_names_and_is_left_as_it_was(data, evaluate, tm
     assert sorted(path.name for path in result.folder.iterdir()) == sorted(FILES)
 
 
+def test_find_names_each_picture_by_itself_and_the_truth_changes_no_row(data, evaluate, tmp_path):
+    scenes = shutil.copytree(data.scenes, tmp_path / "scenes", ignore=lambda *_: ["truth.json"])
+    rows = detections(evaluate(scenes, "--protocol", "find"))
+    assert ",".join(rows[0]) == "frame,x,y,width,height,object_id,name,confidence,named"
+    named = [row for row in rows if row["named"] == "1"]
+    assert [(row["frame"], row["name"]) for row in named] == [
+        (f"frames/{n}.jpg", THINGS[n].name) for n in (0, 1)
+    ]
+    assert (rows[-1]["frame"], rows[-1]["object_id"]) == ("frames/2.jpg", "")
+    assert rows[-1]["name"] in (THINGS[0].name, THINGS[1].name)
+
+    write_truth(scenes / "truth.json", named, [THINGS[0].name, THINGS[0].name.upper()])
+    result = evaluate(scenes, "--protocol", "find")
+    assert detections(result) == rows
+    assert "named 50% of the taught objects in view, and 1 of the 2 names" in result.out
+    assert result.summary["metrics"]["ap50"]["mean"] == pytest.approx(51 / 101, abs=1e-5)
+    assert (result.folder / "report.html").read_text().count("data:image/jpeg") == 3
+
+
+def test_a_recording_is_taught_first_and_scored_by_true_boxes(data, evaluate, tmp_path):
+    teach = ["--teach", data.scenes / "teach"]
+    rows = detections(evaluate(data.bags[0], *teach))
+    named = [row for row in rows if row["named"] == "1"]
+    assert (named[0]["frame"], named[0]["name"]) == ("1", THINGS[0].name)
+    truth = write_truth(tmp_path / "boxes.json", named[:1], [THINGS[0].name])
+    result = evaluate(data.bags[0], *teach, "--labels", truth)
+    assert detections(result) == rows
+    assert {result.summary["metrics"][n]["mean"] for n in ("boxed", "recall", "precision")} == {1}
+
+    (tmp_path / "both.csv").write_text(f"0,5,{THINGS[0].name}\n0,5,{THINGS[3].name}\n")
+    objects = evaluate(data.bags[0], *teach, "--labels", tmp_path / "both.csv").summary["details"][
+        "objects"
+    ]
+    assert [own["found"] for own in objects.values()] == [1, 0]
+
+
 def test_bad_input_ends_with_one_line_that_names_the_cause(data, evaluate, tmp_path):
     with MemoryStore(tmp_path / "other") as store:
         points.recognizer(store).observe(points.point(0))
@@ -198,6 +268,9 @@ def test_bad_input_ends_with_one_line_that_names_the_cause(data, evaluate, tmp_p
         "drop --labels": [data.set, "--labels", data.labels],
         "needs --labels": [am, "--protocol", "taught"],
         "--order devel needs": [am, "--order", "devel"],
+        "not a scene set": [data.set, "--protocol", "find"],
+        "add --protocol find": [data.scenes],
+        "is not a catalogue": [am, "--teach", data.scenes / "frames"],
         "overlap": [am, am, "--labels", data.labels],
         "in the order of time": [*reversed(data.bags), "--labels", data.labels],
         "home folder": ["~nobody-at-all/bag"],

@@ -1,10 +1,9 @@
-import importlib
 import os
 
 import numpy as np
 import pytest
 
-from follower_ros.evaluation.cache import Cache, Entry, code_digest
+from follower_ros.evaluation.cache import Cache, Entry
 from support import looks
 
 
@@ -52,10 +51,24 @@ def test_a_cache_that_cannot_be_written_costs_only_a_warning(tmp_path, monkeypat
     assert "cannot be cached" in warnings[0]
 
 
-def test_an_edit_of_code_changes_its_digest_and_a_comment_does_not(tmp_path, monkeypatch):
-    monkeypatch.syspath_prepend(tmp_path)
-    sources = {"recipe_a": "X = 1\n", "recipe_b": "X  =  1  # why\n", "recipe_c": "X = 2\n"}
-    for name, source in sources.items():
-        (tmp_path / f"{name}.py").write_text(source)
-    a, b, c = (code_digest(importlib.import_module(name)) for name in sources)
-    assert a == b != c
+def test_past_its_limit_the_cache_drops_what_was_longest_unused(cache, tmp_path, monkeypatch):
+    entry = Entry([looks.encounter("cup")], [])
+    cache.put("0", entry)
+    (first,) = tmp_path.rglob("0.zip")
+    monkeypatch.setattr(
+        "follower_ros.evaluation.cache.MAX_BYTES", 5.5 * (first.stat().st_size + 4096)
+    )
+    for number in range(5):
+        cache.put(str(number), entry)
+        os.utime(first.with_stem(str(number)), (number, number))
+    assert cache.get("0")
+    Cache(pytest.fail).put("5", entry)
+    cache.put("too large", Entry(entry.encounters * 9, []))
+    assert sorted(path.stem for path in first.parent.iterdir()) == ["0", "3", "4", "5"]
+
+
+def test_the_cache_is_for_its_owner_alone_also_where_it_was_open(cache, tmp_path):
+    folder = tmp_path / "cache" / "follower_ros" / "embeddings"
+    folder.mkdir(0o755, parents=True)
+    cache.put("key", Entry([], []))
+    assert [path.stat().st_mode & 0o777 for path in (folder, *folder.iterdir())] == [0o700, 0o600]

@@ -27,6 +27,8 @@ def test_a_curve_averages_neighbouring_steps_of_runs_of_any_length():
         (Estimate(-0.0001, math.nan, 1), "0.000"),
         (Estimate(41.25, 2.04, 5), "41.2 ± 2.0"),
         (estimate([]), "n/a"),
+        (estimate([7, 17]), "12.0 (7.0 to 17.0)"),
+        (estimate([0.5, 0.5]), "0.500"),
     ],
 )
 def test_an_estimate_is_written_with_no_more_than_it_knows(value, text):

@@ -19,10 +19,10 @@ def test_text_stays_text_in_a_spreadsheet_and_numbers_stay_numbers(tmp_path):
 
 
 def test_json_is_strict_with_null_for_what_was_not_measured(tmp_path):
-    value = {"one": Estimate(0.5, math.nan, 1), "many": np.array([1.0, np.inf])}
+    value = {"one": Estimate(0.5, math.nan, 1, 0.5, 0.5), "many": np.array([1.0, np.inf])}
     outputs.write_json(tmp_path / "a.json", value)
     assert json.loads((tmp_path / "a.json").read_text()) == {
-        "one": {"mean": 0.5, "ci95": None, "runs": 1},
+        "one": {"mean": 0.5, "ci95": None, "runs": 1, "least": 0.5, "most": 0.5},
         "many": [1.0, None],
     }
 

@@ -51,6 +51,7 @@ def test_the_paper_protocol_can_run_the_default_method():
         ({"runs": 10**9}, "--runs must be from 1"),
         ({"seed": -1}, "--seed must be 0 or more"),
         ({"protocol": "reid", "store": Path()}, "drop --store"),
+        ({"protocol": "taught", "teach": Path()}, "drop --teach"),
         ({"protocol": "paper", "order": "recorded"}, "devel and random only"),
     ],
 )

@@ -1,23 +1,33 @@
-"""The `paper` protocol: the open-world experiments of paper 1, section 4.3.
+"""The `paper` protocol: the open-world experiments of FOLLOWER, section 4.3.
 
 A run sets a tenth of the objects aside for the unsupervised phase and holds out one sequence of
 each other object. It trains on the rest, in random and in developmental order.
 """
 
 import itertools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
+from markupsafe import Markup
 
 from follower_ros.errors import InvalidInput
 from follower_ros.evaluation import metrics, orders
-from follower_ros.evaluation.intervals import Curve, Estimate, binned_curve, curve, estimates
+from follower_ros.evaluation.intervals import (
+    Estimate,
+    Series,
+    binned_curve,
+    curve,
+    estimates,
+    through,
+)
 from follower_ros.evaluation.parallel import run_all
 from follower_ros.evaluation.protocols.stream import truths_and_ids
 from follower_ros.evaluation.quick_trial import QuickTrial, distances_of
-from follower_ros.evaluation.study import Decision, Study
+from follower_ros.evaluation.report import charts, figures, mistakes, page
+from follower_ros.evaluation.report.charts import BLUE, GREEN, RED, Line
+from follower_ros.evaluation.study import Decision, Findings, Study
 from follower_ros.evaluation.trial import Trial
 
 ORDERS = ("random", "devel")
@@ -29,14 +39,15 @@ _PILOT_RUNS = 20
 _CHECKPOINTS = 20
 
 _Start = Callable[[Study], Trial | QuickTrial]
+_LEARNERS = {FOLLOWER: ("FOLLOWER", BLUE), FULLOWER: ("FULLOWER", RED)}
 
 
 @dataclass(frozen=True)
-class Training:
+class Learning:
     """One learner in one order. Held-out accuracies are shares of all held-out sequences."""
 
     scores: dict[str, Estimate]
-    curves: dict[str, Curve]
+    curves: dict[str, Series]
 
 
 @dataclass(frozen=True)
@@ -51,15 +62,15 @@ class Level:
 
 
 @dataclass(frozen=True)
-class Results:
-    trainings: dict[str, dict[str, Training]]
+class Replication:
+    trainings: dict[str, dict[str, Learning]]
     """By order and then by learner."""
     unsupervised: list[Level]
     decisions: list[list[Decision]]
     """Of FOLLOWER, trained and tested in the study's order."""
 
 
-class Split(NamedTuple):
+class Partition(NamedTuple):
     training: dict[str, list[int]]
     """The same samples in each order."""
     held_out: list[int]
@@ -78,7 +89,22 @@ class _Run(NamedTuple):
     decisions: list[Decision]
 
 
-def measure(study: Study) -> Results:
+def findings(study: Study) -> Findings:
+    results = measure(study)
+    own = results.trainings[study.order]
+    scores = {name: own[FOLLOWER].scores[name] for name in ("ia", "ari", "asked", "held_out_seen")}
+    scores |= {f"fullower_{name}": own[FULLOWER].scores[name] for name in ("ia", "ari")}
+    sections = [
+        *(_supervised(order, results.trainings[order]) for order in ORDERS),
+        _cost_of_order(results),
+        page.section("Unsupervised phase", *(_table(results, order) for order in ORDERS)),
+        mistakes.section(study, results.decisions[:20]),
+    ]
+    details = {"supervised": results.trainings, "unsupervised": results.unsupervised}
+    return Findings(scores, results.decisions, details, sections)
+
+
+def measure(study: Study) -> Replication:
     if sum(len(group) > 1 for group in orders.by_object(study.truths)) < 4:
         raise InvalidInput("The paper protocol needs four objects or more that are seen twice.")
     study = replace(study, timed=False)
@@ -96,10 +122,10 @@ def measure(study: Study) -> Results:
         Level(*level, effort, estimates([run.levels[level] for run in runs]))
         for level, effort in efforts.items()
     ]
-    return Results(trainings, levels, [run.decisions for run in runs])
+    return Replication(trainings, levels, [run.decisions for run in runs])
 
 
-def split(study: Study, number: int) -> Split:
+def partition(study: Study, number: int) -> Partition:
     rng = orders.generator(study.seed, number)
     groups = sorted(orders.shuffled_groups(study.truths, rng), key=lambda group: len(group) < 2)
     aside = max(2, round(len(groups) / 10))
@@ -108,7 +134,7 @@ def split(study: Study, number: int) -> Split:
         truths = [study.truths[sample] for sample in samples]
         return {o: [samples[at] for at in orders.arrange(o, truths, rng)] for o in ORDERS}
 
-    return Split(
+    return Partition(
         arranged([sample for group in groups[aside:] for sample in group[1:] or group]),
         [group[0] for group in groups[aside:] if len(group) > 1],
         arranged([sample for group in groups[:aside] for sample in group]),
@@ -128,7 +154,7 @@ def _matched_efforts(study: Study, start: _Start) -> dict[tuple[str, float], flo
         return {(order, share): share for order in ORDERS for share in _ANSWERED_SHARES}
 
     def pilot(number: int) -> list[list[float]]:
-        training = split(study, number).training
+        training = partition(study, number).training
         return [[asked(alpha, training[order]) for alpha in _ALPHAS] for order in ORDERS]
 
     def asked(alpha: float, samples: list[int]) -> float:
@@ -149,7 +175,7 @@ def _matched_efforts(study: Study, start: _Start) -> dict[tuple[str, float], flo
 
 
 def _run(study: Study, number: int, start: _Start, efforts: dict[tuple[str, float], float]) -> _Run:
-    parts = split(study, number)
+    parts = partition(study, number)
     trained, levels, decisions = {}, {}, []
     for order, (learner, asking) in itertools.product(
         ORDERS, ((FOLLOWER, "unsure"), (FULLOWER, "always"))
@@ -194,7 +220,9 @@ def _training_scores(shown: Sequence[Decision]) -> dict[str, float]:
     return {"answers": float(answers), "asked": answers / len(shown), "ia": ia}
 
 
-def _unsupervised_scores(study: Study, trial: Trial | QuickTrial, parts: Split) -> dict[str, float]:
+def _unsupervised_scores(
+    study: Study, trial: Trial | QuickTrial, parts: Partition
+) -> dict[str, float]:
     scores = {}
     for order, samples in parts.unsupervised.items():
         decisions = _unsupervised(trial, samples)
@@ -221,9 +249,86 @@ def _phases(trial: Trial | QuickTrial, held_out: list[int], rest: list[int]) -> 
     return [d._replace(columns={"phase": phase}) for phase, part in phases.items() for d in part]
 
 
-def _averaged(runs: Sequence[_Trained]) -> Training:
+def _averaged(runs: Sequence[_Trained]) -> Learning:
     curves = {name: binned_curve([run.steps[name] for run in runs]) for name in runs[0].steps}
     x = np.mean([run.checkpoints["step"] for run in runs], axis=0)
     for name in ("held_out_seen", "held_out_unseen"):
         curves[name] = curve(x, [run.checkpoints[name] for run in runs])
-    return Training(estimates([run.scores for run in runs]), curves)
+    return Learning(estimates([run.scores for run in runs]), curves)
+
+
+def _supervised(order: str, trainings: Mapping[str, Learning]) -> Markup:
+    def lines(name: str, suffix: str = "", style: str = "-") -> list[Line]:
+        return [
+            Line(label + suffix, trainings[learner].curves[name], colour, style)
+            for learner, (label, colour) in _LEARNERS.items()
+        ]
+
+    new = Line("New objects", trainings[FOLLOWER].curves["new"], GREEN, "--")
+    held_out = lines("held_out_seen", ", seen") + lines("held_out_unseen", ", unseen", "--")
+    names = ("asked", "ia", "ari", "held_out_seen")
+    return page.section(
+        f"Supervised phase, {orders.NAMES[order]} order",
+        page.row(
+            charts.line_chart(
+                [*lines("asked"), new],
+                "Encounters",
+                "Share of encounters",
+                "The query rate, beside the share of encounters that show a new object.",
+            ),
+            charts.line_chart(
+                lines("ia"),
+                "Encounters",
+                "Instantaneous accuracy",
+                "How often the unaided decision was right (Eq. 4).",
+            ),
+            charts.line_chart(
+                held_out,
+                "Encounters",
+                "Share of held-out sequences",
+                "Held-out sequences rightly recognised (seen), and rightly called new (unseen).",
+            ),
+        ),
+        page.table(
+            ["", *map(figures.title, names)],
+            (
+                [_LEARNERS[key][0], *(one.scores[n] for n in names)]
+                for key, one in trainings.items()
+            ),
+        ),
+    )
+
+
+def _cost_of_order(results: Replication) -> Markup:
+    def chart(name: str, y_label: str, caption: str) -> Markup:
+        lines = []
+        for order, colour, style in zip(ORDERS, (RED, BLUE), ("s--", "o-"), strict=True):
+            own = [level.scores for level in results.unsupervised if level.training_order == order]
+            curve = through((s["asked"].mean for s in own), (s[name] for s in own))
+            lines.append(Line(f"{orders.NAMES[order].capitalize()} training", curve, colour, style))
+        return charts.line_chart(lines, "Questions per training encounter", y_label, caption)
+
+    return page.section(
+        "Does developmental order save questions?",
+        page.row(
+            chart("ia", "Instantaneous accuracy", "In training. Each order sets another task."),
+            chart("devel_aia", "Unsupervised AIA", "Afterwards, on new objects in devel order."),
+            chart("devel_ari", "Unsupervised ARI", "The ids of those new objects."),
+        ),
+    )
+
+
+def _table(results: Replication, test_order: str) -> Markup:
+    header = []
+    for order in ORDERS:
+        header += [f"{orders.NAMES[order].capitalize()}: answers", "AIA", "ARI", "AMI"]
+    names = ("answers", *(f"{test_order}_{name}" for name in ("aia", "ari", "ami")))
+    rows = [
+        [one.scores[n] for one in results.unsupervised if one.wanted_share == share for n in names]
+        for share in dict.fromkeys(level.wanted_share for level in results.unsupervised)
+    ]
+    caption = (
+        f"New objects shown in {orders.NAMES[test_order]} order with no operator, after "
+        "training in each order with about as many answers."
+    )
+    return page.table(header, rows, caption)

@@ -1,22 +1,25 @@
-"""The `reid` protocol: closed-world re-identification (paper 1, sections 4.1 and 4.2).
+"""The `reid` protocol: closed-world re-identification (FOLLOWER, sections 4.1 and 4.2).
 
 A run stores one sequence of each object and asks which of them another sequence shows. Without
 persistence, single frames are stored and asked about instead. Nobody answers any question.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from markupsafe import Markup
 
 from follower_ros.core.encounter import Encounter
 from follower_ros.errors import InvalidInput
 from follower_ros.evaluation import metrics, orders
-from follower_ros.evaluation.intervals import Curve, curve
+from follower_ros.evaluation.intervals import Series, curve
 from follower_ros.evaluation.parallel import run_all
-from follower_ros.evaluation.study import Decision, Study
+from follower_ros.evaluation.report import charts, mistakes, page
+from follower_ros.evaluation.report.charts import Line
+from follower_ros.evaluation.study import Decision, Findings, Study
 from follower_ros.recognition.method import Judgement
 from follower_ros.recognition.recognizer import Recognizer
 
@@ -26,11 +29,11 @@ _UNJUDGED = Judgement((), known=False, confidence=1.0)
 
 
 @dataclass(frozen=True)
-class Results:
+class RankOne:
     """Rank-1 against the number of objects, for sequences and for frames."""
 
-    all_objects: dict[str, Curve]
-    one_category: dict[str, Curve]
+    all_objects: dict[str, Series]
+    one_category: dict[str, Series]
     """The mean over the categories that have so many objects. Empty without categories."""
     decisions: list[list[Decision]]
     """Of sequences, among all objects."""
@@ -82,7 +85,21 @@ class _Gallery:
         return one.frames if self._unit == FRAMES else [one.encounter]
 
 
-def measure(study: Study) -> Results:
+def findings(study: Study) -> Findings:
+    results = measure(study)
+    scores = {f"rank1_{unit}": one.at(-1) for unit, one in results.all_objects.items()}
+    scores |= {f"category_rank1_{unit}": one.at(-1) for unit, one in results.one_category.items()}
+    caption = "How often the nearest stored sequence, or frame, shows the same object."
+    sections = [_section("Among all objects", results.all_objects, caption)]
+    if results.one_category:
+        caption = "The same among objects of one category, averaged over the categories."
+        sections.append(_section("Within one category", results.one_category, caption))
+    sections.append(mistakes.section(study, results.decisions))
+    details = {"all_objects": results.all_objects, "one_category": results.one_category}
+    return Findings(scores, results.decisions, details, sections)
+
+
+def measure(study: Study) -> RankOne:
     pairs = _pairs(study, 0)
     if len(pairs) < 2:
         raise InvalidInput("The reid protocol needs two objects or more that are seen twice.")
@@ -90,7 +107,7 @@ def measure(study: Study) -> Results:
     category_sizes = _sizes(max(map(len, _by_category(study, pairs)), default=0))
     runs = run_all(lambda number: _run(study, number, sizes, category_sizes), study.runs, "Runs")
     units = (SEQUENCES, FRAMES)
-    return Results(
+    return RankOne(
         {unit: curve(sizes, [run.all_objects[unit] for run in runs]) for unit in units},
         {
             u: curve(category_sizes, [r.one_category[u] for r in runs])
@@ -145,3 +162,23 @@ def _sizes(objects: int) -> list[int]:
     if objects < 2:
         return []
     return sorted(set(np.geomspace(2, objects, _POINTS).round().astype(int).tolist()))
+
+
+def _section(heading: str, curves: Mapping[str, Series], caption: str) -> Markup:
+    sizes = curves[SEQUENCES].x
+    lines = [
+        Line("Sequences", curves[SEQUENCES], charts.BLUE, "o-"),
+        Line("Single frames", curves[FRAMES], charts.RED, "s--"),
+        Line("Chance", curve(sizes, [1 / sizes]), charts.GREY, ":"),
+    ]
+    rows = [
+        (int(size), curves[SEQUENCES].at(at), curves[FRAMES].at(at))
+        for at, size in enumerate(sizes)
+    ]
+    return page.section(
+        heading,
+        page.row(
+            charts.line_chart(lines, "Objects", "Rank-1 accuracy", caption),
+            page.table(["Objects", "Sequences", "Single frames"], rows),
+        ),
+    )

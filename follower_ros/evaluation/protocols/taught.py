@@ -13,7 +13,7 @@ from follower_ros.core.identity import name_key
 from follower_ros.core.text import count
 from follower_ros.errors import InvalidInput
 from follower_ros.evaluation import metrics, orders
-from follower_ros.evaluation.intervals import Curve, Estimate, Floats, curve, estimates
+from follower_ros.evaluation.intervals import Estimate, Floats, Series, curve, estimates
 from follower_ros.evaluation.parallel import run_all
 from follower_ros.evaluation.report import charts, figures, mistakes, page
 from follower_ros.evaluation.study import Decision, Findings, Study
@@ -45,6 +45,7 @@ CONDITIONS = {
     "one_frame": Condition("Single frames shown", one_frame=True),
     "one_object": Condition("Only one object taught", objects=1),
     "five_objects": Condition("Only five objects taught", objects=5),
+    "hundred_objects": Condition("A hundred objects taught", objects=100),
     "learning_alone": Condition("Goes on learning, and nobody answers", learning=True),
     "learning_with_answers": Condition(
         "Goes on learning, with answers", learning=True, answers=True
@@ -52,7 +53,7 @@ CONDITIONS = {
 }
 
 
-class Run(NamedTuple):
+class Naming(NamedTuple):
     taught: list[Decision]
     shown: list[Decision]
 
@@ -91,14 +92,14 @@ def measure(study: Study, condition: Condition = HEADLINE) -> dict[str, Estimate
     return estimates([scores(study, one, condition.learning) for one in runs(study, condition)])
 
 
-def runs(study: Study, condition: Condition = HEADLINE) -> list[Run]:
+def runs(study: Study, condition: Condition = HEADLINE) -> list[Naming]:
     groups = orders.by_object(study.truths)
     if len(groups) < 2 or len(groups) == len(study.samples):
         raise InvalidInput("The taught protocol needs two objects or more, one of them seen twice.")
     return run_all(lambda number: run(study, number, condition), study.runs, condition.title)
 
 
-def run(study: Study, number: int, condition: Condition = HEADLINE) -> Run:
+def run(study: Study, number: int, condition: Condition = HEADLINE) -> Naming:
     rng = orders.generator(study.seed, number)
     groups = orders.shuffled_groups(study.truths, rng)
     objects = condition.objects or len(groups) * _TAUGHT_OF_SIX // 6
@@ -113,10 +114,10 @@ def run(study: Study, number: int, condition: Condition = HEADLINE) -> Run:
     for sample in taught:
         trial.teach(sample)
     shown = list(map(trial.show if condition.learning else trial.probe, order))
-    return Run(trial.decisions()[: len(taught)], shown)
+    return Naming(trial.decisions()[: len(taught)], shown)
 
 
-def scores(study: Study, one: Run, learning: bool = False) -> dict[str, float]:
+def scores(study: Study, one: Naming, learning: bool = False) -> dict[str, float]:
     """Recall counts the showings of taught objects; precision counts every name given."""
     names = {study.truths[decision.sample] for decision in one.taught}
     strangers = [d for d in one.shown if study.truths[d.sample] not in names]
@@ -134,7 +135,7 @@ def scores(study: Study, one: Run, learning: bool = False) -> dict[str, float]:
     return own | {"recall_at_90_precision": best}
 
 
-def best_recalls(study: Study, one: Run, precisions: Sequence[float]) -> list[float]:
+def best_recalls(study: Study, one: Naming, precisions: Sequence[float]) -> list[float]:
     """With memory frozen, at the best threshold for each precision. NaN with nothing to recall."""
     truths = study.truths
     names = {truths[decision.sample] for decision in one.taught}
@@ -152,17 +153,17 @@ def _sureness(decisions: Sequence[Decision]) -> Floats:
     return np.array([ranks[key] for key in keys], float)
 
 
-def _decisions(one: Run) -> list[Decision]:
+def _decisions(one: Naming) -> list[Decision]:
     lessons = [d._replace(right=np.nan, columns={"phase": "taught"}) for d in one.taught]
     return lessons + [decision._replace(columns={"phase": "shown"}) for decision in one.shown]
 
 
-def _chart(recall: Curve, own: Mapping[str, Estimate]) -> Markup:
+def _chart(recall: Series, own: Mapping[str, Estimate]) -> Markup:
     def draw(axes: Axes) -> None:
         charts.plot(axes, charts.Line("Best threshold in hindsight", recall, charts.BLUE))
         axes.axvline(WANTED_PRECISION, color=charts.GREY, ls=":", lw=1)
         x, y = own["precision"], own["recall"]
-        axes.errorbar(x.mean, y.mean, y.ci95, x.ci95, "o", color=charts.RED, label="Own threshold")
+        axes.plot(x.mean, y.mean, "o", color=charts.RED, label="Own threshold")
         axes.set(xlim=charts.UNIT, ylim=charts.UNIT)
 
     caption = "Five objects in six were taught with one sequence each; all others were shown."

@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.rcsetup import cycler
 
-from follower_ros.evaluation.intervals import Curve
+from follower_ros.evaluation.intervals import Series
 from follower_ros.evaluation.report import page
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
@@ -40,7 +40,7 @@ _STYLE = {
 @dataclass(frozen=True)
 class Line:
     label: str
-    curve: Curve
+    curve: Series
     colour: str | None = None
     style: str = "-"
     """A matplotlib format, such as "--" or "o-"."""
@@ -85,6 +85,6 @@ def line_chart(
 
 
 def plot(axes: Axes, line: Line) -> None:
-    x, mean, ci95 = line.curve.x, line.curve.mean, line.curve.ci95
+    x, mean = line.curve.x, line.curve.mean
     (drawn,) = axes.plot(x, mean, line.style, color=line.colour, label=line.label, lw=1.5, ms=3.5)
-    axes.fill_between(x, mean - ci95, mean + ci95, fc=drawn.get_color(), alpha=0.16)
+    axes.fill_between(x, *line.curve.band, fc=drawn.get_color(), alpha=0.16)

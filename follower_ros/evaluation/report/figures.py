@@ -2,9 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from typing import Any
 
-from follower_ros.core.text import count
 from follower_ros.evaluation.intervals import Estimate
 
 _FIGURES = {
@@ -27,6 +25,18 @@ _FIGURES = {
     "one_frame_recall": ("Recall, one frame shown", "Each showing is a single frame."),
     "one_frame_precision": ("Precision, one frame shown", "Each showing is a single frame."),
     "recall": ("Recall", "Showings of taught objects that got their name."),
+    "ap50": ("AP50", "Average precision of the likeliest names, at an IoU of 0.5."),
+    "names_given": ("Names given", "Boxes that would be published under a name."),
+    "false_names": ("False names", "Those of them that are not on that object."),
+    "boxed": ("True boxes boxed", "By any box, whatever its name, at an IoU of 0.5."),
+    "box_ari": ("ARI of their ids", "The final ids on those boxes: 1 is perfect, 0 is chance."),
+    "objects": ("Objects remembered", "At the end, the taught ones too."),
+    "showings_found": ("Found", "Share of the labelled spans."),
+    "showings_missed": ("Missed", "Share of the labelled spans."),
+    "showings_misnamed": ("Misnamed", "Share of the labelled spans, taken for another object."),
+    "names_in_view_precision": ("Precision of names", "Published while that object was in view."),
+    "own_cuts_ari": ("ARI, own cuts", "The final ids of the encounters that the robot cut."),
+    "own_cuts_questions": ("Questions, own cuts", "Asked about those encounters."),
     "strangers_named": ("Strangers named", "Showings of untaught objects that got a name."),
     "rank1_sequences": ("Rank-1, sequences", "Among all objects."),
     "rank1_frames": ("Rank-1, single frames", "Among all objects."),
@@ -40,7 +50,8 @@ _FIGURES = {
     "fullower_ari": ("FULLOWER's ARI", "With every encounter asked about."),
     "held_out_seen": ("Held-out accuracy", "Held-out sequences recognised after training."),
 }
-_COUNTS = ("questions", "ids", "leaves", "splits")
+_COUNTS = {"questions", "ids", "leaves", "splits", "objects", "own_cuts_questions"}
+_COUNTS |= {"names_given", "false_names"}
 
 
 def described(metrics: Mapping[str, Estimate]) -> list[tuple[str, str, str]]:
@@ -61,16 +72,3 @@ def percent(share: float) -> str:
 
 def title(name: str) -> str:
     return _FIGURES[name][0] if name in _FIGURES else name.replace("_", " ").capitalize()
-
-
-def subtitle(summary: Mapping[str, Any]) -> str:
-    objects = f" of {count(summary['objects'], 'object')}" if summary["objects"] else ""
-    text = (
-        f"{count(summary['encounters'], 'encounter')}{objects}; {summary['protocol']} protocol, "
-        f"{summary['method']} method"
-    )
-    if summary["protocol"] != "reid":
-        text += f", effort {summary['effort']:g}, {summary['order']} order"
-    if summary["runs"] == 1:
-        return f"{text}; one run."
-    return f"{text}; means of {summary['runs']} runs with 95% confidence intervals."

@@ -6,21 +6,23 @@ from pathlib import Path
 from follower_ros.core.identity import short
 from follower_ros.errors import InvalidInput
 from follower_ros.evaluation import outputs
-from follower_ros.evaluation.recorded import Warn
+from follower_ros.evaluation.cache import Warn
 from follower_ros.evaluation.report import page
 from follower_ros.evaluation.study import Findings, Study
 from follower_ros.sources.labels import write_template
 
 TEMPLATE, CONTACT_SHEET = "labels_template.csv", "contact_sheet.html"
-_BLANK_ROW = re.compile(rb"[-\d.]+,[-\d.]+,,,\d+")
+_BLANK_ROW = re.compile(rb"[-\d.]+,[-\d.]+,,,\d+(,[\dx+]+)?")
 
 
 def write_aids(folder: Path, study: Study, findings: Findings, first: int, warn: Warn) -> list[str]:
     """A row, timed from the stamp `first`, and a picture for each encounter. Names the files."""
     times = [(sample.encounter.start, sample.encounter.end) for sample in study.samples]
+    side_by_side = any(sample.encounter.visible_with for sample in study.samples)
+    outlines = [sample.encounter.views[0].box for sample in study.samples if side_by_side]
     try:
         template = _free_template(folder)
-        write_template(template, times, first)
+        write_template(template, times, first, outlines)
     except OSError as error:
         raise InvalidInput(f"Cannot write {folder / TEMPLATE}: {error.strerror}.") from error
     if template.name != TEMPLATE:

@@ -41,6 +41,10 @@ def section(heading: str, *blocks: Markup) -> Markup:
     return Markup("<section><h2>{}</h2>\n{}</section>").format(heading, join(blocks))
 
 
+def heading(text: str) -> Markup:
+    return Markup("<h3>{}</h3>").format(text)
+
+
 def paragraph(text: str) -> Markup:
     return Markup("<p>{}</p>").format(text)
 
@@ -120,5 +124,5 @@ def _value(cell: Cell) -> Markup:
     if isinstance(cell, float):
         cell = Estimate(cell, float("nan"), 1)
     text = cell.text() if isinstance(cell, Estimate) else str(cell)
-    mean, sign, spread = text.partition(" ±")
+    mean, sign, spread = text.partition(" ") if isinstance(cell, Estimate) else (text, "", "")
     return Markup("{}<small>{}</small>").format(mean, sign + spread) if sign else escape(text)

@@ -53,6 +53,7 @@ class Bag(Recording):
             self._chosen.image,
             self._topics[self._chosen.image].count,
         )
+        self.has_detections = bool(self._chosen.detections)
         self.reading = (
             *self._chosen.names,
             *(getattr(settings, n) for n in SourceSettings.specs()),

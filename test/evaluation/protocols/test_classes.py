@@ -7,7 +7,7 @@ from follower_ros.core.encounter import CLASS, WHOLE
 from follower_ros.errors import InvalidInput
 from follower_ros.evaluation.protocols import classes
 from follower_ros.evaluation.samples import Sample
-from follower_ros.evaluation.split_judge import judge_split
+from follower_ros.evaluation.simulated_operator import judge_split
 from follower_ros.evaluation.study import Study
 from support.kinds import vector
 from support.points import point

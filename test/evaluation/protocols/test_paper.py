@@ -15,7 +15,7 @@ def results():
 
 def test_a_set_of_the_papers_shape_is_split_as_in_the_paper():
     study = clouds(100, 5, 0.1)
-    training, held_out, unsupervised = paper.split(study, 0)
+    training, held_out, unsupervised = paper.partition(study, 0)
 
     def shape(samples):
         return Counter(Counter(study.truths[sample] for sample in samples).values())

@@ -40,3 +40,10 @@ def test_more_effort_buys_more_questions_even_past_the_hourly_limit():
     study = clouds(20, 4, 0.7, timed=True, runs=3).with_settings(max_questions_per_hour=5)
     least, *_, most = (one.scores["questions"].mean for one in stream.other_efforts(study))
     assert 10 <= least < most / 2
+
+
+@pytest.mark.parametrize(("limit", "timed", "warned"), [(2, True, 1), (4, True, 0), (2, False, 0)])
+def test_a_warning_says_when_the_hourly_limit_was_reached(limit, timed, warned):
+    study = on_a_line(*[("", x) for x in range(4)], asking="always", timed=timed, operator=False)
+    findings = stream.findings(study.with_settings(max_questions_per_hour=limit))
+    assert sum("questions an hour" in warning for warning in findings.warnings) == warned

@@ -34,7 +34,7 @@ def test_names_are_scored_at_the_own_threshold_and_at_the_best_one():
     shown = [("cup", 0.25), ("pen", 0.5), ("cup", -0.75), ("cup", -3), ("key", 9)]
     study = on_a_line(("cup", 0), *shown)
     trial = Trial(study, 0)
-    run = taught.Run([trial.teach(0)], [trial.probe(sample) for sample in range(1, 6)])
+    run = taught.Naming([trial.teach(0)], [trial.probe(sample) for sample in range(1, 6)])
     assert taught.scores(study, run) == {
         "recall_at_90_precision": 1 / 3,
         "precision": 2 / 3,
@@ -47,7 +47,7 @@ def test_names_are_scored_at_the_own_threshold_and_at_the_best_one():
 def test_a_run_whose_taught_objects_never_come_back_has_no_recall():
     study = on_a_line(("cup", 0), ("pen", 5), ("pen", 6))
     trial = Trial(study, 0)
-    run = taught.Run([trial.teach(0)], [trial.probe(1), trial.probe(2)])
+    run = taught.Naming([trial.teach(0)], [trial.probe(1), trial.probe(2)])
     assert math.isnan(taught.scores(study, run)["recall_at_90_precision"])
 
 

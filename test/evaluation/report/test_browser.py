@@ -3,8 +3,8 @@ from dataclasses import replace
 
 import pytest
 
-from follower_ros.evaluation.report import stream
-from follower_ros.evaluation.report.whole import report
+from follower_ros.evaluation.protocols import stream
+from follower_ros.evaluation.report import report
 from support.studies import drawn
 
 ODD_NAME = "<img src=x>$\\alpha$ & 杯"
@@ -16,10 +16,20 @@ def test_a_report_shows_all_its_pictures_from_one_file_and_names_as_text(tmp_pat
     truths = [ODD_NAME, ODD_NAME, "cup", ODD_NAME, "pen", "pen"]
     relabelled = [replace(s, truth=truth) for s, truth in zip(study.samples, truths, strict=True)]
     findings = stream.findings(replace(study, samples=relabelled))
-    summary = dict.fromkeys(("labels", "params", "store", "fingerprint", "version", "seed"))
+    summary = dict.fromkeys(
+        ("labels", "params", "store", "teach", "fingerprint", "version", "seed")
+    )
     summary |= {"protocol": "stream", "method": "default", "order": "recorded", "effort": 0.2}
     summary |= {"inputs": [ODD_NAME], "warnings": [ODD_NAME], "metrics": findings.metrics}
-    summary |= {"runs": 1, "encounters": 6, "objects": 3, "parameters": {}, "sentence": ODD_NAME}
+    summary |= {
+        "description": ODD_NAME,
+        "headline": list(findings.metrics),
+        "runs": 1,
+        "encounters": 6,
+        "objects": 3,
+        "parameters": {},
+        "sentence": ODD_NAME,
+    }
     file = tmp_path / "report.html"
     file.write_text(report(summary, findings.sections), "utf-8")
 

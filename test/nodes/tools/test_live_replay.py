@@ -8,8 +8,8 @@ from std_msgs.msg import Header
 
 from follower_ros import msg
 from follower_ros.evaluation import cache
-from follower_ros.evaluation.protocols import stream
-from follower_ros.evaluation.recorded import cut_samples
+from follower_ros.evaluation.perception import Perception
+from follower_ros.evaluation.recordings import OwnRun
 from follower_ros.evaluation.study import Study
 from follower_ros.nodes.convert import from_time
 from follower_ros.sources.labels import read_labels
@@ -67,9 +67,10 @@ def test_no_frame_is_lost(live):
 def test_the_decisions_are_those_of_the_offline_evaluation(live, monkeypatch, tmp_path):
     monkeypatch.setattr(cache, "cache_folder", lambda name: tmp_path / name)
     spans = read_labels(live.labels, [live.bag], pytest.fail)
-    samples = cut_samples([live.bag], EmbeddingSettings(threads=1), spans, pytest.fail)
-    study = Study(samples, order="recorded", timed=True, error_rate=ERROR_RATE)
-    offline = stream.run(study.with_settings(asking=live.asking), 0)
+    outputs = Perception(EmbeddingSettings(threads=1), pytest.fail).watch([live.bag])
+    study = Study([], error_rate=ERROR_RATE).with_settings(asking=live.asking)
+    own = OwnRun(study, [live.bag], outputs, spans)
+    samples, offline = own.study.samples, own.replay.decisions
     last = {one.encounter_id: one for one in live.finals}
     first = [next(one for one in live.finals if one.encounter_id == i) for i in last]
 

@@ -18,9 +18,12 @@ from follower_ros.nodes.tools.demo.narrator import Narrator, Say
 from follower_ros.nodes.tools.demo.robot import scratch_robot
 from follower_ros.nodes.tools.domain import command_prefix
 from follower_ros.nodes.tools.player import Pace, Player
-from follower_ros.nodes.tools.simulated_operator.answering import Answerer
-from follower_ros.nodes.tools.simulated_operator.feed import REPLY_SECONDS, QuestionFeed
-from follower_ros.nodes.tools.simulated_operator.truths import Truths
+from follower_ros.nodes.tools.simulated_operator import (
+    REPLY_SECONDS,
+    Answerer,
+    QuestionFeed,
+    Truths,
+)
 from follower_ros.nodes.tools.spinner import Spinner, spinning
 from follower_ros.sources.labels import Span
 from follower_ros.sources.recording import Recording

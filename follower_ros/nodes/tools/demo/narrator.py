@@ -7,7 +7,7 @@ from rclpy.node import Node
 from follower_ros import msg
 from follower_ros.core.identity import short
 from follower_ros.nodes.calls import DEEP
-from follower_ros.nodes.tools.simulated_operator.truths import Truths
+from follower_ros.nodes.tools.simulated_operator import Truths
 
 _STYLES = {
     "new": "cyan",

@@ -1,12 +1,15 @@
 import pytest
 
 from follower_ros.core.encounter import SECOND
-from follower_ros.evaluation import cache, recorded
+from follower_ros.evaluation import cache
+from follower_ros.evaluation.perception import Perception, survey
+from follower_ros.evaluation.samples import anonymous, labelled_samples
 from follower_ros.sources.labels import Span
 from follower_ros.sources.opening import open_input
 from follower_ros.synthetic.footage import Footage, cast
 from follower_ros.vision.camera_settings import EmbeddingSettings
 from support.bags import TOPIC, raw, write_bag, write_topics
+from support.points import point
 
 SETTINGS = EmbeddingSettings(input_size=70, threads=1)
 
@@ -29,7 +32,7 @@ def test_a_short_span_gets_every_frame_a_long_one_the_live_rate_and_an_empty_one
 ):
     bag, warnings = open_input(write_bag(tmp_path / "bag", footage(6).frames())), []
     spans = [span(0, 0.6), span(0.61, 0.69, row=3), span(1, 6)]
-    short, long = recorded.labelled_samples([bag], SETTINGS, spans, warnings.append)
+    short, long = labelled_samples([bag], SETTINGS, spans, warnings.append)
     assert (short.encounter.frames, long.encounter.frames) == (6, 5 * SETTINGS.max_rate)
     assert (len(short.frames), len(long.frames)) == (6, 5)
     assert warnings == ["The span in row 3 holds no readable frame, and is left out."]
@@ -40,17 +43,26 @@ def test_a_corrupt_frame_is_skipped_and_told_of_from_the_cache_too(tmp_path):
     path = write_topics(tmp_path / "bag", {TOPIC: [raw(first, data=b"x"), *map(raw, others)]})
     for _ in range(2):
         bag, warnings = open_input(path), []
-        recorded.survey(bag, warnings.append)
-        (cut,) = recorded.cut_samples([bag], SETTINGS, [span(0, 1)], warnings.append)
-        (labelled,) = recorded.labelled_samples([bag], SETTINGS, [span(0, 1)], warnings.append)
-        assert (cut.truth, labelled.encounter.frames, bag.extent.frames) == ("cup", 9, 10)
+        survey(bag, warnings.append)
+        outputs = Perception(SETTINGS, warnings.append).watch([bag])
+        (labelled,) = labelled_samples([bag], SETTINGS, [span(0, 1)], warnings.append)
+        assert [output.frame for output in outputs] == list(range(1, 10))
+        assert (labelled.encounter.frames, bag.extent.frames) == (9, 10)
         assert [warning[:22] for warning in warnings] == ["Skipped 1 of 10 frames"]
 
 
 def test_the_robots_region_is_what_is_embedded(tmp_path):
     bag = open_input(write_bag(tmp_path / "bag", footage(0.2).frames()))
     whole, part = (
-        recorded.labelled_samples([bag], settings, [span(0, 1)], pytest.fail)[0].encounter
+        labelled_samples([bag], settings, [span(0, 1)], pytest.fail)[0].encounter
         for settings in (SETTINGS, SETTINGS.updated({"region_x": 24}))
     )
     assert (whole.frame_size, part.frame_size) == ((64, 48), (40, 48))
+
+
+def test_new_ids_keep_what_was_side_by_side_and_what_went_on_from_what():
+    a, b = point(0, id="a", visible_with=("b",)), point(1, id="b", visible_with=("a",))
+    first, second, third = anonymous([a, b, point(0, id="c", continues="a")], "salt")
+    assert len({first.id, second.id, third.id} - set("abc")) == 3
+    assert (first.visible_with, second.visible_with) == ((second.id,), (first.id,))
+    assert (first.continues, third.continues) == ("", first.id)

@@ -1,0 +1,119 @@
+"""A camera's output through recognition, frame by frame: what the nodes would have published."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from follower_ros.core.encounter import Encounter
+from follower_ros.core.progress import track
+from follower_ros.core.sighting import Sighting
+from follower_ros.evaluation.perception import FrameOutput
+from follower_ros.evaluation.samples import CAMERA
+from follower_ros.evaluation.study import Decision, Located, PublishedBox, Study
+from follower_ros.evaluation.trial import Trial
+from follower_ros.recognition.in_view import InView, Verdict, worth_reporting
+from follower_ros.recognition.outcomes import MemoryUpdate
+from follower_ros.recognition.recognizer import Recognizer
+from follower_ros.recognition.sightings import sighting_of
+from follower_ros.sources.scenes import Frame
+
+
+class Replay(NamedTuple):
+    decisions: list[Decision]
+    """Of the final encounters."""
+    boxes: dict[Frame, list[PublishedBox]]
+    """For every frame, as last published by then."""
+    names: list[str]
+    """Of the objects that were taught, or came with the store."""
+    objects: int
+    """In memory at the end, less the ignored ones."""
+    places: list[Located]
+
+
+class _Guess(NamedTuple):
+    name: str = ""
+    confidence: float = 0.0
+
+
+class _Namer:
+    """`InView`, and beside it the likeliest name of each encounter, which no node publishes."""
+
+    def __init__(self, recognizer: Recognizer) -> None:
+        self.in_view = InView()
+        self._memory = recognizer.memory
+        self._guesses: dict[str, _Guess] = {}
+
+    def hear(self, update: MemoryUpdate) -> None:
+        for one in update.recognitions:
+            said = (one.status, one.object_id, one.name, one.confidence)
+            self.in_view.note(Verdict(one.encounter.id, one.encounter.final, *said))
+        if update.judgement and update.recognitions:
+            memory, best, guess = self._memory, update.judgement.named, _Guess()
+            if best and (record := memory.objects.get(memory.resolve(best.object_id))):
+                guess = _Guess(record.name, best.probability)
+            self._guesses[update.recognitions[0].encounter.id] = guess
+
+    def box(self, named: Sighting) -> PublishedBox:
+        guess = self._guesses.get(named.encounter_id, _Guess())
+        if named.name and named.name != guess.name:  # An answer, a repair or a rival decided.
+            guess = _Guess(named.name, named.confidence)
+        # Ranked as detections.csv has it, so that another scorer gets the same figures from that.
+        confidence = float(f"{guess.confidence:.6g}")
+        return PublishedBox(
+            named.box, named.frame_size, named.object_id, guess.name, confidence, bool(named.name)
+        )
+
+
+def replay(study: Study, outputs: Sequence[FrameOutput]) -> Replay:
+    """The study's samples are the final encounters among the outputs."""
+    trial = Trial(study, 0)
+    recognizer, namer = trial.recognizer, _Namer(trial.recognizer)
+    trial.on_update = namer.hear
+    names = _names(recognizer)
+    published: dict[int, list[tuple[str, PublishedBox]]] = {}
+    for output in track(outputs, "Replaying", len(outputs)):
+        trial.wait_until(output.stamp)
+        # The node publishes a frame's boxes before recognition has replied about that frame.
+        if output.sightings is not None:
+            shown = worth_reporting(namer.in_view.named(output.sightings))
+            recognizer.see(CAMERA, output.stamp, shown)
+            published[output.frame] = [(one.encounter_id, namer.box(one)) for one in shown]
+        for encounter in output.encounters:
+            if encounter.final:
+                trial.show(trial.positions[encounter.id])
+            else:
+                trial.preview(encounter)
+    boxes: dict[Frame, list[PublishedBox]] = {}
+    latest: list[PublishedBox] = []
+    for frame in range(outputs[-1].frame + 1):
+        if frame in published:
+            latest = [box._replace(object_id=trial.object_of(i)) for i, box in published.pop(frame)]
+        boxes[frame] = latest
+    objects = sum(not record.ignored for record in recognizer.memory.objects.values())
+    return Replay(trial.decisions(), boxes, names, objects, _places(recognizer))
+
+
+def look_at(
+    study: Study, pictures: Sequence[Sequence[Encounter]]
+) -> tuple[list[list[PublishedBox]], list[str]]:
+    """Every box of each picture, however doubtful, and the names known. Nothing is learnt."""
+    recognizer, found = Trial(study, 0).recognizer, []
+    for things in track(pictures, "Naming", len(pictures)):
+        namer = _Namer(recognizer)
+        for thing in things:
+            namer.hear(recognizer.recognize(thing))
+        named = namer.in_view.named([sighting_of(thing, "") for thing in things])
+        found.append([namer.box(one) for one in named])
+    return found, _names(recognizer)
+
+
+def _names(recognizer: Recognizer) -> list[str]:
+    return [record.name for record in recognizer.memory.objects.values() if record.name]
+
+
+def _places(recognizer: Recognizer) -> list[Located]:
+    """But for what was looked for in its place, and was gone."""
+    return [
+        Located(object_id, record.name, location.place)
+        for object_id, location in recognizer.places.all().items()
+        if not (record := recognizer.memory.objects[object_id]).ignored and not location.gone
+    ]
