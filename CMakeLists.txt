@@ -32,7 +32,7 @@ install(DIRECTORY config launch DESTINATION share/${PROJECT_NAME}
   PATTERN "__pycache__" EXCLUDE)
 
 # One script serves as every executable: it goes by the name it was started under.
-foreach(executable embedding recognition restructuring operator simulated_operator follower)
+foreach(executable embedding recognition restructuring operator naming simulated_operator follower)
   install(PROGRAMS scripts/start DESTINATION lib/${PROJECT_NAME} RENAME ${executable})
 endforeach()
 install(PROGRAMS scripts/start DESTINATION bin RENAME follower)

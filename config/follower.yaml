@@ -155,3 +155,14 @@
     console_token: ""
     # Host names that the console is reached by besides this machine's, comma-separated.
     console_hosts: ""
+
+/**/naming:
+  ros__parameters:
+    # Search by description, and suggest names. Off loads no model, and deletes words.db.
+    naming: true
+    # The folder that holds words.db.
+    store: "~/.ros/follower"
+    # A YAML file of words to suggest, in the class tree's format. Empty is the shipped one.
+    vocabulary: ""
+    # Where pictures are read; auto takes a GPU if any. One of: auto, cpu, cuda.
+    device: "auto"

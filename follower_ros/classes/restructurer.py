@@ -23,6 +23,7 @@ from follower_ros.classes.records import (
 from follower_ros.classes.settings import ClassSettings
 from follower_ros.classes.splits import ACCEPT, CANT_TELL, REFUSE, Splits
 from follower_ros.classes.statistics import Statistics
+from follower_ros.classes.suggested_names import SuggestedNames
 from follower_ros.classes.summary import ObjectSummary
 from follower_ros.classes.taxonomy import ROOT_NAME, Taxonomy
 from follower_ros.classes.tree_file import plant, read_tree
@@ -64,6 +65,7 @@ class Restructurer:
         self.classifier = Classifier(self.taxonomy, read_head(settings.head))
         self.labels = Labels(self.taxonomy, self.classifier)
         self.splits = Splits(self.taxonomy, self.classifier)
+        self.names = SuggestedNames(self.taxonomy, self.classifier, self.splits)
         self.restored = False
         """Whether the whole log was read, without which classes have no statistics."""
         self._clock = clock

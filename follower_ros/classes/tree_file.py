@@ -15,13 +15,13 @@ _MAX_FILE_BYTES = 256 << 10
 _NULL = "tag:yaml.org,2002:null"
 
 
-def read_tree(name: str) -> list[tuple[str, str]]:
+def read_tree(name: str, what: str = "class tree") -> list[tuple[str, str]]:
     """Each class with its parent's name, parents first. A class at the top has an empty one."""
     path = expanded(name)
     found: dict[str, tuple[str, str]] = {}
     try:
         if path.stat().st_size > _MAX_FILE_BYTES:
-            raise InvalidInput("it is over 256 kB, too large for a class tree.")
+            raise InvalidInput("it is over 256 kB, which is too large.")
         # Nodes rather than values, so that a class called `no` or `1.10` keeps its spelling.
         document = yaml.compose(path.read_bytes(), yaml.SafeLoader)
         if isinstance(document, yaml.ScalarNode) and document.tag != _NULL:
@@ -37,7 +37,7 @@ def read_tree(name: str) -> list[tuple[str, str]]:
             raise InvalidInput("it names no class.")
     except (InvalidInput, OSError, yaml.YAMLError, RecursionError) as error:
         reason = " ".join(str(getattr(error, "strerror", None) or error).split())
-        raise InvalidInput(f"Cannot read the class tree {path}: {reason}") from error
+        raise InvalidInput(f"Cannot read the {what} {path}: {reason}") from error
     return list(found.values())
 
 

@@ -16,7 +16,9 @@ from follower_ros.core.settings import expanded
 from follower_ros.errors import InvalidInput
 from follower_ros.recognition.settings import RecognitionSettings
 from follower_ros.vision.camera_settings import EmbeddingSettings
-from follower_ros.vision.models import hardware
+from follower_ros.vision.models import hardware, hub
+from follower_ros.words.settings import NamingSettings
+from follower_ros.words.vocabulary import Vocabulary
 
 OK, WARNING, PROBLEM = "ok", "warning", "problem"
 
@@ -31,6 +33,7 @@ _LIBRARIES = {
     "sklearn": "scikit-learn",
     "starlette": "starlette",
     "threadpoolctl": "threadpoolctl",
+    "tokenizers": "tokenizers",
     "torch": "torch",
     "torchvision": "torchvision",
     "uvicorn": "uvicorn",
@@ -133,6 +136,21 @@ def weights(settings: EmbeddingSettings) -> Iterator[Finding]:
         yield Finding(OK, f"{embedder.description}. It needs no network: {found.path}")
     else:
         yield Finding(PROBLEM, f"{embedder.description} gives NaN. Set precision to fp32.")
+
+
+def naming(settings: NamingSettings) -> Iterator[Finding]:
+    if not settings.naming:
+        yield Finding(OK, "It is switched off.")
+        return
+    words = len(Vocabulary(settings.vocabulary).words)
+    if hub.local_model(hub.SIGLIP):
+        yield Finding(OK, f"{hub.SIGLIP.name} is here, and the vocabulary has {words} words.")
+    else:
+        yield Finding(
+            WARNING,
+            f"{hub.SIGLIP.name} is not on this machine yet, so there is no search. Run `follower"
+            " download` with a network, or set naming to false.",
+        )
 
 
 def store(settings: RecognitionSettings, embedder: EmbeddingSettings) -> Iterator[Finding]:

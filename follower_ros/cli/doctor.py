@@ -13,6 +13,7 @@ from follower_ros.core.text import plain
 from follower_ros.errors import FollowerError
 from follower_ros.recognition.settings import RecognitionSettings
 from follower_ros.vision.camera_settings import EmbeddingSettings
+from follower_ros.words.settings import NamingSettings
 
 
 def doctor(
@@ -32,7 +33,9 @@ def doctor(
     It downloads nothing, leaves the store as it is, and works beside a running robot.
     """
     embedding, recognition = EmbeddingSettings(), RecognitionSettings()
+    naming = NamingSettings()
     if params:
+        naming = read_parameter_file(params, "naming", naming)
         embedding = read_parameter_file(params, "embedding", embedding)
         recognition = read_parameter_file(params, "recognition", recognition)
     if store:
@@ -41,6 +44,7 @@ def doctor(
         "interpreter": checkup.interpreter(),
         "device": checkup.device(embedding),
         "weights": checkup.weights(embedding),
+        "naming": checkup.naming(naming),
         "store": checkup.store(recognition, embedding),
         "camera": checkup.camera(topic.strip(), namespace.strip(), embedding),
     }

@@ -22,6 +22,7 @@ COMMANDS = {
     "answer": "operator.questions:answer",
     "find": "operator.objects:find",
     "wait": "operator.waiting:wait",
+    "search": "operator.search:search",
     "objects": "operator.objects:objects",
     "show": "operator.objects:show",
     "rename": "operator.corrections:rename",

@@ -15,7 +15,7 @@ def up(
         typer.Option(metavar="DIR", help="Where to keep what is learnt [default: ~/.ros/follower]"),
     ] = None,
 ) -> None:
-    """Run all four nodes in one process.
+    """Run all the nodes in one process.
 
     ROS arguments follow --ros-args, such as: --ros-args -r image:=/camera/image_raw -p effort:=0.1
     """

@@ -1,6 +1,7 @@
 """The console's routes. They serve its own page, and are not an interface for other programs."""
 
 import asyncio
+import base64
 import json
 import mimetypes
 from collections.abc import Mapping
@@ -19,32 +20,42 @@ from starlette.types import ASGIApp
 from follower_ros import errors
 from follower_ros.console.guard import LOGIN_PATH, Guard, Token
 from follower_ros.console.settings import ConsoleSettings
-from follower_ros.console.watch import Watch
+from follower_ros.console.state import LiveState
 
-MAX_BODY_BYTES = 64 * 1024
+MAX_BODY_BYTES = 4 << 20  # the answer to a split lists the picture of each member
 _FRAME_POLLS, _FRAME_POLL_SECONDS = 30, 0.03
 _COOKIE_SECONDS = 30 * 24 * 3600
 
 # What the page may ask of the robot: methods of the Python client, and their arguments.
 ACTIONS: dict[str, dict[str, type]] = {
     "status": {},
-    "teach": {"name": str, "class_name": str, "seconds": float, "camera": str},
+    "teach": {"name": str, "class_name": str, "seconds": float, "camera": str, "track": str},
     "find": {"object": str},
     "list_objects": {"query": str, "named_only": bool, "offset": int, "limit": int},
+    "search": {"query": str, "limit": int, "timeout": float},
     "get_object": {"object": str},
     "rename": {"object": str, "name": str},
+    "accept_suggestion": {"object": str, "suggestion": str},
     "merge": {"object": str, "into": str},
     "reassign": {"encounter_id": str, "object": str},
     "ignore": {"object": str, "restore": bool},
     "forget": {"object": str, "all": bool, "confirm": bool},
+    "clear_places": {},
     "undo": {"operation_id": str},
     "pause": {"paused": bool},
     "set_effort": {"effort": float},
-    "answer": {"question_id": str, "verdict": str, "object_ids": list, "names": list},
+    "answer": {
+        "question_id": str,
+        "verdict": str,
+        "object_ids": list,
+        "names": list,
+        "shown": list,
+    },
     "get_classes": {"with_history": bool},
     "assign_class": {"object": str, "class_name": str},
     "rename_class": {"class_name": str, "name": str},
     "split_class": {"class_name": str},
+    "delete_class": {"class_name": str},
     "undo_class": {"operation_id": str},
 }
 
@@ -67,7 +78,7 @@ class Robot(Protocol):
     def picture(self, encounter_id: str, view: int) -> bytes: ...
 
 
-def create_app(robot: Robot, watch: Watch, settings: ConsoleSettings, port: int) -> ASGIApp:
+def create_app(robot: Robot, live: LiveState, settings: ConsoleSettings, port: int) -> ASGIApp:
     token = Token(settings.console_token, port)
 
     async def login(request: Request) -> Response:
@@ -81,7 +92,7 @@ def create_app(robot: Robot, watch: Watch, settings: ConsoleSettings, port: int)
         return response
 
     async def state(_: Request) -> Response:
-        return JSONResponse(watch.state())
+        return JSONResponse(live.snapshot())
 
     async def frame(request: Request) -> Response:
         try:
@@ -89,8 +100,9 @@ def create_app(robot: Robot, watch: Watch, settings: ConsoleSettings, port: int)
         except ValueError as error:
             raise errors.InvalidInput("after must be a number.") from error
         for _ in range(_FRAME_POLLS):
-            if found := watch.frame(request.query_params.get("frame_id"), after):
-                return Response(found[1], 200, {"X-Arrived": repr(found[0])}, "image/jpeg")
+            if found := live.frame(request.query_params.get("camera", ""), after):
+                jpeg = base64.b64encode(found.jpeg).decode()
+                return JSONResponse(found._asdict() | {"jpeg": jpeg})
             await asyncio.sleep(_FRAME_POLL_SECONDS)
         return Response(status_code=204)
 

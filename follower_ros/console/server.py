@@ -9,7 +9,7 @@ import uvicorn
 
 from follower_ros.console.app import Robot, create_app
 from follower_ros.console.settings import ConsoleSettings
-from follower_ros.console.watch import Watch
+from follower_ros.console.state import LiveState
 from follower_ros.errors import Unavailable
 
 _PORTS_TRIED = 10
@@ -19,12 +19,12 @@ _MAX_CONNECTIONS = 200
 class Server:
     """Serves from construction until `close`. Raises `Unavailable` when it cannot listen."""
 
-    def __init__(self, robot: Robot, watch: Watch, settings: ConsoleSettings) -> None:
+    def __init__(self, robot: Robot, live: LiveState, settings: ConsoleSettings) -> None:
         listener = _listen(settings.console_address, settings.console_port)
         port = listener.getsockname()[1]
         self.url = f"http://{_host(settings.console_address)}:{port}/"
         config = uvicorn.Config(
-            create_app(robot, watch, settings, port),
+            create_app(robot, live, settings, port),
             loop="asyncio",
             ws="none",
             lifespan="off",

@@ -5,13 +5,15 @@ from follower_ros.console.settings import ConsoleSettings
 from follower_ros.core.settings import Settings
 from follower_ros.recognition.settings import RecognitionSettings
 from follower_ros.vision.camera_settings import EmbeddingSettings
+from follower_ros.words.settings import NamingSettings
 
 
 def default_settings() -> dict[str, Settings]:
-    """The defaults of the four nodes, by node name."""
+    """The defaults of the nodes, by node name."""
     return {
         "embedding": EmbeddingSettings(),
         "recognition": RecognitionSettings(),
         "restructuring": ClassSettings(),
         "operator": ConsoleSettings(),
+        "naming": NamingSettings(),
     }

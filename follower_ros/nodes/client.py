@@ -28,6 +28,8 @@ from follower_ros.nodes.replies import (
     Captured,
     ClassTree,
     Found,
+    Match,
+    Matches,
     ObjectDetail,
     ObjectInfo,
     ObjectPage,
@@ -43,6 +45,7 @@ from follower_ros.nodes.replies import (
 )
 
 _SECONDS_PER_IMAGE = 1.0  # what a slow computer may need to embed one
+_LONGEST_SEARCH = 3600.0
 _SECONDS_PER_SCENE = 10.0
 
 
@@ -158,6 +161,18 @@ class Client:
         """Up to 1000 of the objects whose name holds `query`, the most recently seen first."""
         page = {"query": query, "named_only": named_only, "offset": offset, "limit": limit}
         return from_message(ObjectPage, self._repeated("list_objects", srv.ListObjects, **page))
+
+    def search(self, query: str, *, limit: int = 10, timeout: float | None = None) -> Matches:
+        """The objects that fit a description such as "red mug", named or not.
+
+        It waits `timeout` seconds, by default the client's, for pictures that are not read yet.
+        """
+        wait = float(min(self.timeout, _LONGEST_SEARCH) if timeout is None else timeout)
+        request = checked(srv.Search.Request, query=query, limit=limit, timeout=wait)
+        reply = self._connection.call("search", srv.Search, request, wait + self.timeout, False)
+        pairs = zip(reply.objects, reply.scores, strict=True)
+        found = [Match(**vars(from_message(ObjectInfo, o)), score=score) for o, score in pairs]
+        return Matches(reply.result.message, found)
 
     def get_object(self, object: str) -> ObjectDetail:
         """An object and its kept encounters, the newest first."""

@@ -1,4 +1,4 @@
-"""The four nodes in one process."""
+"""All the nodes in one process."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -7,6 +7,7 @@ from typing import Any
 from rclpy.parameter import Parameter
 
 from follower_ros.nodes.embedding import EmbeddingNode
+from follower_ros.nodes.naming import NamingNode
 from follower_ros.nodes.operator import OperatorNode
 from follower_ros.nodes.recognition import RecognitionNode
 from follower_ros.nodes.restructuring import RestructuringNode
@@ -36,5 +37,5 @@ def run_together(ros_args: Sequence[str], store: Path | None) -> int:
             raise
         return node
 
-    nodes = (recognition, RestructuringNode, OperatorNode, embedding)
+    nodes = (recognition, RestructuringNode, OperatorNode, embedding, NamingNode)
     return run(*nodes, args=["follower", *ros_args], parameter_overrides=overrides)

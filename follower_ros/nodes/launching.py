@@ -42,6 +42,7 @@ ARGUMENTS: Arguments = {
     "log_level": ("info", "debug, info, warn, error or fatal."),
     "use_sim_time": ("false", "Take the time from /clock."),
     "autostart": ("true", "The embedding node configures and activates itself."),
+    "naming": ("true", "Search by description, and suggest names. False loads no model for it."),
     "respawn": ("false", "Start a node again when it ends. Otherwise our others end with it."),
 }
 
@@ -127,6 +128,7 @@ def robot_nodes(given: Mapping[str, str]) -> list[Node]:
         "recognition": store,
         "restructuring": store,
         "operator": {},
+        "naming": store if is_on(given["naming"]) else {**store, "naming": False},
     }
     return [
         Node(

@@ -86,6 +86,20 @@ class ObjectInfo:
     place: Place | None
     gone: bool
     place_doubtful: bool
+    suggestion: str
+
+
+@dataclass(frozen=True)
+class Match(ObjectInfo):
+    score: float
+
+
+@dataclass(frozen=True)
+class Matches:
+    """The best first, and none when nothing fits."""
+
+    message: str
+    objects: list[Match]
 
 
 @dataclass(frozen=True)
@@ -188,6 +202,7 @@ class Option:
     name: str
     encounter_ids: list[str]
     object_ids: list[str]
+    suggestion: str
 
 
 @dataclass(frozen=True)
@@ -202,6 +217,7 @@ class Question:
     subject_id: str
     subject_name: str
     options: list[Option]
+    subject_suggestion: str
 
 
 @dataclass(frozen=True)

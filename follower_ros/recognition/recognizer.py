@@ -68,6 +68,8 @@ class Recognizer:
         self.memory.on_edit = self.method.edited
         self.full = False
         """Set while the store is at its limit with nothing left to drop: acts like a pause."""
+        self.suggestions: dict[str, str] = {}
+        """What the naming node takes objects for, by id. No decision rests on them."""
         self.clock = clock
         self.sightings = Sightings(self.memory, clock)
         self.places = Places(self.memory, clock)

@@ -45,7 +45,7 @@ def test_the_headless_demo_teaches_asks_splits_and_scores(graph):
 
 def test_a_users_labels_answer_the_questions_of_a_headless_demo(graph):
     bag, labels = labelled_bag(graph.folder, cast(2) * 2)
-    options = ("--labels", labels, *parameters(graph, "asking: always"))
+    options = ("--labels", labels, *parameters(graph, "asking: always, naming: false"))
     result = graph.follower("demo", bag, "--headless", *options)
     assert result.returncode == 0, result.stderr
     assert re.search(r"asks +Is this .* \(showing orange wavy ball\)", result.stdout)
@@ -55,7 +55,9 @@ def test_a_users_labels_answer_the_questions_of_a_headless_demo(graph):
 
 def test_on_a_users_bag_it_serves_the_console_until_ctrl_c_and_leaves_nothing(graph):
     bag, labels = labelled_bag(graph.folder, cast(2))
-    demo = graph.spawn(executable("follower"), "demo", bag, "--labels", labels)
+    demo = graph.spawn(
+        executable("follower"), "demo", bag, "--labels", labels, *parameters(graph, "naming: false")
+    )
     demo.wait_for_output("Ctrl-C ends it")
     assert "synthetic" not in demo.output
     assert re.search(r"new +object \w+ +\(shown: red dotted mug\)", demo.output)

@@ -77,6 +77,11 @@ def test_weights_are_tried_but_never_downloaded(doctor, tmp_path, monkeypatch):
     assert doctor("weights", backbone="mine.pth").startswith("problem: There is no weights file")
 
 
+def test_a_vocabulary_is_read_unless_naming_is_off(doctor):
+    assert doctor("naming", vocabulary="no.yaml").startswith("problem: Cannot read the vocabulary")
+    assert doctor("naming", vocabulary="no.yaml", naming=False).startswith("ok: It is switched off")
+
+
 def test_a_store_is_checked_for_place_embedder_and_damage(doctor, tmp_path):
     store = tmp_path / "store"
     assert "holds nothing yet" in doctor("store")

@@ -1,10 +1,12 @@
-"""The page in Chromium, against the four real nodes as separate processes."""
+"""The page in Chromium, against real nodes as separate processes."""
 
 import re
 from urllib.parse import urlsplit
 
 import pytest
 
+from follower_ros import msg
+from follower_ros.nodes.calls import LATEST
 from follower_ros.synthetic.footage import Thing
 from support.camera import SMALL_MODEL
 from support.graph import PATIENCE, Graph, wait_for
@@ -22,7 +24,7 @@ expect.set_options(timeout=1000 * PATIENCE)
 
 class Console(Stage):
     def __init__(self, graph):
-        graph.start("embedding", **SMALL_MODEL)
+        self.embedding = graph.start("embedding", **SMALL_MODEL)
         graph.start("restructuring", splits="never")
         self.recognition = graph.start("recognition", **QUIET)
         self.operator = graph.start("operator")
@@ -64,7 +66,7 @@ def visit(browser, stage):
     for page in pages:
         page.close()
     assert not errors
-    assert all(url.removeprefix("blob:").startswith(stage.url) for url in requests)
+    assert all(url.startswith((stage.url, "data:")) for url in requests)
 
 
 def button(scope, name):
@@ -97,13 +99,13 @@ def fits_the_screen(page):
 
 def test_what_is_held_up_and_taught_is_called_by_name_in_the_live_view(stage, visit):
     def viewers():
-        return stage.graph.node.count_subscribers("annotated/compressed")
+        return stage.graph.node.count_subscribers("embedding/live_view/compressed")
 
     assert not viewers()
     page = visit()
     with stage.showing(MUG):
         expect(page.locator("#frame")).to_be_visible()
-        expect(page.locator("#current")).to_contain_text(re.compile("Something new|object "))
+        expect(page.locator("#boxes")).to_contain_text(re.compile("Something new|object "))
         page.get_by_label("Name", exact=True).fill("マグ cup")
         page.get_by_label("Class", exact=True).fill("crockery")
         page.route("**/api/teach", lambda _: None)  # held back, so that progress cannot be missed
@@ -111,11 +113,13 @@ def test_what_is_held_up_and_taught_is_called_by_name_in_the_live_view(stage, vi
         expect(page.locator("#teaching progress")).to_be_visible()
         page.unroute("**/api/teach")
         expect(page.locator("#notice")).to_contain_text('Learnt "マグ cup"')
-        expect(page.locator("#current")).to_contain_text("マグ cup")
+        expect(page.locator("#boxes")).to_contain_text("マグ cup")
+        stage.robot.rename("マグ cup", "マグ mug")
+        expect(page.locator("#boxes")).to_contain_text("マグ mug")
         assert viewers() == 1
     page.get_by_role("link", name="Classes").click()
     page.locator(".branch", has_text="crockery").click()
-    expect(tile(page, "マグ cup")).to_be_visible()
+    expect(tile(page, "マグ mug")).to_be_visible()
     wait_for(lambda: not viewers())
 
 
@@ -125,6 +129,8 @@ def test_teaching_without_frames_says_so_and_keeps_what_was_typed(stage, visit):
     button(page, "Teach").click()
     expect(page.locator("#notice.bad")).to_contain_text("frames")
     expect(page.get_by_label("Name", exact=True)).to_have_value("mug")
+    page.keyboard.type("box")
+    expect(page.get_by_label("Name", exact=True)).to_have_value("box")
 
 
 def test_one_key_answers_a_question_and_one_click_takes_it_back(stage, visit):
@@ -135,13 +141,17 @@ def test_one_key_answers_a_question_and_one_click_takes_it_back(stage, visit):
     expect_pictures(page.locator("#question"), 2)
     expect(button(page, "Yes, the same")).to_be_enabled()
     page.get_by_label("Name", exact=True).press("y")
+    page.locator("#recent h2").click()
+    page.keyboard.type("box")
     page.locator("#question h2").click()
+    page.wait_for_timeout(1100)  # for so long after other letters, a key counts as typing
     page.keyboard.press("n")
     expect(page.locator("#question")).to_contain_text("No questions")
     assert (stage.robot.find("mug").encounters, stage.robot.status().answers) == (1, 1)
-    button(page.locator("#notice"), "Undo").click()
+    button(page.locator("#notice"), "Undo").dblclick()
     expect(page.locator("#notice")).to_contain_text("Undone")
     assert stage.robot.status().answers == 0
+    expect(page.locator("#question h2")).to_have_text(question.text)
 
 
 def test_choosing_two_options_merges_them(stage, visit):
@@ -163,11 +173,81 @@ def test_of_two_operators_on_one_question_the_first_wins(stage, visit):
     second.route("**/api/state", lambda route: route.abort())  # so that it does not hear of it
     tile(first, "mug").tap()
     expect(first.locator("#question")).to_contain_text("No questions")
+    assert first.locator("#notice").bounding_box()["y"] < 56  # over the title bar, not the answers
     button(second, "Not an object").click()
     expect(second.locator("#notice.bad")).to_contain_text("already")
     assert (stage.robot.find("mug").encounters, stage.robot.status().answers) == (2, 1)
     second.unroute("**/api/state")
     expect(second.locator("#question")).to_contain_text("No questions")
+
+
+def test_the_next_question_does_not_slide_under_a_second_operators_finger(stage, visit):
+    stage.teach(MUG, "mug")
+    first, second = stage.question(BALL), stage.question(BOTTLE)
+    page = visit("questions", PHONE)
+    expect(button(page, "Not an object")).to_be_enabled()
+    aim = button(page, "Not an object").bounding_box()
+    stage.robot.answer(first.id, "cant_tell")
+    expect(page.locator("#question")).to_contain_text("That question is closed")
+    page.touchscreen.tap(aim["x"] + 10, aim["y"] + 10)
+    page.keyboard.press("x")
+    button(page, "Next question").tap()
+    expect(page.locator("#question .asked img")).to_have_attribute(
+        "src", re.compile(second.encounter_id)
+    )
+    assert [question.id for question in stage.robot.list_questions()] == [second.id]
+
+
+def test_undo_says_what_it_takes_back_and_a_double_click_takes_back_one(stage, visit):
+    stage.teach(MUG, "wallet")
+    stage.teach(BALL, "globe")
+    page = visit("health")
+    expect(page.locator("#undo-text")).to_contain_text("globe")
+    button(page, "Undo last change").dblclick(delay=100)
+    expect(page.locator("#undo-text")).to_contain_text("wallet")
+    assert [found.name for found in stage.robot.list_objects().objects] == ["wallet"]
+
+
+def test_forgetting_leaves_nothing_in_an_open_page(stage, visit):
+    diary = stage.teach(MUG, "diary")
+    stage.question(MUG)
+    page = visit()
+    expect(page.locator("#question")).to_contain_text("diary")
+    page.get_by_role("link", name="Classes").click()
+    expect(tile(page, "diary")).to_be_visible()
+    page.get_by_role("link", name="Objects").click()
+    page.get_by_label("Search").fill(f"object {diary.id[:8]}")
+    expect(page.locator("#objects .tile")).to_have_count(1)
+    expect(tile(page, "diary")).to_contain_text("never seen by a camera")
+    tile(page, "diary").click()
+    button(page, "Rename").click()
+    type_and_enter(page, "my diary")
+    expect(page.locator("#notice")).to_contain_text("my diary")
+    button(page, "Forget").click()
+    expect(top_dialog(page)).to_contain_text("Forget for good")
+    page.clock.install()  # so that the notice cannot simply run out
+    stage.robot.forget("my diary", confirm=True)
+    traces = f"diary|{diary.shown_encounter_id}"
+    page.wait_for_function("t => !new RegExp(t).test(document.body.innerHTML)", arg=traces)
+    assert not re.search(f"{traces}|{diary.id}", page.request.get(f"{stage.url}api/state").text())
+
+
+def test_a_suggestion_is_shown_as_a_guess_and_one_tap_makes_it_a_free_name(stage, visit):
+    stage.teach(BALL, "Mug")
+    object_id = stage.encounter(MUG).object_id
+    naming = stage.graph.node.create_publisher(msg.Suggestions, "suggestions", LATEST)
+    naming.publish(msg.Suggestions(object_ids=[object_id], words=["mug"]))
+    stage.question(MUG)
+    page = visit("questions", PHONE)
+    expect(tile(page, "a mug?")).to_be_visible()
+    page.get_by_role("link", name="Objects").tap()
+    expect(tile(page, "a mug?")).to_be_visible()
+    button(page, "Call it “mug”").tap()
+    expect(tile(page, "mug 2")).to_be_visible()
+    assert stage.robot.find("mug 2").id == object_id
+    fields = {"object": object_id, "suggestion": "cup"}  # as from a page that has not heard of it
+    assert page.request.post(f"{stage.url}api/accept_suggestion", data=fields).status == 409
+    stage.graph.node.destroy_publisher(naming)
 
 
 def test_every_correction_can_be_made_from_the_gallery(stage, visit):
@@ -224,12 +304,29 @@ def test_a_proposed_split_is_named_and_accepted_on_a_phone(stage, visit):
     expect_pictures(page.locator("#question"), 6)
     assert fits_the_screen(page)
     page.get_by_label("Name of class 1").fill("these")
+    for latecomer in (Thing("mug", 9), Thing("ball", 9)):
+        stage.teach(latecomer, class_name="clutter")
+    expect_pictures(page.locator("#question"), 8)
+    expect(page.get_by_label("Name of class 1")).to_be_focused()
     page.get_by_label("Name of class 2").fill("those")
     button(page, "Accept the split").tap()
     expect(page.locator("#question")).to_contain_text("No questions")
     page.get_by_role("link", name="Classes").tap()
     for name in ("these", "those"):
-        expect(page.locator(".branch", has_text=name)).to_contain_text("3 objects")
+        expect(page.locator(".branch", has_text=name)).to_contain_text("4 objects")
+
+
+def test_an_empty_class_is_deleted_and_brought_back(stage, visit):
+    stage.teach(MUG, "mug")
+    stage.robot.assign_class("mug", "typo")
+    stage.robot.assign_class("mug", "crockery")
+    page = visit("classes")
+    page.locator(".branch", has_text="typo").click()
+    button(page, "Delete").click()
+    expect(page.locator(".branch", has_text="typo")).to_have_count(0)
+    expect(page.locator("#undo-class-text")).to_contain_text("typo")
+    button(page, "Undo last change").click()
+    expect(page.locator(".branch", has_text="typo")).to_have_count(1)
 
 
 def test_names_stay_text_and_fit_a_phone_on_every_page(stage, visit):
@@ -271,6 +368,7 @@ def test_an_open_page_and_question_outlive_both_nodes_and_a_token_is_asked_for(s
     expect(page.locator("#banner")).to_contain_text("cannot be reached")
     stage.restart_operator(console_token=TOKEN)
     expect(page.locator("#banner")).to_contain_text("token")
+    assert "mug" not in page.content()
     type_and_enter(page, "not the token")
     expect(page.locator("#notice.bad")).to_contain_text("not this console")
     type_and_enter(page, TOKEN)
@@ -279,9 +377,11 @@ def test_an_open_page_and_question_outlive_both_nodes_and_a_token_is_asked_for(s
 
     assert stage.recognition.stop() == 0
     expect(health).to_have_text("silent")
-    button(page, "Undo last change").click()
-    expect(page.locator("#notice.bad")).to_contain_text("Is its node running?")
-    stage.graph.start("recognition", **QUIET)
+    effort = page.locator("#effort").input_value()
+    page.locator("#effort").fill("0.93")
+    expect(page.locator("#notice.bad")).to_contain_text("recognition node is not running")
+    expect(page.locator("#effort")).to_have_value(effort)
+    stage.recognition = stage.graph.start("recognition", **QUIET)
     expect(health).to_have_text("ok")
     page.get_by_role("link", name="Questions").click()
     expect(page.locator("#question h2")).to_have_text(question.text)
@@ -289,8 +389,17 @@ def test_an_open_page_and_question_outlive_both_nodes_and_a_token_is_asked_for(s
     button(page, "Yes, the same").click()
     expect(page.locator("#question")).to_contain_text("No questions")
     page.get_by_role("link", name="Objects").click()
-    expect(tile(page, "mug")).to_contain_text("seen 2 times")
+    expect(tile(page, "mug")).to_be_visible()
+    assert stage.robot.find("mug").times_seen == 2
 
     assert stage.operator.stop() == 0
     assert "Traceback" not in stage.operator.output
     stage.restart_operator()
+
+
+def test_a_stopped_node_is_named_and_neither_the_camera_nor_a_lack_of_questions(stage, visit):
+    """The last test, since it leaves two nodes stopped."""
+    page = visit()
+    assert (stage.embedding.stop(), stage.recognition.stop()) == (0, 0)
+    expect(page.locator("#no-frames")).to_contain_text(re.compile("embedding node .* not running"))
+    expect(page.locator("#question")).to_contain_text("recognition node is not running")

@@ -16,7 +16,7 @@ from follower_ros import console
 from follower_ros.console.app import ACTIONS, MAX_BODY_BYTES
 from follower_ros.console.server import Server
 from follower_ros.console.settings import ConsoleSettings
-from follower_ros.console.watch import Watch
+from follower_ros.console.state import LiveState
 from follower_ros.errors import InvalidInput, NotFound, Unavailable
 
 TOKEN = "sixteen letters or more"
@@ -27,7 +27,9 @@ UNDO = {"operation_id": ""}
 class Site:
     def __init__(self, **settings):
         self.acts = []
-        self.server = Server(self, Watch("/a"), ConsoleSettings(**{"console_port": 0, **settings}))
+        self.server = Server(
+            self, LiveState("/a"), ConsoleSettings(**{"console_port": 0, **settings})
+        )
         self.port = urlsplit(self.server.url).port
 
     def close(self):

@@ -40,7 +40,7 @@ def generate_test_description():
     actions = [SetEnvironmentVariable("ROS_DOMAIN_ID", graph.environment["ROS_DOMAIN_ID"])]
     for name, own in ROBOTS.items():
         arguments = {"namespace": name, "params_file": f"{folder}/robot.yaml", **own}
-        arguments["store"] = f"{folder}/{name}"
+        arguments |= {"store": f"{folder}/{name}", "naming": "false"}
         included = IncludeLaunchDescription(launch_file, launch_arguments=arguments.items())
         actions.append(GroupAction([included]))
     actions.append(launch_testing.actions.ReadyToTest())
@@ -61,9 +61,11 @@ class TestTwoRobots(unittest.TestCase):
     def test_the_arguments_reach_the_nodes(self, graph):
         states = [graph.call(GetState, f"{name}/embedding/get_state") for name in ROBOTS]
         assert [reply.current_state.label for reply in states] == ["active", "unconfigured"]
-        for node in ("embedding", "recognition", "restructuring", "operator"):
+        for node in ("embedding", "recognition", "restructuring", "operator", "naming"):
             reply = graph.call(GetParameters, f"two/{node}/get_parameters", names=["use_sim_time"])
             assert reply.values[0].bool_value
+        switch = graph.call(GetParameters, "two/naming/get_parameters", names=["naming"])
+        assert not switch.values[0].bool_value
 
     def test_the_camera_topic_is_remapped(self, proc_output):
         proc_output.assertWaitFor("Watching /camera/image_raw", timeout=PATIENCE)

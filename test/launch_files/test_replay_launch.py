@@ -35,6 +35,7 @@ def generate_test_description():
     (graph.folder / "replay.yaml").write_text(PARAMETERS)
     arguments = {"input": bag, "labels": labels, "params_file": graph.folder / "replay.yaml"}
     arguments |= {"namespace": "replay", "sigterm_timeout": 30}  # a busy machine exits slowly
+    arguments["naming"] = "false"
     replay = IncludeLaunchDescription(
         str(Path(get_package_share_directory("follower_ros"), "launch", "replay.launch.py")),
         launch_arguments=[(name, str(value)) for name, value in arguments.items()],

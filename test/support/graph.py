@@ -28,7 +28,7 @@ from follower_ros.nodes.tools.domain import private_domain
 PATIENCE = 120.0
 """Seconds. Only a failing test waits this long."""
 
-_STORING = ("embedding", "recognition", "restructuring")
+_STORING = ("embedding", "recognition", "restructuring", "naming")
 
 
 def wait_for(condition, timeout=PATIENCE, what=None):
@@ -128,8 +128,8 @@ class Graph:
         return self.spawn(executable(node), *arguments)
 
     def up(self, *ros_args, **parameters):
-        """Start `follower up` on the graph's store."""
-        arguments = self.ros_args(*ros_args, **{"console_port": 0, **parameters})
+        """Start `follower up` on the graph's store, with no naming unless it is asked for."""
+        arguments = self.ros_args(*ros_args, **{"console_port": 0, "naming": False, **parameters})
         return self.spawn(executable("follower"), "up", "--store", self.store, *arguments)
 
     def ros_args(self, *ros_args, **parameters):

@@ -7,9 +7,18 @@ import typer
 
 from follower_ros.cli.operator.pictures import side_by_side
 from follower_ros.cli.operator.robot import Robot, Target, robot_command
-from follower_ros.cli.operator.text import percent, place_of, table, title, when, where
+from follower_ros.cli.operator.text import (
+    last_seen,
+    percent,
+    place_of,
+    shown_name,
+    table,
+    title,
+    when,
+    where,
+)
 from follower_ros.core.identity import short
-from follower_ros.core.text import count, duration
+from follower_ros.core.text import count
 
 if TYPE_CHECKING:
     from follower_ros.nodes.replies import ObjectInfo
@@ -46,7 +55,7 @@ def objects(
     listed = list(by_id.values())
     total = f"{len(listed)} of " * (len(listed) < page.total) + count(page.total, "object")
     if listed and not robot.as_json:
-        rows = ((short(o.id), _name(o), o.times_seen, _last_seen(o)) for o in listed)
+        rows = ((short(o.id), shown_name(o), o.times_seen, last_seen(o)) for o in listed)
         robot.say(table(("id", "name", "seen", "last seen"), rows))
     robot.report({"objects": listed, "total": page.total}, total)
 
@@ -60,9 +69,9 @@ def show(robot: Robot, target: Target) -> None:
         robot.say(side_by_side(robot, [(e.id, short(e.id)) for e in encounters[:_PICTURES]], 2))
     facts = [
         ("id", found.id),
-        ("name", _name(found)),
+        ("name", shown_name(found)),
         ("seen", count(found.times_seen, "time")),
-        ("last seen", _last_seen(found) + f", {where(found.last_seen)}" * bool(found.sighting)),
+        ("last seen", last_seen(found) + f", {where(found.last_seen)}" * bool(found.sighting)),
     ]
     facts += [("place", place_of(found))] * bool(found.place)
     rows = (
@@ -80,20 +89,7 @@ def show(robot: Robot, target: Target) -> None:
 
 
 def _whereabouts(found: "ObjectInfo") -> str:
-    line = f"{title(found.name, found.id)}: {_last_seen(found)}"
+    line = f"{title(found.name, found.id)}: {last_seen(found)}"
     if found.sighting:
         line += f", {found.last_seen.source}, {where(found.last_seen)}"
     return line + f"; {place_of(found)}" * bool(found.place)
-
-
-def _name(found: "ObjectInfo") -> str:
-    return (found.name or "-") + " (ignored)" * found.ignored
-
-
-def _last_seen(found: "ObjectInfo") -> str:
-    if found.sighting is None:
-        return "not yet seen by a camera"
-    if found.in_view:
-        return "in view now"
-    ago = "" if found.seconds_ago is None else f" ({duration(found.seconds_ago)} ago)"
-    return when(found.sighting.stamp) + ago

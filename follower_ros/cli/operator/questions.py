@@ -9,13 +9,13 @@ import typer
 
 from follower_ros.cli.operator.pictures import side_by_side
 from follower_ros.cli.operator.robot import Robot, robot_command
-from follower_ros.cli.operator.text import literal, table, title
+from follower_ros.cli.operator.text import guess, literal, table, title
 from follower_ros.core.identity import short
 from follower_ros.core.text import count, plain
 from follower_ros.errors import Conflict, InvalidInput, NotFound, Unavailable
 
 if TYPE_CHECKING:
-    from follower_ros.nodes.replies import Question
+    from follower_ros.nodes.replies import Option, Question
 
 # A key's verdict, and what the prompt calls it.
 _CANT_TELL = {"c": ("cant_tell", "can't tell")}
@@ -74,12 +74,13 @@ def _send(
 
 def _list(robot: Robot) -> None:
     found = robot.client.list_questions()
-    rows = [
-        (short(q.id), q.kind, q.text, ", ".join(o.name or short(o.id) for o in q.options))
-        for q in found
-    ]
+    rows = [(short(q.id), q.kind, q.text, ", ".join(map(_listed, q.options))) for q in found]
     listing = [table(("id", "kind", "question", "options"), rows)] if rows else []
     robot.report({"questions": found}, *listing, count(len(found), "open question"))
+
+
+def _listed(option: "Option") -> str:
+    return option.name or f"{short(option.id)} {guess(option.suggestion)}".strip()
 
 
 def _converse(robot: Robot, wait: bool) -> None:
@@ -145,10 +146,10 @@ def _ask(robot: Robot, question: "Question", skipped: set[str]) -> bool:
 
 
 def _draw_objects(robot: Robot, question: "Question") -> None:
-    subject = title(question.subject_name, question.subject_id)
+    subject = title(question.subject_name, question.subject_id, question.subject_suggestion)
     pictures = [(question.encounter_id, subject if question.kind == "merge" else "this")]
     for number, option in enumerate(question.options, 1):
-        caption = f"{number}: {title(option.name, option.id)}"
+        caption = f"{number}: {title(option.name, option.id, option.suggestion)}"
         pictures.append((next(iter(option.encounter_ids), ""), caption))
     robot.say(side_by_side(robot, pictures))
 

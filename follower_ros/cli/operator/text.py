@@ -1,5 +1,6 @@
 """Text for a terminal. Whatever came from the robot or a user goes through `plain`."""
 
+import re
 import time
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
@@ -8,7 +9,7 @@ from rich.table import Table
 from rich.text import Text
 
 from follower_ros.core.identity import short
-from follower_ros.core.text import coordinates, plain
+from follower_ros.core.text import coordinates, duration, plain
 
 if TYPE_CHECKING:
     from follower_ros.nodes.replies import EncounterInfo, ObjectInfo, Sighting
@@ -30,8 +31,8 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> Table:
     return result
 
 
-def title(name: str, object_id: str) -> str:
-    return name or f"object {short(object_id)}"
+def title(name: str, object_id: str, suggestion: str = "") -> str:
+    return name or guess(suggestion) or f"object {short(object_id)}"
 
 
 def percent(share: float | None) -> str:
@@ -60,3 +61,23 @@ def place_of(found: "ObjectInfo") -> str:
     if found.gone:
         return f"gone from {at}"
     return f"at {at}" + ", before localisation jumped" * found.place_doubtful
+
+
+def shown_name(found: "ObjectInfo") -> str:
+    return (found.name or guess(found.suggestion) or "-") + " (ignored)" * found.ignored
+
+
+def last_seen(found: "ObjectInfo") -> str:
+    if found.sighting is None:
+        return "not yet seen by a camera"
+    if found.in_view:
+        return "in view now"
+    ago = "" if found.seconds_ago is None else f" ({duration(found.seconds_ago)} ago)"
+    return when(found.sighting.stamp) + ago
+
+
+def guess(suggestion: str) -> str:
+    """Such as "a mug?". Plurals such as "scissors" take no article."""
+    if not suggestion or re.search("[^suo]s$", suggestion):
+        return suggestion and f"{suggestion}?"
+    return f"{'an' if suggestion[0].lower() in 'aeiou' else 'a'} {suggestion}?"

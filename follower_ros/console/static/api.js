@@ -1,6 +1,7 @@
 // Talking to the operator node.
 
 import { $, fill, h } from "./dom.js";
+import { means, settle } from "./input.js";
 
 export class Refusal extends Error {
   constructor(message, status) {
@@ -35,13 +36,14 @@ export function find(id) {
 export let ownChanges = 0;
 
 /** Make a change and tell the operator how it went. Gives the reply, or null if it was refused. */
-export async function change(action, fields = {}) {
+export async function change(action, fields = {}, ofClasses = action.endsWith("_class")) {
   try {
     const reply = await call(action, fields);
-    const undo = action.endsWith("_class") || fields.verdict === "accept" ? "undo_class" : "undo";
+    const undo = ofClasses ? "undo_class" : "undo";
     notify(reply.message, reply.operation_id && h("button.small", {
       onclick: () => change(undo, { operation_id: reply.operation_id }),
     }, "Undo"));
+    noticeErases = action === "forget" || action === "undo";
     return reply;
   } catch (error) {
     complain(error);
@@ -51,19 +53,39 @@ export async function change(action, fields = {}) {
   }
 }
 
+/** Have a button take back the one operation that the text beside it describes. */
+export function offerUndo(button, text, action, { undo_id, undo_description }) {
+  means(button, undo_id);
+  button.disabled = !undo_id;
+  button.onclick = () => change(action, { operation_id: undo_id });
+  text.textContent = undo_id ? `Takes back: ${undo_description}` : undo_description;
+}
+
 const notice = $("notice");
 let noticeTimer;
+let noticeErases = false;
+
+function dismiss() {
+  if (!notice.hidden) settle($("pause")); // on a phone it lay under the notice
+  notice.hidden = true;
+  fill(notice);
+}
+
+/** Something was forgotten, and the notice may name it. The report of that very change stays. */
+export const dismissOlderNotice = () => noticeErases || dismiss();
 
 export function notify(message, button) {
+  if (!notice.hidden) settle(notice);
+  noticeErases = false;
   notice.className = "";
   notice.hidden = false;
   fill(notice, h("span", {}, message), button, h("button.plain", {
     "aria-label": "Dismiss",
-    onclick: () => (notice.hidden = true),
+    onclick: dismiss,
   }, "×"));
   liftNotice();
   clearTimeout(noticeTimer);
-  noticeTimer = setTimeout(() => (notice.hidden = true), button ? 15000 : 3000 + 60 * message.length);
+  noticeTimer = setTimeout(dismiss, button ? 15000 : 3000 + 60 * message.length);
 }
 
 export function complain(error) {
@@ -76,10 +98,13 @@ export function liftNotice() {
   ([...document.querySelectorAll("dialog[open]")].at(-1) ?? document.body).append(notice);
 }
 
-/** Wrap `load` to run when its key changes or after `seconds`: one at a time, and again if it fails. */
+/**
+ * Wrap `load` to run when its key changes or after `seconds`: one at a time, and again if it fails.
+ * Its `reset()` makes the next call load whatever the key.
+ */
 export function refresher(seconds, load) {
   let busy = false, loadedKey, due = 0;
-  return async (...key) => {
+  const refresh = async (...key) => {
     const text = JSON.stringify([ownChanges, ...key]);
     if (busy || (text === loadedKey && performance.now() < due)) return;
     busy = true;
@@ -94,4 +119,5 @@ export function refresher(seconds, load) {
       busy = false;
     }
   };
+  return Object.assign(refresh, { reset: () => (loadedKey = undefined) });
 }

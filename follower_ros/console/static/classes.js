@@ -1,10 +1,11 @@
 // The class tree, how varied each class has been, and the splits that wait for an answer.
 
-import { call, change, find, refresher } from "./api.js";
+import { call, change, find, offerUndo, refresher } from "./api.js";
 import { chart, lines } from "./chart.js";
 import { askText } from "./dialogs.js";
 import { $, count, empty, fill, h, keyed, shown } from "./dom.js";
-import { tile, tileKey } from "./gallery.js";
+import { showTiles } from "./gallery.js";
+import { means } from "./input.js";
 import { openObject } from "./object.js";
 import { showQuestion } from "./questions.js";
 
@@ -18,7 +19,6 @@ let version;
 
 export function startClasses() {
   fill($("class"), heading, charts, members, more);
-  $("undo-class").onclick = () => change("undo_class", { operation_id: "" });
 }
 
 const chosen = () => classes.find((c) => c.id === chosenId) ?? classes.find((c) => c.object_ids.length) ?? classes.find((c) => c.leaf);
@@ -26,27 +26,38 @@ const shownIds = () => chosen()?.object_ids.slice(0, memberLimit) ?? [];
 
 const refreshTree = refresher(5, async () => {
   const tree = await call("get_classes", { with_history: true }).catch((error) => {
-    classes = [];
-    $("class").hidden = true;
+    clear();
     fill($("tree"), empty("Cannot show the classes", error.message));
     throw error;
   });
+  offerUndo($("undo-class"), $("undo-class-text"), "undo_class", tree);
   classes = tree.classes;
   histories = new Map(classes.map((c) => [c.id, []]));
   for (const point of tree.variability) histories.get(point.class_id)?.push(point);
   show();
 });
 
-const refreshMembers = refresher(30, async () => {
+const refreshMembers = refresher(5, async () => {
   const objects = await Promise.all(shownIds().map(find));
-  keyed(members, objects.filter(Boolean), tileKey, (object) => tile(object, openObject));
+  showTiles(members, objects.filter(Boolean), openObject, true);
 });
 
+function clear() {
+  classes = [];
+  $("class").hidden = $("undo-class").disabled = true;
+  for (const element of [$("tree"), $("undo-class-text"), heading, charts, members, more]) fill(element);
+  refreshMembers.reset();
+}
+
 export function updateClasses(state, objectsVersion) {
-  if (!shown($("classes"))) return;
+  if (!shown($("classes"))) {
+    fill($("proposals"));
+    refreshTree.reset();
+    return clear();
+  }
   version = objectsVersion;
-  keyed($("proposals"), state.questions.filter((q) => q.kind === "split"), (q) => q.id, proposal);
-  refreshTree(state.run, state.counts.classes);
+  keyed($("proposals"), state.questions.filter((q) => q.kind === "split"), (q) => [q.id, q.text], proposal);
+  refreshTree(state.run, state.counts.classes, state.counts.erasures);
   refreshMembers(version, shownIds());
 }
 
@@ -74,12 +85,16 @@ function show() {
   const key = (c) => [c.id, c.name, c.depth, c.size, c.leaf, c.id === current?.id, histories.get(c.id).at(-1)];
   keyed($("tree"), outline(), key, (c) => branch(c, c.id === current?.id));
   $("class").hidden = !current;
-  if (!current) return fill($("tree"), empty("No classes yet", "The first object brings one."));
+  if (!current) {
+    for (const element of [heading, charts, members]) fill(element);
+    return fill($("tree"), empty("No classes yet", "The first object brings one."));
+  }
   const history = histories.get(current.id);
-  keyed(heading, [current], (c) => [c.id, c.name, c.leaf], classHeading);
+  means(heading, `${current.id} ${!current.object_ids.length}`);
+  keyed(heading, [current], (c) => [c.id, c.name, c.leaf, !c.object_ids.length], classHeading);
   keyed(charts, [history], () => [current.id, history.length, history.at(-1)], variability);
   const hidden = current.object_ids.length - memberLimit;
-  fill(more, hidden > 0 && h("button.small", { onclick: () => choose(current.id, memberLimit + MEMBERS) }, `Show more of ${count(hidden, "other")}`));
+  fill(more, hidden > 0 && h("button.small.repeats", { onclick: () => choose(current.id, memberLimit + MEMBERS) }, `Show more of ${count(hidden, "other")}`));
   refreshMembers(version, shownIds());
 }
 
@@ -102,13 +117,16 @@ function branch(c, current) {
   return element;
 }
 
-function classHeading({ id, name, leaf }) {
-  const rename = () => askText("Name this class", { value: name }, (text) => change("rename_class", { class_name: id, name: text }));
+function classHeading({ id, name, leaf, object_ids }) {
+  const exists = async () => (await call("get_classes", { with_history: false })).classes.some((c) => c.id === id);
+  const rename = () => askText("Name this class", { value: name, exists }, (text) => change("rename_class", { class_name: id, name: text }));
   return h("div.heading", {},
     h("h2", {}, h("bdi", {}, name)),
     h("div.row", {},
       h("button.small", { onclick: rename }, "Rename"),
-      leaf && h("button.small", { onclick: () => change("split_class", { class_name: id }) }, "Look for a split")));
+      leaf && (object_ids.length
+        ? h("button.small", { onclick: () => change("split_class", { class_name: id }) }, "Look for a split")
+        : h("button.small.danger", { onclick: () => change("delete_class", { class_name: id }) }, "Delete"))));
 }
 
 function variability(history) {

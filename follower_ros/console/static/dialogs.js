@@ -1,10 +1,17 @@
 // Modal dialogs, each a promise of what the operator chose (undefined if they left).
 
-import { call, change, complain, liftNotice } from "./api.js";
+import { call, change, complain, find, liftNotice, refresher } from "./api.js";
 import { h } from "./dom.js";
 
-/** Open a dialog whose content is `build(finish)`. */
-export function dialog(selector, title, build) {
+export function updateDialogs(version) {
+  for (const element of document.querySelectorAll("dialog[open]")) element.check?.(version);
+}
+
+/** For `dialog`: whether an object is still there, neither forgotten nor merged into another. */
+export const objectExists = (id) => async () => (await find(id))?.id === id;
+
+/** Open a dialog whose content is `build(finish)`. It closes once its subject no longer `exists`. */
+export function dialog(selector, title, build, exists) {
   return new Promise((resolve) => {
     let result;
     const element = h(selector);
@@ -14,6 +21,7 @@ export function dialog(selector, title, build) {
     };
     const leave = h("button.plain", { "aria-label": "Close", onclick: () => finish() }, "×");
     element.append(h("div", {}, h("div.heading", {}, h("h2", {}, title), leave), build(finish)));
+    if (exists) element.check = refresher(5, async () => (await exists()) || finish());
     element.onmousedown = (event) => event.target === element && finish();
     element.onclose = () => {
       liftNotice();
@@ -27,19 +35,22 @@ export function dialog(selector, title, build) {
 }
 
 /** Ask for a line of text. The dialog stays, with what was typed, until `submit` succeeds. */
-export function askText(title, { value = "", label = "Name", verb = "Save", type = "text", choices = [] }, submit) {
+export function askText(title, { value = "", label = "Name", verb = "Save", type = "text", choices = [], exists }, submit) {
   return dialog("dialog", title, (finish) => {
     const input = h("input", { value, type, required: true, autofocus: true, dir: "auto", "aria-label": label });
     input.onfocus = () => input.select();
+    const save = h("button.primary", {}, verb);
     const onsubmit = async (event) => {
       event.preventDefault();
+      save.disabled = true;
       const reply = await submit(input.value);
+      save.disabled = false;
       if (reply) finish(reply);
     };
     const options = h("datalist", { id: "choices" }, choices.map((choice) => h("option", { value: choice })));
     input.setAttribute("list", options.id);
-    return h("form.row", { onsubmit }, input, options, h("button.primary", {}, verb));
-  });
+    return h("form.row", { onsubmit }, input, options, save);
+  }, exists);
 }
 
 /** Forget one object, or all with "", after showing the robot's own account of what would go. */
@@ -53,7 +64,7 @@ export async function forget(id) {
       h("p", {}, error.message),
       h("div.row.end", {},
         h("button", { autofocus: true, onclick: () => finish(false) }, "Keep"),
-        h("button.danger", { onclick: () => finish(true) }, "Forget for good"))));
+        h("button.danger", { onclick: () => finish(true) }, "Forget for good"))), id && objectExists(id));
     if (sure) return change("forget", { ...fields, confirm: true });
   }
 }

@@ -36,11 +36,11 @@ export function keyed(parent, items, keyOf, build) {
 }
 
 /** An encounter's picture. It tries again, since its node may only be restarting. */
-export function picture(encounterId, view = 0) {
+export function picture(encounterId, view = 0, loading = "lazy") {
   if (!encounterId) return h("span.picture");
   const src = `api/pictures/${encodeURIComponent(encounterId)}/${view}`;
   let wait = 1000;
-  const image = h("img", { alt: "", loading: "lazy", src });
+  const image = h("img", { alt: "", loading, src });
   image.onerror = async () => {
     await sleep(wait);
     wait = Math.min(2 * wait, 30000);
@@ -51,7 +51,10 @@ export function picture(encounterId, view = 0) {
 
 export const shortId = (id) => id.slice(0, 8);
 export const titleOf = ({ id, name }) => name || `object ${shortId(id)}`;
-export const nameOf = (thing) => h(thing.name ? "bdi.name" : "bdi.name.unnamed", {}, titleOf(thing));
+/** Plurals such as "scissors" take no article. */
+const article = (word) => (/[^suo]s$/i.test(word) ? "" : /^[aeiou]/i.test(word) ? "an " : "a ");
+export const labelOf = (thing) => (!thing.name && thing.suggestion ? `${article(thing.suggestion)}${thing.suggestion}?` : titleOf(thing));
+export const nameOf = (thing) => h(thing.name ? "bdi.name" : "bdi.name.unnamed", {}, labelOf(thing));
 export const percent = (share) => `${Math.round(100 * share)}%`;
 export const times = (n) => (n === 1 ? "once" : count(n, "time"));
 export const count = (n, noun) => `${n.toLocaleString("en")} ${noun}${n === 1 ? "" : "s"}`;
@@ -62,6 +65,22 @@ export function when(stamp) {
   const date = new Date(1000 * stamp);
   const today = date.toDateString() === new Date().toDateString();
   return date.toLocaleString([], today ? { timeStyle: "medium" } : { dateStyle: "medium", timeStyle: "short" });
+}
+
+const UNITS = [["day", 86400], ["hour", 3600], ["minute", 60], ["second", 1]];
+
+/** Whether a camera sees an object now, or else when one last did. */
+export function lastSeen({ sighting, seconds_ago, in_view }) {
+  if (in_view) return "in view now";
+  if (!sighting) return "never seen by a camera";
+  if (seconds_ago === null) return "seen earlier";
+  const [unit, seconds] = UNITS.find(([, length]) => seconds_ago >= length) ?? UNITS.at(-1);
+  return `seen ${count(Math.max(1, Math.floor(seconds_ago / seconds)), unit)} ago`;
+}
+
+export function whereIs({ place, gone, place_doubtful }) {
+  const point = `(${[place.x, place.y, place.z].map((metres) => metres.toFixed(2)).join(", ")}) m in ${place.frame_id}`;
+  return point + (gone ? ", but no longer there" : place_doubtful ? ", before the map changed" : "");
 }
 
 export function empty(title, text) {

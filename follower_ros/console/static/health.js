@@ -1,36 +1,55 @@
 // Node health, the robot's figures, and the controls that concern all of it.
 
-import { call, change, refresher } from "./api.js";
+import { call, change, offerUndo, refresher } from "./api.js";
 import { forget } from "./dialogs.js";
 import { $, h, keyed, shown } from "./dom.js";
-import { isCamera } from "./live.js";
+import { means } from "./input.js";
+import { nodesOf, OK } from "./nodes.js";
 import { setTeachSeconds } from "./teach.js";
 
-const SILENT_SECONDS = 6;
 const LEVELS = ["ok", "warning", "error", "silent"];
-const [OK, SILENT] = [0, 3];
-const SINGLE_NODES = ["recognition", "restructuring", "operator"];
+const [effort, pause] = [$("effort"), $("pause")];
 let paused = false;
+let robotsEffort = 0;
+let sliding = false;
 
 export function startHealth() {
-  const effort = $("effort");
-  effort.oninput = () => ($("effort-value").value = effort.valueAsNumber.toFixed(2));
-  effort.onchange = () => change("set_effort", { effort: effort.valueAsNumber });
-  $("pause").onclick = () => change("pause", { paused: !paused });
-  $("undo").onclick = () => change("undo", { operation_id: "" });
+  effort.oninput = () => {
+    sliding = true;
+    showEffort(effort.valueAsNumber);
+  };
+  effort.onchange = async () => {
+    const wanted = effort.valueAsNumber;
+    if (await change("set_effort", { effort: wanted })) robotsEffort = wanted;
+    if (effort.valueAsNumber !== wanted) return;
+    sliding = false;
+    showEffort(robotsEffort);
+  };
+  // A slider that is let go where it began sends no change.
+  effort.onpointerup = effort.onpointercancel = () => (sliding &&= effort.valueAsNumber !== robotsEffort);
+  pause.onclick = () => change("pause", { paused: !paused });
   $("forget-all").onclick = () => forget("");
 }
 
+function showEffort(value) {
+  effort.value = value;
+  $("effort-value").value = value.toFixed(2);
+}
+
 const refreshStatus = refresher(3, async () => {
-  const status = await call("status");
-  paused = status.paused;
+  const status = await call("status").catch((error) => {
+    offerUndo($("undo"), $("undo-text"), "undo", { undo_id: "", undo_description: error.message });
+    $("figures").replaceChildren();
+    throw error;
+  });
+  offerUndo($("undo"), $("undo-text"), "undo", status);
+  ({ paused, effort: robotsEffort } = status);
   setTeachSeconds(status.teach_seconds);
-  Object.assign($("pause"), { hidden: false, textContent: paused ? "Resume learning" : "Pause learning" });
-  $("pause").classList.toggle("attention", paused);
-  if (!$("effort").matches(":active")) {
-    $("effort").value = status.effort;
-    $("effort").oninput();
-  }
+  means(pause, paused);
+  Object.assign(pause, { hidden: false, textContent: paused ? "Resume learning" : "Pause learning" });
+  pause.classList.toggle("attention", paused);
+  effort.disabled = false;
+  if (!sliding) showEffort(robotsEffort);
   const figures = [
     ["Objects", status.objects.toLocaleString("en")],
     ["Encounters kept", status.encounters.toLocaleString("en")],
@@ -41,21 +60,11 @@ const refreshStatus = refresher(3, async () => {
 });
 
 export function updateHealth(state) {
-  refreshStatus(state.run);
+  refreshStatus(state.run, state.counts.objects);
   const nodes = nodesOf(state);
   const troubled = nodes.filter((node) => node.level !== OK).length;
   Object.assign($("trouble-count"), { textContent: troubled, hidden: !troubled });
   if (shown($("health"))) keyed($("nodes"), nodes, (node) => [node.name, node.level, node.message, node.values], nodeCard);
-}
-
-/** Every node that has reported, and those that should have. Cameras may go by any name. */
-function nodesOf({ health, namespace }) {
-  const silent = (name, message) => ({ name, level: SILENT, message, values: {} });
-  const nodes = health.map((node) => (node.age > SILENT_SECONDS ? silent(node.name, "It has stopped reporting.") : node));
-  const heard = health.map((node) => node.name.split("/").at(-1));
-  const missing = [...SINGLE_NODES, ...(health.some(isCamera) ? [] : ["embedding"])].filter((name) => !heard.includes(name));
-  nodes.push(...missing.map((name) => silent(`${namespace.replace(/\/$/, "")}/${name}`, "It has not reported. Is it running?")));
-  return nodes.sort((a, b) => a.name.localeCompare(b.name));
 }
 
 function nodeCard({ name, level, message, values }) {

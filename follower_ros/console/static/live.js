@@ -1,81 +1,126 @@
-// The live view, and the name of what it shows.
+// The live view: the camera's picture, and over it a box and a name for each thing in view.
 
 import { find, refresher, request } from "./api.js";
-import { $, h, keyed, nameOf, percent, shown, sleep } from "./dom.js";
+import { $, h, keyed, labelOf, nameOf, percent, shown, sleep } from "./dom.js";
+import { isDown, nodesOf, SILENT } from "./nodes.js";
+import { acceptButton } from "./suggestion.js";
+import { notePointed, pointAt, pointed } from "./teach.js";
 
 const NO_FRAMES_MS = 3000;
-const CURRENT_SECONDS = 4;
-const frame = $("frame");
-const camera = $("camera");
-const frameIds = new Map(); // each camera's, which is how its frames are told apart on the one topic
-let inView = [];
+const [view, frame, camera] = [$("view"), $("frame"), $("camera")];
+let sightings = [];
 let objects = new Map();
+let version;
 
-export const isCamera = (node) => "frame_rate" in node.values;
+const storedIds = () => [...new Set(sightings.map((s) => s.object_id).filter(Boolean))].sort();
 
-// An object may be renamed or forgotten while it stands in view.
-const refreshObjects = refresher(30, async () => {
-  objects = new Map(await Promise.all(storedIds().map(async (id) => [id, await find(id)])));
+// Names are looked up, because an object may be renamed or forgotten while it stands in view.
+const refreshObjects = refresher(5, async () => {
+  const found = await Promise.all(storedIds().map(async (id) => [id, await find(id)])).catch((error) => {
+    objects = new Map();
+    throw error;
+  });
+  objects = new Map(found);
+  drawBoxes();
 });
-const storedIds = () => inView.filter((r) => r.final && r.object_id).map((r) => r.object_id);
 
-export function updateLive({ recognitions, health }, version) {
-  if (!shown($("live"))) return;
-  const cameras = health.filter(isCamera).sort((a, b) => a.name.localeCompare(b.name));
+export function updateLive(state, objectsVersion) {
+  version = objectsVersion;
+  const cameras = nodesOf(state).filter((node) => node.camera);
   keyed(camera, cameras, ({ name }) => name, ({ name }) => h("option", { value: name }, name));
   camera.hidden = cameras.length < 2;
-  const troubled = cameras.find(({ name, level }) => name === camera.value && level);
-  $("no-frames").textContent = troubled?.message ?? "Waiting for the camera…";
-
-  for (const { source, frame_id } of recognitions.filter((r) => r.frame_id)) frameIds.set(source, frame_id);
-  const byTrack = new Map(recognitions.filter((r) => r.source === camera.value).reverse().map((r) => [r.track, r]));
-  // Nothing is published about what stands still, so without a detector the last word stays up.
-  inView = [...byTrack.values()].filter((r) => !frame.hidden && (!r.track || r.age < CURRENT_SECONDS));
-  refreshObjects(version, storedIds());
-  const labels = inView.filter((r) => objects.get(r.object_id) !== null).map(wording);
-  keyed($("current"), labels, (words) => words, label);
+  $("no-frames").textContent = whyNoFrames(cameras.find(({ name }) => name === camera.value));
+  $("no-names").hidden = !isDown(state, "recognition");
 }
 
-function wording({ status, object_id: id, name, confidence, final, age }) {
-  const object = objects.get(id) ?? { id, name };
-  const sure = status === "asking" ? "asking" : confidence === null ? "" : percent(confidence);
-  return {
-    status: object.ignored ? "ignored" : status,
-    object: (object.name || (id && status !== "new")) && { id, name: object.name },
-    note: final && age > CURRENT_SECONDS ? "last seen" : sure,
+function whyNoFrames(node) {
+  if (node?.level === SILENT) return `The robot’s embedding node (${node.name}) is not running, so nothing reads the camera.`;
+  return node?.level ? node.message : "Waiting for the camera…";
+}
+
+/** A box keeps its element while its caption stays, so that it can be pressed as it moves. */
+function drawBoxes() {
+  const boxes = sightings.map((sighting, place) => ({ ...sighting, ...caption(sighting), key: sighting.track || place }))
+    .filter(({ kind }) => kind !== "ignored");
+  keyed($("boxes"), boxes, ({ key, kind, object }) => [key, kind, object?.id, object && labelOf(object)], boxElement);
+  [...$("boxes").children].forEach((element, place) => {
+    const { box: [x, y, width, height], note = "", track } = boxes[place];
+    // A small thing before a large one gets the tap.
+    const layer = Math.round(1000 * (1 - width * height));
+    for (const [name, share] of Object.entries({ x, y, width, height, layer })) element.style.setProperty(`--${name}`, share);
+    element.classList.toggle("right", x + width / 2 > 0.5);
+    element.classList.toggle("high", y < 0.1);
+    element.classList.toggle("pointed", Boolean(track) && track === pointed);
+    element.note.textContent = note;
+  });
+  if (pointed) notePointed(boxes.some(({ track }) => track === pointed));
+}
+
+/** The box that was under the finger as it came down, since boxes move on meanwhile. */
+function followTaps() {
+  const trackAt = ({ target }) => (target.closest(".accept") ? undefined : target.closest(".box")?.track);
+  let aimed;
+  $("boxes").onpointerdown = (event) => void (aimed = trackAt(event));
+  $("boxes").onclick = (event) => {
+    const track = event.detail ? aimed : trackAt(event);
+    if (track === undefined) return;
+    pointAt(track === pointed ? "" : track);
+    drawBoxes();
   };
 }
 
-function label({ status, object, note }) {
-  if (status === "ignored") return h("div.label", {}, "Nothing to report");
-  const what = object ? nameOf(object) : h("b", {}, "Something new");
-  return h(object && status !== "asking" ? "div.label.known" : "div.label.unsure", {}, what, h("span", {}, note));
+function caption({ status, object_id, confidence }) {
+  const object = objects.get(object_id);
+  if (status === "ignored" || object?.ignored) return { kind: "ignored" };
+  if (!object) return { kind: status === "new" ? "new" : "pending" };
+  if (status === "asking") return { kind: "asking", object, note: "asking" };
+  return { kind: object.name ? "known" : "new", object, note: object.name && confidence !== null ? percent(confidence) : "" };
+}
+
+function boxElement({ kind, object, track }) {
+  const note = h("span.note");
+  const name = object ? nameOf(object) : h("span.name.unnamed", {}, "Something new");
+  const label = kind !== "pending" && h("div.label", {}, name, note, object && acceptButton(object, "✓"));
+  const area = h("button.area", { "aria-label": `Point at ${object ? labelOf(object) : "something new"}` });
+  return Object.assign(h(`div.box.${kind}`, {}, area, label), { note, track });
+}
+
+function hideView() {
+  view.hidden = true;
+  $("no-frames").hidden = false;
+  frame.removeAttribute("src");
+  [sightings, objects] = [[], new Map()];
+  refreshObjects(version, []);
+  drawBoxes();
 }
 
 // Frames are pulled one by one, so a slow link gets fewer and never old ones.
 export async function startLive() {
   let after = 0, lastShown = -Infinity;
+  followTaps();
   for (;;) {
-    if (document.hidden || !shown($("live"))) {
+    if (document.hidden || !shown($("live")) || !camera.value) {
+      hideView();
       await sleep(200);
       continue;
     }
-    const query = new URLSearchParams({ after });
-    if (!camera.hidden && frameIds.has(camera.value)) query.set("frame_id", frameIds.get(camera.value));
     try {
-      const response = await request(`api/frame?${query}`);
+      const response = await request(`api/frame?${new URLSearchParams({ after, camera: camera.value })}`);
       if (response.status === 200) {
-        after = response.headers.get("X-Arrived");
-        const old = frame.src;
-        frame.src = URL.createObjectURL(await response.blob());
-        URL.revokeObjectURL(old);
+        const latest = await response.json();
+        frame.src = `data:image/jpeg;base64,${latest.jpeg}`;
         await frame.decode();
+        ({ arrived: after, sightings } = latest);
+        view.style.setProperty("--ratio", frame.naturalWidth / frame.naturalHeight);
+        view.hidden = false;
+        $("no-frames").hidden = true;
         lastShown = performance.now();
+        drawBoxes();
       }
+      refreshObjects(version, storedIds());
     } catch {
       await sleep(1000);
     }
-    frame.hidden = performance.now() - lastShown > NO_FRAMES_MS;
-    $("no-frames").hidden = !frame.hidden;
+    if (performance.now() - lastShown > NO_FRAMES_MS) hideView();
   }
 }

@@ -1,9 +1,11 @@
 // One object, with every correction that can be made to it.
 
 import { call, change, refresher } from "./api.js";
-import { askText, dialog, forget } from "./dialogs.js";
-import { empty, fill, h, keyed, nameOf, percent, picture, shortId, times, titleOf, when } from "./dom.js";
+import { askText, dialog, forget, objectExists } from "./dialogs.js";
+import { empty, fill, h, keyed, lastSeen, nameOf, percent, picture, shortId, times, titleOf, when, whereIs } from "./dom.js";
 import { chooseObject } from "./gallery.js";
+import { means } from "./input.js";
+import { acceptButton } from "./suggestion.js";
 
 let refreshOpenObject = null;
 
@@ -23,7 +25,7 @@ export async function openObject({ id }) {
     const refreshClasses = refresher(30, async () => {
       leaves = (await call("get_classes", { with_history: false })).classes.filter((c) => c.leaf);
     });
-    const refresh = refresher(30, async () => {
+    const refresh = refresher(3, async () => {
       const detail = await call("get_object", { object: id }).catch((error) => {
         if (error.status === 404) finish();
         else fill(summary, empty("Cannot show this object", error.message));
@@ -32,7 +34,9 @@ export async function openObject({ id }) {
       const { object } = detail;
       const leaf = leaves.find((c) => c.object_ids.includes(object.id));
       fill(title, nameOf(object));
-      keyed(summary, [object], () => [object, leaf?.name], () => about(object, leaf, leaves, finish));
+      means(summary, `${object.id} ${object.ignored} ${object.suggestion}`);
+      keyed(summary, [object], (o) => [o.id, o.name, o.suggestion, o.ignored, o.shown_encounter_id], () => about(object, () => leaves, finish));
+      fill(summary.querySelector("dl"), facts(object, leaf).flatMap(([name, value]) => [h("dt", {}, name), h("dd", {}, value)]));
       keyed(encounters, detail.encounters, (e) => [e, object.id], (e) => encounterTile(e, object));
     });
     // The two nodes are asked apart, so that a stopped restructuring node holds up no correction.
@@ -48,26 +52,33 @@ export async function openObject({ id }) {
   refreshOpenObject = null;
 }
 
-function about(object, leaf, leaves, finish) {
-  const { id, last_seen: seen } = object;
-  const facts = [
+function facts(object, leaf) {
+  const { sighting } = object;
+  return [
     ["Class", leaf ? h("bdi", {}, leaf.name) : "–"],
-    ["Seen", times(object.times_seen) + (object.ignored ? ", and ignored" : "")],
-    ["Last seen", `${when(seen.stamp)} by ${seen.source}`],
-    ["Id", shortId(id)],
+    ["Met", times(object.times_seen) + (object.ignored ? ", and ignored" : "")],
+    ["Camera", lastSeen(object) + (sighting ? ` (${sighting.source}, ${when(sighting.stamp)})` : "")],
+    ...(object.place ? [["Place", whereIs(object)]] : []),
+    ["Id", shortId(object.id)],
   ];
+}
+
+function about(object, leaves, finish) {
+  const { id } = object;
+  const exists = objectExists(id);
   const merge = async () => {
     const into = await chooseObject(`Which is the same as ${titleOf(object)}?`, { without: id, encounterId: object.shown_encounter_id });
     if (into) await change("merge", { object: id, into });
   };
-  const rename = () => askText("Name this object", { value: object.name }, (name) => change("rename", { object: id, name }));
-  const assign = () => askText("Put it in a class", { label: "Class", choices: leaves.map((c) => c.name) },
+  const rename = () => askText("Name this object", { value: object.name, exists }, (name) => change("rename", { object: id, name }));
+  const assign = () => askText("Put it in a class", { label: "Class", choices: leaves().map((c) => c.name), exists },
     (name) => change("assign_class", { object: id, class_name: name }));
   return h("div.about", {},
     picture(object.shown_encounter_id),
-    h("dl", {}, facts.flatMap(([name, value]) => [h("dt", {}, name), h("dd", {}, value)])),
+    h("dl"),
     h("div.row.wrap", {},
       h("button.primary", { onclick: rename }, object.name ? "Rename" : "Name it"),
+      acceptButton(object),
       h("button", { onclick: merge }, "Merge into…"),
       h("button", { onclick: assign }, "Set class"),
       h("button", { onclick: () => change("ignore", { object: id, restore: object.ignored }) }, object.ignored ? "Stop ignoring" : "Ignore"),
@@ -77,8 +88,8 @@ function about(object, leaf, leaves, finish) {
 function encounterTile(encounter, object) {
   const sure = encounter.confidence === null ? "by the robot" : `robot, ${percent(encounter.confidence)} sure`;
   const why = encounter.taught ? "taught" : encounter.decided_by === "operator" ? "by an operator" : sure;
-  const views = () => dialog("dialog.wide", `Seen ${when(encounter.stamp)} by ${encounter.source}`, () =>
-    h("div.grid.large", {}, Array.from({ length: encounter.views }, (_, view) => picture(encounter.id, view))));
+  const views = () => dialog("dialog.wide", encounter.source === "photos" ? "From photos" : `Seen ${when(encounter.stamp)} by ${encounter.source}`, () =>
+    h("div.grid.large", {}, Array.from({ length: encounter.views }, (_, view) => picture(encounter.id, view))), objectExists(object.id));
   return h("div.tile", {},
     h("button.plain", { onclick: views, "aria-label": "Show every view" }, picture(encounter.id)),
     h("span", {}, when(encounter.stamp)),

@@ -1,76 +1,115 @@
 // One question at a time, answered by a key or a tap.
 
 import { change } from "./api.js";
-import { $, empty, fill, h, keyed, nameOf, picture, shown } from "./dom.js";
+import { $, count, empty, fill, h, keyed, nameOf, picture, shown, sleep } from "./dom.js";
+import { settle, SETTLE_MS, useShortcuts } from "./input.js";
+import { isDown } from "./nodes.js";
+import { withSuggestion } from "./suggestion.js";
 
-// A press meant for a question that another operator has just answered must not land on the next.
-const SETTLE_MS = 400;
+const CLOSED_NOTE_MS = 3000;
+const EAGER_PICTURES = 6; // of each part of a split; the rest load as they are scrolled to
 const panel = $("question");
 const position = h("span.muted");
-const answered = new Set();
+const answered = new Map(); // when each of this page's answers was taken, until the state knows it too
+const typedNames = new Map(); // by part of a split, so that they outlast a change of its members
 let open = [];
-let currentId;
+let stopped = [];
+let current = null;
+let answering = false;
+let closedAt = null; // when the question on show was closed, by anything but this page's answer
 
 export function startQuestions() {
-  document.addEventListener("keydown", (event) => {
-    const typing = event.target.matches("input:not([type=checkbox]), select") || document.querySelector("dialog[open]");
-    if (typing || event.repeat || event.ctrlKey || event.metaKey || event.altKey || !shown(panel)) return;
-    const key = [...panel.querySelectorAll("kbd")].find((kbd) => kbd.textContent === event.key.toUpperCase());
-    if (!key) return;
-    event.preventDefault();
-    key.closest("button, label").click();
-  });
+  // Beside the Teach form, a letter is an answer only after a click or a Tab into the question.
+  useShortcuts(panel, () => shown(panel) && (!shown($("live")) || panel.contains(document.activeElement)));
 }
 
 const isSplit = (question) => question.kind === "split";
-
-export function updateQuestions({ questions }) {
-  for (const id of answered) if (!questions.some((question) => question.id === id)) answered.delete(id);
-  // A split can wait for days, and so should not stand before a question about what is in view.
-  open = [...questions].sort((a, b) => isSplit(a) - isSplit(b));
-  showQuestion(currentId);
-}
-
 const waiting = () => open.filter((question) => !answered.has(question.id));
+const inSight = () => shown(panel) && !document.hidden;
+
+export function updateQuestions(state) {
+  for (const [id, at] of answered) if (at < state.requested) answered.delete(id);
+  // A split can wait for days, and so should not stand before a question about what is in view.
+  open = [...state.questions].sort((a, b) => isSplit(a) - isSplit(b));
+  for (const id of typedNames.keys()) if (!open.some((q) => q.options.some((option) => option.id === id))) typedNames.delete(id);
+  stopped = ["recognition", "restructuring"].filter((name) => isDown(state, name));
+  // The next question must not slide under a finger that is aimed at this one.
+  if (current && !answering && !waiting().some(({ id }) => id === current.id)) closedAt = performance.now();
+  if (!inSight() || (!waiting().length && performance.now() - closedAt > CLOSED_NOTE_MS)) closedAt = null;
+  render(current?.id);
+}
 
 /** Show the question with this id, or else the first. */
 export function showQuestion(id) {
+  closedAt = null;
+  render(id);
+}
+
+function render(id) {
   const questions = waiting();
+  Object.assign($("question-count"), { textContent: questions.length, hidden: !questions.length });
+  document.title = questions.length ? `(${questions.length}) Follower` : "Follower";
+  if (answering) return;
   const place = Math.max(0, questions.findIndex((question) => question.id === id));
-  const question = questions[place];
-  $("question-count").textContent = questions.length;
-  $("question-count").hidden = !question;
-  document.title = question ? `(${questions.length}) Follower` : "Follower";
+  current = closedAt === null ? questions[place] : null;
   position.textContent = questions.length > 1 ? `Question ${place + 1} of ${questions.length}` : "Question";
-  currentId = question?.id;
-  // A renaming or a merge changes an open question's words and options, which need a new card.
-  const key = () => [question?.id, question?.text, question?.options.map((option) => option.id)];
-  keyed(panel, [question], key, () => (question ? card(question) : empty("No questions", "The robot asks here when it is unsure.")));
+  const focused = panel.contains(document.activeElement) && document.activeElement;
+  if (!inSight()) fill(panel);
+  else if (current) keyed(panel, [current], (q) => [q.id, q.text, q.subject_name, q.subject_suggestion, q.options], card);
+  else if (closedAt !== null) keyed(panel, [questions.length], (left) => ["closed", left > 0], closedNote);
+  else keyed(panel, [stopped], (names) => names, noQuestions);
+  if (focused && !focused.isConnected) (focused.id && $(focused.id) || panel).focus({ preventScroll: true });
   panel.querySelector(".skip")?.toggleAttribute("hidden", questions.length < 2);
+}
+
+function noQuestions([node]) {
+  if (!node) return empty("No questions", "The robot asks here when it is unsure.");
+  return empty("Questions may be missing", `The robot’s ${node} node is not running. Its open questions come back with it.`);
+}
+
+function closedNote(left) {
+  const note = empty("That question is closed", "Someone else answered it, or it no longer applies.");
+  if (left) note.append(keyButton("button.primary", "S", "Next question", () => showQuestion()));
+  settle(note);
+  return note;
 }
 
 function skip() {
   const questions = waiting();
-  showQuestion(questions[questions.findIndex((question) => question.id === currentId) + 1]?.id);
+  showQuestion(questions[questions.findIndex((question) => question.id === current.id) + 1]?.id);
 }
 
 const keyButton = (selector, key, text, onclick) => h(selector, { onclick }, text, h("kbd", {}, key));
 
 function card(question) {
-  const fields = h("fieldset", { disabled: true });
-  setTimeout(() => (fields.disabled = false), SETTLE_MS);
-  const answer = async (verdict, { object_ids = [], names = [] } = {}) => {
-    fields.disabled = true;
-    if (await change("answer", { question_id: question.id, verdict, object_ids, names })) answered.add(question.id);
-    fields.disabled = false;
-    showQuestion(currentId);
+  const fields = h("fieldset");
+  let ready = false;
+  const enable = (enabled) => {
+    ready = enabled;
+    for (const control of fields.querySelectorAll(".answers button, .option")) control.setAttribute("aria-disabled", !enabled);
   };
-  return fill(fields,
-    h("div.heading", {}, position, keyButton("button.small.skip", "S", "Skip", skip)),
+  const answer = async (verdict, { object_ids = [], names = [] } = {}) => {
+    if (!ready) return;
+    enable(false);
+    answering = true;
+    const shown = question.options.flatMap((option) => option.encounter_ids);
+    const taken = await change("answer", { question_id: question.id, verdict, object_ids, names, shown }, isSplit(question));
+    answering = false;
+    if (!taken) return enable(true);
+    answered.set(question.id, performance.now());
+    showQuestion();
+  };
+  fill(fields,
+    h("div.heading", {}, position, keyButton("button.small.skip.repeats", "S", "Skip", skip)),
     isSplit(question) ? splitChoices(question, answer) : objectChoices(question, answer));
+  // It takes answers once its pictures have been there for a moment.
+  enable(false);
+  const pictures = [...fields.querySelectorAll("img[loading=eager]")];
+  Promise.allSettled(pictures.map((image) => image.decode())).then(() => sleep(SETTLE_MS)).then(() => enable(true));
+  return fields;
 }
 
-function objectChoices({ text, encounter_id, options, kind, subject_id, subject_name }, answer) {
+function objectChoices({ text, encounter_id, options, kind, subject_id, subject_name, subject_suggestion }, answer) {
   const single = options.length === 1;
   const several = h("input", { type: "checkbox" });
   const chosen = () => options.filter((_, place) => buttons[place].classList.contains("chosen")).map((option) => option.id);
@@ -82,7 +121,7 @@ function objectChoices({ text, encounter_id, options, kind, subject_id, subject_
   };
   const buttons = options.map((option, place) =>
     h("button.tile.option", { onclick: () => choose(option, buttons[place]) },
-      picture(option.encounter_ids[0]),
+      picture(option.encounter_ids[0], 0, "eager"),
       h("span.row", {}, nameOf(option), h("kbd", {}, String(place + 1)))));
   several.onchange = () => {
     for (const button of buttons) {
@@ -93,10 +132,11 @@ function objectChoices({ text, encounter_id, options, kind, subject_id, subject_
     confirm.disabled = true;
   };
   several.onchange();
-  const subject = kind === "merge" ? nameOf({ id: subject_id, name: subject_name }) : h("b", {}, "This");
+  const subject = { id: subject_id, name: subject_name, suggestion: subject_suggestion };
+  const asked = h("div.tile.asked", {}, picture(encounter_id, 0, "eager"), kind === "merge" ? nameOf(subject) : h("b", {}, "This"));
   return [
     h("h2", {}, text),
-    h("div.compare", {}, h("div.tile.asked", {}, picture(encounter_id), subject), buttons),
+    h("div.compare", {}, withSuggestion(asked, kind === "merge" ? subject : {}), buttons.map((button, place) => withSuggestion(button, options[place]))),
     h("div.answers", {},
       single ? keyButton("button.primary", "Y", "Yes, the same", () => answer("same")) : confirm,
       keyButton("button", "N", single ? "No" : "None of these", () => answer("none")),
@@ -109,7 +149,10 @@ function objectChoices({ text, encounter_id, options, kind, subject_id, subject_
 function splitChoices({ text, options }, answer) {
   const reasonAt = text.lastIndexOf("?") + 1;
   const inputs = options.map((option, place) =>
-    h("input", { placeholder: option.name, dir: "auto", autocomplete: "off", "aria-label": `Name of class ${place + 1}` }));
+    h("input", {
+      id: `name-${option.id}`, value: typedNames.get(option.id) ?? "", placeholder: option.name, dir: "auto", autocomplete: "off",
+      oninput: (event) => typedNames.set(option.id, event.target.value), "aria-label": `Name of class ${place + 1}`,
+    }));
   const accept = () => answer("accept", { names: inputs.map((input) => input.value.trim() || input.placeholder) });
   for (const [place, input] of inputs.entries()) {
     input.onkeydown = (event) => {
@@ -121,7 +164,9 @@ function splitChoices({ text, options }, answer) {
   return [
     h("div", {}, h("h2", {}, text.slice(0, reasonAt)), h("p.muted", {}, text.slice(reasonAt))),
     h("div.groups", {}, options.map((option, place) =>
-      h("div.group", {}, h("div.strip", {}, option.encounter_ids.slice(0, 6).map((id) => picture(id))), inputs[place]))),
+      h("div.group", {},
+        h("div.strip", {}, option.encounter_ids.map((id, number) => picture(id, 0, number < EAGER_PICTURES ? "eager" : "lazy"))),
+        h("label.part", {}, h("span.muted", {}, count(option.encounter_ids.length, "object")), inputs[place])))),
     h("div.answers", {},
       keyButton("button.primary", "Y", "Accept the split", accept),
       keyButton("button", "N", "Keep as one", () => answer("refuse")),

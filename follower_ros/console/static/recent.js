@@ -11,14 +11,16 @@ let latest = [];
 const refresh = refresher(30, async () => {
   const rows = await Promise.all(latest.map(async (r) => ({ ...r, object: await find(r.object_id) })));
   const kept = rows.filter((row) => row.object);
-  const key = ({ encounter_id, revision, object }) => [encounter_id, revision, object.id, object.name, object.shown_encounter_id];
+  const key = ({ encounter_id, revision, object }) => [encounter_id, revision, object.id, object.name, object.suggestion, object.shown_encounter_id];
   keyed($("recent-list"), kept, key, card);
   $("recent-empty").hidden = kept.length > 0;
 });
 
 export function updateRecent({ recognitions }, version) {
-  latest = recognitions.filter((r) => r.final && r.object_id && r.status !== "ignored").slice(0, SHOWN);
-  if (shown($("recent"))) refresh(version, latest.map((r) => [r.encounter_id, r.revision]));
+  latest = recognitions.filter((r) => r.status !== "ignored").slice(0, SHOWN);
+  if (shown($("recent"))) return refresh(version, latest.map((r) => [r.encounter_id, r.revision]));
+  $("recent-list").replaceChildren();
+  refresh.reset();
 }
 
 function reason({ status, decided_by, confidence }) {

@@ -15,7 +15,7 @@ from follower_ros.errors import FollowerError, InvalidInput, NotFound, Unavailab
 from follower_ros.nodes.calls import LATCHED, LATEST, Caller, every, serve
 from follower_ros.nodes.diagnostics import OK, Diagnostics, Health
 from follower_ros.nodes.operator.console import Console
-from follower_ros.nodes.operator.desk import Desk
+from follower_ros.nodes.operator.pending import PendingQuestions
 from follower_ros.nodes.parameters import declare
 
 _TICK_SECONDS = 0.5
@@ -29,7 +29,7 @@ class OperatorNode(Node):
     def __init__(self, **options: Any) -> None:
         super().__init__("operator", **options)
         settings = declare(self, ConsoleSettings())
-        self._desk = Desk()
+        self._pending = PendingQuestions()
         self._owners: dict[str, Caller] = {}
         self._console = Console(self, settings) if settings.console else None
         self.url = self._console.url if self._console else ""
@@ -52,7 +52,7 @@ class OperatorNode(Node):
         if not question.id or not _is_node_name(question.owner):
             raise InvalidInput("A question needs an id, and its node's full name as owner.")
         ended = Future()
-        self._desk.ask(question, ended.set_result)
+        self._pending.ask(question, ended.set_result)
         self._show_questions()
         result = await ended
         if isinstance(result, FollowerError):
@@ -61,15 +61,15 @@ class OperatorNode(Node):
         response.result.message = "The operator answered."
 
     def _list(self, _: Any, response: Any) -> None:
-        response.questions = questions = self._desk.questions()
+        response.questions = questions = self._pending.questions()
         response.result.message = _how_many(len(questions))
 
     async def _answer(self, request: Any, response: Any) -> None:
         """Only the owner judges an answer, so the first wins whichever way it came."""
         answer = request.answer
-        answer.question_id = self._desk.full_id(answer.question_id)
+        answer.question_id = self._pending.full_id(answer.question_id)
         problem: FollowerError = NotFound(f"There is no question {short(answer.question_id)!r}.")
-        for owner in self._desk.owners_of(answer.question_id):
+        for owner in self._pending.owners_of(answer.question_id):
             try:
                 reply = await self._caller(owner).call(
                     request, _COMMIT_SECONDS, patience=_DISCOVERY_SECONDS
@@ -79,7 +79,7 @@ class OperatorNode(Node):
             except Unavailable as error:
                 problem = error
             else:
-                self._desk.close(answer.question_id, answer)
+                self._pending.close(answer.question_id, answer)
                 self._show_questions()
                 response.result = reply.result
                 return
@@ -87,7 +87,7 @@ class OperatorNode(Node):
 
     def _on_open(self, message: msg.OpenQuestions) -> None:
         if _is_node_name(message.owner):
-            self._desk.note_open(message.owner, message.ids)
+            self._pending.note_open(message.owner, message.ids)
             self._caller(message.owner)  # so that it is discovered before a person answers
             self._show_questions()
 
@@ -97,8 +97,8 @@ class OperatorNode(Node):
         return self._owners[owner]
 
     def _tick(self) -> None:
-        self._desk.sweep(lambda owner: self._caller(owner).client.service_is_ready())
-        for owner in self._owners.keys() - self._desk.owners():
+        self._pending.sweep(lambda owner: self._caller(owner).client.service_is_ready())
+        for owner in self._owners.keys() - self._pending.owners():
             self.destroy_client(self._owners.pop(owner).client)
         self._show_questions()
         if self._console:
@@ -106,10 +106,10 @@ class OperatorNode(Node):
 
     def _show_questions(self) -> None:
         if self._console:
-            self._console.show_questions(self._desk.questions())
+            self._console.show_questions(self._pending.questions())
 
     def _health(self) -> Health:
-        count = len(self._desk.questions())
+        count = len(self._pending.questions())
         return Health(OK, _how_many(count), {"open_questions": count, "console": self.url or "off"})
 
 

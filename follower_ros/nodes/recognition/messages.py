@@ -69,6 +69,7 @@ def object_info(recognizer: Recognizer, object_id: str) -> msg.ObjectInfo:
         shown_encounter_id=memory.shown(object_id),
         last_seen=encounter_info(memory, memory.seen_last(object_id)),
         seconds_ago=math.nan,
+        suggestion=_suggestion(recognizer, object_id),
     )
     if last := recognizer.sightings.latest(object_id):
         sighting = to_sighting_message(last.sighting)
@@ -85,10 +86,16 @@ def object_info(recognizer: Recognizer, object_id: str) -> msg.ObjectInfo:
     return info
 
 
-def question(memory: Memory, asked: Question) -> msg.Question:
+def question(recognizer: Recognizer, asked: Question) -> msg.Question:
+    memory = recognizer.memory
     subject = memory.objects[memory.object_of(asked.encounter_id)]
     options = [
-        msg.Option(id=object_id, name=memory.objects[object_id].name, encounter_ids=[shown])
+        msg.Option(
+            id=object_id,
+            name=memory.objects[object_id].name,
+            encounter_ids=[shown],
+            suggestion=_suggestion(recognizer, object_id),
+        )
         for object_id, shown, *_ in questions.options(memory, asked.candidates)
     ]
     return msg.Question(
@@ -101,7 +108,13 @@ def question(memory: Memory, asked: Question) -> msg.Question:
         subject_id=subject.id,
         subject_name=subject.name,
         options=options,
+        subject_suggestion=_suggestion(recognizer, subject.id),
     )
+
+
+def _suggestion(recognizer: Recognizer, object_id: str) -> str:
+    record = recognizer.memory.objects[object_id]
+    return "" if record.name or record.ignored else recognizer.suggestions.get(object_id, "")
 
 
 def change(number: int, summary: ObjectSummary) -> msg.Change:

@@ -17,7 +17,7 @@ from follower_ros.core.encounter import SECOND
 from follower_ros.errors import FollowerError, InvalidInput, StoreError
 from follower_ros.nodes import diagnostics
 from follower_ros.nodes.asking import Asker
-from follower_ros.nodes.calls import DEEP, LATEST, every, serve
+from follower_ros.nodes.calls import DEEP, LATCHED, LATEST, every, serve
 from follower_ros.nodes.convert import (
     from_encounter_message,
     from_free_space_message,
@@ -92,8 +92,16 @@ class RecognitionNode(Node):
         if self._is_news("changes", memory.latest_change):
             self._changes.publish(UInt64(data=memory.latest_change))
         if self._is_news("questions", (memory.latest_change, dict(memory.questions))):
-            self._asker.update([messages.question(memory, q) for q in memory.questions.values()])
+            self._ask()
         return msg.Result(message=update.message, operation_id=update.operation_id)
+
+    def _ask(self) -> None:
+        asked = self.recognizer.memory.questions.values()
+        self._asker.update([messages.question(self.recognizer, question) for question in asked])
+
+    def _on_suggestions(self, message: msg.Suggestions) -> None:
+        self.recognizer.suggestions = dict(zip(message.object_ids, message.words, strict=False))
+        self._ask()
 
     def _connect(self) -> None:
         self._recognitions = self.create_publisher(msg.Recognition, "recognitions", DEEP)
@@ -102,6 +110,7 @@ class RecognitionNode(Node):
         self._asker = Asker(self, self._commit_answer)
         self.create_subscription(msg.Encounter, "encounters", self._on_open, QoSProfile(depth=32))
         self.create_subscription(msg.InView, "in_view", self._on_in_view, _PRESENT)
+        self.create_subscription(msg.Suggestions, "suggestions", self._on_suggestions, LATCHED)
         serve(self, srv.CommitEncounter, "commit_encounter", self._commit)
         serve(self, srv.Rename, "rename", self._rename)
         serve(self, srv.Merge, "merge", self._merge)

@@ -10,6 +10,7 @@ from rclpy.parameter import Parameter
 from rclpy.qos import DurabilityPolicy, QoSProfile
 
 from follower_ros import msg, srv
+from follower_ros.classes.records import SplitRecord
 from follower_ros.classes.restructurer import ClassUpdate, Restructurer
 from follower_ros.classes.settings import ClassSettings
 from follower_ros.classes.undo import next_to_undo
@@ -22,6 +23,7 @@ from follower_ros.nodes.parameters import declare
 from follower_ros.nodes.restructuring import messages
 from follower_ros.nodes.restructuring.classifications import Classifications
 from follower_ros.nodes.restructuring.log import LogReader
+from follower_ros.nodes.restructuring.naming import SplitNamer
 from follower_ros.storage.class_store import ClassStore
 
 _EVENTS = QoSProfile(depth=20, durability=DurabilityPolicy.TRANSIENT_LOCAL)
@@ -43,6 +45,8 @@ class RestructuringNode(Node):
         self._variability = self.create_publisher(msg.Variability, "variability", DEEP)
         self._classifications = Classifications(self, self._core)
         self._asker = Asker(self, self._commit_answer)
+        self._unannounced: list[SplitRecord] = []
+        self._namer = SplitNamer(self, self._core, lambda: self._announce(ClassUpdate()))
         self._log = LogReader(self, self._core, self._announce)
         self._checks = every(self, _CHECK_SECONDS, self._check)
         every(self, 1.0, self._tend)
@@ -79,21 +83,31 @@ class RestructuringNode(Node):
     def _announce(self, update: ClassUpdate) -> None:
         core = self._core
         if update.afresh:  # The publisher keeps its last events, and they name classes.
+            self._unannounced.clear()
             self.destroy_publisher(self._events)
             self._events = self.create_publisher(msg.SplitEvent, "split_events", _EVENTS)
         for class_id, point in update.measured:
             self._variability.publish(messages.to_variability(core, class_id, point))
-        for split in update.events:
-            event = messages.to_event(core, split, self.get_clock().now().to_msg())
-            self._events.publish(event)
-            name = event.variability.class_name
-            self.get_logger().info(f'Split of "{name}" {split.state}. {split.reason}')
+        self._unannounced += update.events
+        if self._unannounced and not self._namer.is_pending():
+            self._publish_events()
         # A question has no pictures until the log is read.
         if core.restored or not core.splits.open():
-            self._asker.update([messages.to_question(core, s) for s in core.splits.open()])
+            unnamed = {split.id for split in self._unannounced}
+            ready = (split for split in core.splits.open() if split.id not in unnamed)
+            self._asker.update([messages.to_question(core, split) for split in ready])
         self._classifications.refresh()
         if core.classifier.changed and self._checks.is_canceled():
             self._checks.reset()
+
+    def _publish_events(self) -> None:
+        core, steps, self._unannounced = self._core, self._unannounced, []
+        for split in (step for step in steps if step.class_id in core.taxonomy.classes):
+            now = self.get_clock().now().to_msg()
+            event = messages.to_event(core, core.names.as_named_now(split), now)
+            self._events.publish(event)
+            name = event.variability.class_name
+            self.get_logger().info(f'Split of "{name}" {split.state}. {split.reason}')
 
     def _result(self, update: ClassUpdate) -> msg.Result:
         self._announce(update)
@@ -183,8 +197,12 @@ class RestructuringNode(Node):
         await self._catch_up()
         update = self._core.split(request.class_name, request.parts, request.apply, request.names)
         response.result = self._result(update)
-        response.split_id = update.events[-1].id
-        response.children = messages.to_children(self._core, update.events[-1])
+        await self._namer.wait()
+        split = self._core.names.as_named_now(update.events[-1])
+        if applied := self._core.taxonomy.operations.get(split.id):
+            response.result.message = applied.description
+        response.split_id = split.id
+        response.children = messages.to_children(self._core, split)
 
     async def _undo(self, request: srv.Undo.Request, response: srv.Undo.Response) -> None:
         await self._catch_up()

@@ -42,7 +42,7 @@ SIGLIP = HubModel(
     (WEIGHTS, *_CONFIGURATION, "tokenizer.json"),
 )
 
-DEFAULTS = (DINOV2,)
+DEFAULTS = (DINOV2, SIGLIP)
 """What a robot with default settings loads, and so what `follower download` fetches."""
 
 _PINNED = (

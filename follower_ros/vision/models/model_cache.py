@@ -16,9 +16,12 @@ KEPT_MODELS = 16
 _CHECKSUM_BYTES = 4
 
 
-def cached(name: str, make: Callable[[], bytes]) -> bytes:
-    """The model of that file name. Of processes that start together, only one makes it."""
-    path = cache_folder("models") / name
+def cached(name: str, make: Callable[[], bytes], folder: str = "models") -> bytes:
+    """The model of that file name. Of processes that start together, only one makes it.
+
+    Makers take turns in each `folder`, so slow work that nobody waits for needs one of its own.
+    """
+    path = cache_folder(folder) / name
     if model := _read(path):
         return model
     with _alone_in(path.parent):

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from follower_ros.errors import Conflict, Unavailable
-from follower_ros.nodes.operator import desk
+from follower_ros.nodes.operator import pending
 
 
 def question(id, owner="/a", asked=0):
@@ -16,19 +16,19 @@ def question(id, owner="/a", asked=0):
 class Bench:
     def __init__(self):
         self.now = 0.0
-        self.desk = desk.Desk(lambda: self.now)
+        self.pending = pending.PendingQuestions(lambda: self.now)
         self.replies = []
 
     def ask(self, *args, **fields):
-        self.desk.ask(question(*args, **fields), self.replies.append)
+        self.pending.ask(question(*args, **fields), self.replies.append)
 
     def after(self, seconds, running=True):
         self.now += seconds
-        self.desk.sweep(lambda _: running)
+        self.pending.sweep(lambda _: running)
 
     @property
     def ids(self):
-        return [found.id for found in self.desk.questions()]
+        return [found.id for found in self.pending.questions()]
 
 
 def test_questions_are_listed_oldest_first_however_they_arrive():
@@ -41,10 +41,10 @@ def test_questions_are_listed_oldest_first_however_they_arrive():
 def test_a_question_that_overtakes_its_owners_list_is_kept():
     bench = Bench()
     bench.ask("q")
-    bench.desk.note_open("/a", [])
+    bench.pending.note_open("/a", [])
     bench.after(1)
     assert bench.ids == []
-    bench.desk.note_open("/a", ["q"])
+    bench.pending.note_open("/a", ["q"])
     bench.after(3600)
     assert (bench.ids, bench.replies) == (["q"], [])
 
@@ -53,30 +53,30 @@ def test_a_withdrawn_question_is_hidden_at_once_and_its_call_ends_soon():
     bench = Bench()
     bench.ask("q")
     bench.ask("other", "/b")
-    bench.desk.note_open("/a", [])
+    bench.pending.note_open("/a", [])
     assert bench.ids == ["other"]
-    bench.after(desk.UNLISTED_SECONDS + 1)
+    bench.after(pending.UNLISTED_SECONDS + 1)
     assert [type(reply) for reply in bench.replies] == [Conflict]
 
 
 def test_a_question_outlasts_its_owners_restart_but_not_its_end():
     bench = Bench()
     bench.ask("q")
-    bench.after(desk.ABSENT_SECONDS - 1, running=False)
+    bench.after(pending.ABSENT_SECONDS - 1, running=False)
     assert bench.ids == ["q"]
     bench.after(2, running=False)
-    assert (bench.ids, bench.desk.owners()) == ([], set())
+    assert (bench.ids, bench.pending.owners()) == ([], set())
     assert [type(reply) for reply in bench.replies] == [Unavailable]
 
 
 def test_a_full_desk_refuses_new_questions_and_takes_repeats():
     bench = Bench()
-    for number in range(desk.MAX_QUESTIONS):
+    for number in range(pending.MAX_QUESTIONS):
         bench.ask(str(number))
     bench.ask("0")
     with pytest.raises(Unavailable):
         bench.ask("one more")
-    assert len(bench.ids) == desk.MAX_QUESTIONS
+    assert len(bench.ids) == pending.MAX_QUESTIONS
 
 
 IDS = st.sampled_from("pqr")
@@ -93,13 +93,13 @@ def test_every_call_gets_exactly_one_reply(steps):
     for call, (step, value) in enumerate(steps):
         if step == "ask":
             calls.append(call)
-            bench.desk.ask(question(value), lambda _, call=call: replies.update([call]))
+            bench.pending.ask(question(value), lambda _, call=call: replies.update([call]))
         elif step == "close":
-            bench.desk.close(value, "an answer")
+            bench.pending.close(value, "an answer")
         elif step == "list":
-            bench.desk.note_open("/a", value)
+            bench.pending.note_open("/a", value)
         else:
             bench.after(value)
         assert len(calls) - len(replies) <= 3
-    bench.after(desk.ABSENT_SECONDS + 1, running=False)
+    bench.after(pending.ABSENT_SECONDS + 1, running=False)
     assert replies == Counter(calls)

@@ -28,7 +28,7 @@ class _Waiting:
     last_listed: float
 
 
-class Desk:
+class PendingQuestions:
     """Each question has one waiting call, and each call is replied to exactly once."""
 
     def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:

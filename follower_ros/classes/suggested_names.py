@@ -1,0 +1,119 @@
+"""Words from an outside source, in place of the names that a split makes up, such as "things 1".
+
+A name that the operator typed or accepted is never changed.
+"""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import NamedTuple
+
+from follower_ros.classes.classifier import Classifier
+from follower_ros.classes.records import APPLIED, ClassRecord, Part, SplitRecord
+from follower_ros.classes.splits import Splits
+from follower_ros.classes.taxonomy import Taxonomy
+from follower_ros.core.identity import clean_name, name_key
+
+
+class ClassToName(NamedTuple):
+    id: str
+    name: str
+    """Empty if it is to be named."""
+    parent_id: str
+    object_ids: list[str]
+
+
+class SuggestedNames:
+    def __init__(self, taxonomy: Taxonomy, classifier: Classifier, splits: Splits) -> None:
+        self._taxonomy, self._classifier, self._splits = taxonomy, classifier, splits
+
+    def wanted(self) -> dict[str, int]:
+        """The classes and proposed parts that have only a number, each with its size."""
+        statistics = self._classifier.statistics
+        sizes = {
+            record.id: len(statistics.get(record.id, ()))
+            for record in self._ours().values()
+            if record.id in self._taxonomy.leaves and _is_numbered(record)
+        }
+        parts = (part for split in self._splits.open() for part in split.parts)
+        return sizes | {p.id: len(p.object_ids) for p in parts if p.made_up and _is_numbered(p)}
+
+    def tree(self) -> list[ClassToName]:
+        """Every class, parents first, and then the proposed parts."""
+        taxonomy, open_ = self._taxonomy, self._open_to_change()
+        proposals = {split.class_id: split for split in self._splits.open()}
+        tree = [
+            ClassToName(
+                record.id,
+                "" if record.id in open_ else record.name,
+                record.parent_id,
+                [] if record.id in proposals else self._classifier.members(record.id),
+            )
+            for record in taxonomy.ordered()
+        ]
+        return tree + [
+            ClassToName(
+                part.id, "" if part.id in open_ else part.name, class_id, [*part.object_ids]
+            )
+            for class_id, split in proposals.items()
+            for part in self._splits.parts_now(split)
+        ]
+
+    def take(self, words: Mapping[str, str]) -> None:
+        """Inside a transaction, use the words found for `tree`, by id. An empty one is no word.
+
+        The operator may have acted since, so each is checked again.
+        """
+        taxonomy = self._taxonomy
+        words = {i: words[i] and clean_name(words[i]) for i in self._open_to_change() & {*words}}
+        for record in [record for record in taxonomy.ordered() if record.id in words]:
+            word = words[record.id] or self._listing(record, words)
+            if word and not taxonomy.named(word):
+                self._rename(record, word)
+        for split in self._splits.open():
+            parts = list(split.parts)
+            for at, part in enumerate(parts):
+                word, taken = words.get(part.id), {name_key(other.name) for other in parts}
+                if word and not taxonomy.named(word) and name_key(word) not in taken:
+                    parts[at] = part._replace(name=word)
+            taxonomy.put(replace(split, parts=tuple(parts)))
+
+    def as_named_now(self, step: SplitRecord) -> SplitRecord:
+        """An earlier step of a split, with the names that its parts have got since."""
+        now = self._taxonomy.splits.get(step.id, step)
+        names = {part.id: part.name for part in now.parts}
+        parts = (part._replace(name=names.get(part.id, part.name)) for part in step.parts)
+        return replace(step, parts=tuple(parts))
+
+    def _ours(self) -> dict[str, ClassRecord]:
+        splits = self._taxonomy.splits.values()
+        accepted = {part.id for split in splits if split.verdict for part in split.parts}
+        return {i: c for i, c in self._taxonomy.classes.items() if c.made_up and i not in accepted}
+
+    def _open_to_change(self) -> set[str]:
+        """With their parents: "cow" was right until the class took in horses, and was split."""
+        ours, wanted = self._ours(), self.wanted().keys()
+        return wanted | ({ours[i].parent_id for i in wanted & ours.keys()} & ours.keys())
+
+    def _listing(self, parent: ClassRecord, words: Mapping[str, str]) -> str:
+        """For a class whose word no longer covers its parts: "cow and car"."""
+        below = [c for c in self._taxonomy.ordered() if c.parent_id == parent.id]
+        if _is_numbered(parent) or not below or not all(words.get(c.id) for c in below):
+            return ""
+        return self._taxonomy.free_name(" and ".join(words[c.id] for c in below))
+
+    def _rename(self, record: ClassRecord, name: str) -> None:
+        """It is part of the split, and no change of its own to undo."""
+        taxonomy = self._taxonomy
+        taxonomy.put(replace(record, name=name))
+        for split in [split for split in taxonomy.splits.values() if split.state == APPLIED]:
+            if record.id not in (split.class_id, *(part.id for part in split.parts)):
+                continue
+            parts = (p._replace(name=name) if p.id == record.id else p for p in split.parts)
+            taxonomy.put(replace(split, parts=tuple(parts)))
+            if operation := taxonomy.operations.get(split.id):
+                text = operation.description.replace(f'"{record.name}"', f'"{name}"')
+                taxonomy.put(replace(operation, description=text))
+
+
+def _is_numbered(made_up: ClassRecord | Part) -> bool:
+    return made_up.name.rstrip(")")[-1:].isdigit()

@@ -1,0 +1,1 @@
+"""Search by description, and suggested names: the hyponymy paper's labelling function L."""

@@ -1,0 +1,86 @@
+"""What is known of each object's picture, and which pictures wait to be read. Thread-safe."""
+
+import threading
+from collections.abc import Collection, Iterable, Mapping
+
+import numpy as np
+
+from follower_ros.words.encoder import Vectors
+from follower_ros.words.matching import Reading, fit
+
+_CHUNK = 4096
+
+
+class WordIndex:
+    """Readings go by picture, so a merge or an undo costs nothing while the picture stays."""
+
+    def __init__(self) -> None:
+        self.version = 0
+        """Rises when `suggestions` may have changed."""
+        self._lock = threading.Lock()
+        self._shown: dict[str, str] = {}
+        self._readings: dict[str, Reading | None] = {}
+        self._backlog: dict[str, None] = {}
+
+    def __len__(self) -> int:
+        return len(self._shown)
+
+    def follow(self, shown: Mapping[str, str], whole: bool = False) -> None:
+        """Take the encounter that now stands for each object. An empty one means it is gone."""
+        with self._lock:
+            before = {i: self._shown.get(i, "") for i in (self._shown if whole else shown)}
+            after = dict.fromkeys(before, "") | dict(shown)
+            if after == before:
+                return
+            self.version += 1
+            for object_id, encounter_id in after.items():
+                if encounter_id:
+                    self._shown[object_id] = encounter_id
+                else:
+                    self._shown.pop(object_id, None)
+            for encounter_id in {*before.values()} - {*after.values()}:
+                self._readings.pop(encounter_id, None)
+                self._backlog.pop(encounter_id, None)
+            self._backlog |= {i: None for i in after.values() if i and i not in self._readings}
+
+    def note(self, encounter_id: str, reading: Reading | None) -> None:
+        """`None` is for a picture that cannot be read."""
+        with self._lock:
+            if encounter_id in self._backlog:
+                del self._backlog[encounter_id]
+                self._readings[encounter_id] = reading
+                self.version += 1
+
+    def backlog(self, among: Iterable[str] | None = None) -> list[str]:
+        """The encounters whose pictures wait, of all objects or of some. The newest is last."""
+        with self._lock:
+            if among is None:
+                return list(self._backlog)
+            return [e for i in among if (e := self._shown.get(i, "")) in self._backlog]
+
+    def waiting(self, encounter_ids: Collection[str]) -> int:
+        with self._lock:
+            return len(self._backlog.keys() & encounter_ids)
+
+    def pictures(self) -> set[str]:
+        with self._lock:
+            return set(self._shown.values())
+
+    def readings(self) -> dict[str, Reading]:
+        """By object id."""
+        with self._lock:
+            return {i: r for i, e in self._shown.items() if (r := self._readings.get(e))}
+
+    def suggestions(self) -> dict[str, str]:
+        return {i: reading.word for i, reading in self.readings().items() if reading.word}
+
+    def search(self, query: Vectors, limit: int) -> list[tuple[str, float]]:
+        """The objects that fit, the best first, with their scores."""
+        known = self.readings()
+        ids, readings = list(known), list(known.values())
+        if not ids:
+            return []
+        starts = range(0, len(ids), _CHUNK)
+        scores = np.concatenate([fit(query, readings[i : i + _CHUNK]) for i in starts])
+        best = np.argsort(-scores, kind="stable")[:limit]
+        return [(ids[i], float(scores[i])) for i in best if scores[i] > 0]

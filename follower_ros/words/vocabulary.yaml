@@ -1,0 +1,137 @@
+# Everyday kinds of thing, each under a more general word. It has the class tree's format.
+# It was written for this package by a language model, for homes, offices, shops and workshops.
+
+- tableware:
+    - cup: [mug, teacup, paper cup]
+    - drinking glass: [wine glass]
+    - dish: [plate, bowl, tray]
+    - utensil: [fork, spoon, knife, chopsticks, spatula, ladle, whisk, tongs, peeler, grater, can opener, corkscrew, rolling pin]
+    - pot: [saucepan, frying pan, teapot]
+    - jug
+    - colander
+    - cutting board
+    - salt shaker
+- container:
+    - bottle: [water bottle, wine bottle, spray bottle, baby bottle, thermos, shampoo bottle, pill bottle]
+    - box: [cardboard box, plastic box, cereal box, lunch box, tissue box, toolbox, gift box, egg box]
+    - carton: [milk carton, juice carton, yoghurt carton]
+    - can: [soda can, tin can, spray can]
+    - bag: [backpack, handbag, shopping bag, suitcase, pencil case]
+    - jar
+    - tub
+    - tube
+    - packet
+    - basket
+    - bucket
+    - bin
+    - vase
+    - flowerpot
+    - watering can
+    - wallet
+- food:
+    - produce:
+        - fruit: [apple, pear, banana, orange, lemon, lime, peach, plum, grapes, strawberry, cherry, kiwi, mango, pineapple, melon, avocado]
+        - vegetable: [tomato, potato, onion, garlic, carrot, cucumber, bell pepper, broccoli, cabbage, lettuce, aubergine, pumpkin, mushroom, corn cob]
+    - pastry: [croissant, doughnut, muffin, cake, cookie]
+    - snack: [chocolate bar, bag of crisps, lollipop, nut]
+    - loaf
+    - sandwich
+    - pizza
+    - cheese
+    - egg
+    - sausage
+- device:
+    - computer: [laptop, tablet]
+    - phone: [smartphone, telephone]
+    - screen: [monitor, television]
+    - controller: [game controller, remote control, joystick]
+    - keyboard
+    - computer mouse
+    - headphones
+    - loudspeaker
+    - microphone
+    - camera
+    - printer
+    - router
+    - calculator
+    - radio
+    - clock
+    - charger
+    - cable
+    - power strip
+    - battery
+    - memory stick
+    - circuit board
+    - motor
+    - robot
+    - drone
+    - light: [lamp, flashlight, light bulb, candle]
+    - appliance: [kettle, toaster, microwave, coffee maker, blender, refrigerator, washing machine, vacuum cleaner, clothes iron, fan, hair dryer]
+- tool:
+    - hand tool: [hammer, screwdriver, wrench, pliers, saw, chisel, clamp, hex key, utility knife, tape measure, spirit level, paintbrush, shovel]
+    - power tool: [drill, soldering iron, glue gun]
+    - fastener: [screw, bolt, nail, hook, clothes peg, padlock]
+    - cleaning tool: [broom, mop, dustpan, sponge, scrubbing brush]
+    - key
+    - rope
+    - ladder
+    - multimeter
+    - fire extinguisher
+    - lighter
+- stationery:
+    - writing tool: [pen, pencil, marker, crayon]
+    - publication: [book, magazine, newspaper]
+    - notebook
+    - folder
+    - envelope
+    - card
+    - sticky note
+    - scissors
+    - stapler
+    - hole punch
+    - ruler
+    - eraser
+    - pencil sharpener
+    - paper clip
+    - roll of tape
+    - glue
+- toiletry: [toothbrush, toothpaste, soap, comb, hairbrush, razor, deodorant, lipstick, perfume, toilet roll, towel, thermometer, syringe, blister pack]
+- clothing:
+    - shoe: [sneaker, boot, sandal, slipper]
+    - hat: [cap, helmet]
+    - garment: [shirt, sweater, jacket, trousers, dress, sock, glove, scarf]
+    - accessory: [glasses, sunglasses, wristwatch, ring, necklace, bracelet, belt, umbrella, face mask, coin]
+- plaything:
+    - toy: [doll, teddy bear, action figure, rubber duck, building block, puzzle cube, dice, chess piece, balloon]
+    - ball: [tennis ball, football, basketball, baseball, golf ball, beach ball]
+    - sports item: [racket, baseball bat, dumbbell, skateboard, frisbee]
+    - instrument: [guitar, violin, piano, drum, flute, trumpet]
+- furnishing:
+    - seat: [chair, stool, sofa, bench]
+    - table
+    - bed
+    - shelf
+    - cabinet
+    - cushion
+    - blanket
+    - rug
+    - mirror
+    - picture frame
+    - coat hanger
+    - sink
+    - door
+    - sign
+    - traffic cone
+- animal:
+    - mammal: [dog, cat, horse, cow, sheep, pig, goat, rabbit, bear, monkey, elephant, lion, giraffe, deer]
+    - bird: [duck, chicken, owl, penguin]
+    - reptile: [turtle, lizard, dinosaur]
+    - fish
+    - frog
+    - insect
+- vehicle: [car, truck, bus, tractor, motorcycle, bicycle, scooter, train, boat, airplane, trolley, wheelchair]
+- natural object:
+    - plant: [flower, houseplant, cactus, leaf]
+    - stone
+    - seashell
+    - pine cone
