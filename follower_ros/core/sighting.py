@@ -27,3 +27,7 @@ class Sighting:
     confidence: float = 0.0
     place: Place | None = None
     """None without depth."""
+    continues: str = ""
+    """The encounter that its own continues, whose name holds until its own is recognised."""
+    doubtful: bool = False
+    """It may be no object at all, and so counts only if it is taken for a known one."""

@@ -45,7 +45,8 @@ class InView:
     def named(self, sightings: Sequence[Sighting]) -> list[Sighting]:
         """One frame's sightings with their objects. Of two that claim one, the surer has it."""
         self._shown = {sighting.encounter_id for sighting in sightings}
-        verdicts = [self._latest.get(sighting.encounter_id) for sighting in sightings]
+        heard = self._latest.get
+        verdicts = [heard(one.encounter_id) or heard(one.continues) for one in sightings]
         by_confidence = sorted(filter(None, verdicts), key=lambda verdict: verdict.confidence)
         surest = {verdict.object_id: verdict for verdict in by_confidence}
         return [
@@ -55,8 +56,8 @@ class InView:
 
 
 def worth_reporting(named: Sequence[Sighting]) -> list[Sighting]:
-    """Not an empty scene, nor what the operator said to ignore."""
-    return [sighting for sighting in named if sighting.status != IGNORED]
+    """Not an empty scene, a doubtful stranger, nor what the operator said to ignore."""
+    return [one for one in named if one.status != IGNORED and (one.object_id or not one.doubtful)]
 
 
 def _with(sighting: Sighting, verdict: Verdict) -> Sighting:

@@ -21,7 +21,8 @@ class StreamSettings(SourceSettings):
     )
     max_rate: float = setting(
         4.0,
-        "Frames, or a detector's boxes, embedded per second at most. It sets the CPU load.",
+        "It sets the CPU load. Frames, or a detector's boxes, embedded per second at most; in a"
+        " scene each buys a quarter of a keyframe and 2.5 boxes, and four times that on a GPU.",
         limits=(0.1, 1000.0),
         live=True,
     )
@@ -72,6 +73,12 @@ class StreamSettings(SourceSettings):
 
 @dataclass(frozen=True)
 class EmbeddingSettings(StreamSettings, EmbedderSettings):
+    proposals: str = setting(
+        "scene",
+        "With scene, every thing in view is found and followed. With centre, one object near the"
+        " middle of the picture, which needs no second model. detector overrules either.",
+        choices=("scene", "centre"),
+    )
     autostart: bool = setting(True, "Configure and activate without a lifecycle manager.")
     transport: str = setting(
         "auto",

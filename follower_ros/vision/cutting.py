@@ -1,9 +1,11 @@
 """Where encounters begin and end, in the looks of each track."""
 
+import itertools
 import zlib
 from collections import deque
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +16,7 @@ from follower_ros.sources.timeline import Moment
 from follower_ros.vision import recipe
 from follower_ros.vision.camera_settings import StreamSettings
 from follower_ros.vision.crops import Crop
+from follower_ros.vision.overlap import apart, corners_of
 from follower_ros.vision.pooling import EncounterBuilder
 from follower_ros.vision.proposals import Proposal
 
@@ -33,15 +36,26 @@ def appearance(look: recipe.Look) -> Descriptor:
 class Segment:
     """An encounter while its thing is in view, which may be long after it was closed."""
 
-    def __init__(
-        self, builder: EncounterBuilder, time: int, known: Iterable[Descriptor] = ()
-    ) -> None:
+    def __init__(self, builder: EncounterBuilder, time: int) -> None:
         self.builder = builder
         self.open = True
+        self.worthy = False
+        """Whether its track has been steady and object-like. If not, it never becomes final."""
         self.began = self.seen = self.changed = time
-        self.known: deque[Descriptor] = deque(known, _REMEMBERED_LOOKS)
+        self.known: deque[Descriptor] = deque(maxlen=_REMEMBERED_LOOKS)
         """Unlike looks of this thing, also from the encounters that this one continues."""
         self._recent: deque[Descriptor] = deque(maxlen=_RECENT_LOOKS)
+
+    def sequel(self, builder: EncounterBuilder, time: int) -> "Segment":
+        """For a new side of the same thing."""
+        segment = Segment(builder, time)
+        segment.known, segment.worthy = self.known.copy(), self.worthy
+        builder.continue_from(self.builder)
+        return segment
+
+    def rate(self, proposal: Proposal) -> None:
+        self.builder.rate(proposal)
+        self.worthy |= proposal.steady and not proposal.doubtful
 
     def similarity(self, descriptor: Descriptor) -> float:
         mean = np.mean(self._recent, axis=0)
@@ -62,7 +76,7 @@ class Segment:
 
     def close(self) -> list[Encounter]:
         was_open, self.open = self.open, False
-        return [self.builder.encounter(final=True)] if was_open else []
+        return [self.builder.encounter(final=True)] if was_open and self.worthy else []
 
 
 class Cutter:
@@ -93,10 +107,16 @@ class Cutter:
             finals = self._current.close() if self._current else []
             self._current, self._newcomer = self._newcomer, None
         current = self._current
-        if current and (
-            time - current.seen > settings.gap_seconds * SECOND
-            or (not self._newcomer and time - current.changed >= settings.still_seconds * SECOND)
-            or current.lasted(settings.max_seconds)
+        if (
+            current
+            and current.worthy
+            and (
+                time - current.seen > settings.gap_seconds * SECOND
+                or (
+                    not self._newcomer and time - current.changed >= settings.still_seconds * SECOND
+                )
+                or current.lasted(settings.max_seconds)
+            )
         ):
             finals += current.close()
         return finals
@@ -114,7 +134,7 @@ class Cutter:
         if closest is None or closest.similarity(descriptor) < threshold:
             closest = self._newcomer = Segment(begin(), time)
         elif not closest.open and closest.is_new(descriptor):
-            closest = Segment(begin(), time, closest.known)
+            closest = closest.sequel(begin(), time)
             self._current, self._newcomer = closest, None
         elif closest is self._current:
             self._newcomer = None
@@ -124,7 +144,7 @@ class Cutter:
     def close(self, keep_brief: bool) -> list[Encounter]:
         """The frames have ended. `keep_brief` keeps a short encounter if it is the only one."""
         last = self._current or (self._newcomer if keep_brief else None)
-        self._current = self._newcomer = None
+        self._current, self._newcomer = last, None
         return last.close() if last else []
 
 
@@ -137,6 +157,15 @@ class _Track:
     """Where its last embedding found the object."""
 
 
+class Shown(NamedTuple):
+    """What a sighting says of a track."""
+
+    box: Box
+    encounter_id: str
+    continues: str
+    doubtful: bool
+
+
 class Cutting:
     """The cutting stage. The encounters that it makes wait here until they are taken."""
 
@@ -144,6 +173,7 @@ class Cutting:
         self.tracks: dict[str, _Track] = {}
         self._source, self._fingerprint = source, fingerprint
         self._held: Segment | None = None
+        self._subject = ""
         self._ready: list[Encounter] = []
 
     def take(self) -> list[Encounter]:
@@ -165,8 +195,12 @@ class Cutting:
     ) -> None:
         for proposal in present:
             track = self.tracks.setdefault(proposal.track, _Track(proposal, time))
+            # Between keyframes nobody compares a track with its last look.
+            still = track.proposal.confirmed and unchanged(proposal.track)
             track.proposal, track.seen = proposal, time
-            self._ready += track.cutter.advance(time, unchanged(proposal.track), settings)
+            if segment := track.cutter.shown:
+                segment.rate(proposal)
+            self._ready += track.cutter.advance(time, still, settings)
 
     def add(
         self,
@@ -182,16 +216,21 @@ class Cutting:
             if builder := self._builder_for(now, crop, settings):
                 builder.add(crop)
                 builders.append(builder)
-        together = [segment for proposal in present if (segment := self._segment(proposal))]
-        for one in (segment for segment in together if segment.open):
-            one.builder.visible_with.update(s.builder.id for s in together if s is not one)
+            if segment := self._segment(crop.proposal):
+                segment.rate(crop.proposal)
+        if crops:
+            self._note_neighbours(present)
         self._ready += [builder.encounter(final=False) for builder in builders]
 
-    def shown(self, proposal: Proposal) -> list[tuple[Box, str]]:
-        """A track's box and the id of its encounter, unless nothing is known of where it is."""
+    def shown(self, proposal: Proposal) -> Shown | None:
+        """None while nothing is known of where the track's object is."""
         box = proposal.box if proposal.outlines else self.tracks[proposal.track].box
-        segment = self._segment(proposal)
-        return [(box, segment.builder.id if segment else "")] if box else []
+        if not box:
+            return None
+        if segment := self._segment(proposal):
+            doubtful = proposal.doubtful and not segment.worthy
+            return Shown(box, segment.builder.id, segment.builder.continues, doubtful)
+        return Shown(box, "", "", proposal.doubtful)
 
     def close(self, now: Moment, settings: StreamSettings) -> None:
         """The frames have ended, and the last one was shown for as long as the one before it."""
@@ -200,34 +239,60 @@ class Cutting:
                 self._ready += track.cutter.advance(now.time + now.period, True, settings)
             # A box that came and went may be a proposer's mistake, unless it is all there is.
             keep_brief = not (track.proposal.outlines and now.period)
+            if not now.period and (segment := track.cutter.shown):
+                segment.rate(track.proposal._replace(steady=True))
             self._ready += track.cutter.close(keep_brief)
         self.tracks = {}
 
-    def hold(self, encounter_id: str, time: int) -> None:
-        """Cut nothing until `release`, and put every look into one encounter."""
-        self._held = Segment(EncounterBuilder(encounter_id, self._source, self._fingerprint), time)
+    def rest(self, now: Moment, settings: StreamSettings) -> None:
+        """Close what is open. What is outlined stays known as the encounter that it was."""
+        outlined = {name: track for name, track in self.tracks.items() if track.proposal.outlines}
+        self.close(now, settings)
+        self.tracks = outlined
 
-    def release(self, resting: str | None) -> Encounter | None:
-        """The held encounter, if it got a look. The `resting` track goes on from it."""
+    def hold(self, encounter_id: str, time: int) -> None:
+        """Until `release`, put every look into one encounter, and cut none."""
+        self._held = Segment(EncounterBuilder(encounter_id, self._source, self._fingerprint), time)
+        self._held.worthy, self._subject = True, ""
+
+    def release(self, rest: bool) -> Encounter | None:
+        """The held encounter, if it got a look. With `rest`, its thing begins no other one."""
         held, self._held = self._held, None
         if not held or not held.builder.frames:
             return None
-        if resting in self.tracks:
-            self.tracks[resting].cutter = Cutter(held)
+        track = self.tracks.get(self._subject)
+        if track and (rest or track.proposal.outlines):
+            track.cutter = Cutter(held)
         else:
-            self.tracks.clear()
+            self.tracks.pop(self._subject, None)
         return held.close()[0]
 
     def _segment(self, proposal: Proposal) -> Segment | None:
-        return self._held or self.tracks[proposal.track].cutter.shown
+        if self._held and proposal.track == self._subject:
+            return self._held
+        return self.tracks[proposal.track].cutter.shown
+
+    def _note_neighbours(self, present: Sequence[Proposal]) -> None:
+        """Things that share a frame are two objects, unless one may be a part of the other."""
+        segments = [self._segment(proposal) for proposal in present]
+        certain = [not proposal.doubtful and proposal.confirmed for proposal in present]
+        for one, row in zip(segments, apart(corners_of([p.box for p in present])), strict=True):
+            if one and one.open:
+                others = itertools.compress(segments, row & certain)
+                one.builder.visible_with.update(other.builder.id for other in others if other)
 
     def _builder_for(
         self, now: Moment, crop: Crop, settings: StreamSettings
     ) -> EncounterBuilder | None:
         track, descriptor = crop.proposal.track, appearance(crop.look)
-        if self._held:
-            self._held.note(now.time, descriptor)
-            return self._held.builder
+        cutter = self.tracks[track].cutter
+        if held := self._held:
+            before = None if held.builder.frames else cutter.shown
+            if before and before.similarity(descriptor) >= settings.cut_similarity:
+                held.builder.continue_from(before.builder)
+            self._subject = track
+            held.note(now.time, descriptor)
+            return held.builder
 
         def begin() -> EncounterBuilder:
             # Pixels are in the id because simulated time gives every run the same stamps.
@@ -235,5 +300,4 @@ class Cutting:
             encounter_id = derived_id(*now.playhead, now.time, track, pixels)
             return EncounterBuilder(encounter_id, self._source, self._fingerprint, track)
 
-        cutter = self.tracks[track].cutter
         return cutter.place(now.time, descriptor, settings.cut_similarity, begin)

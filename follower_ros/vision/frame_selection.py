@@ -5,16 +5,14 @@ from enum import IntEnum
 
 from follower_ros.core.encounter import SECOND
 from follower_ros.sources.timeline import Moment
-from follower_ros.vision.camera_settings import StreamSettings
-from follower_ros.vision.embedder import MAX_BATCH
-from follower_ros.vision.proposals import Proposal, Step
+from follower_ros.vision.proposals import Pace, Proposal, Step
 from follower_ros.vision.regions import cut_out
 from follower_ros.vision.thumbnails import Thumbnail, thumbnail_of
 
 _SAMPLE_RATE = 17.0
 """Frames decoded per second at most: every other one of a 30 Hz camera."""
-_BATCH_SECONDS = 0.5
-"""A frame's crops may take this much of the budget, so that a crowd does not stall the stream."""
+_LONGEST_WAIT = 10 * SECOND
+"""What a track that was never embedded counts as having waited."""
 _SUDDEN_RATIO = 2.0
 _SUDDEN_LEVELS = 0.5
 _BLURRED = 0.5
@@ -35,7 +33,7 @@ class Selector:
     """Whether one track shows anything that its last embedding did not."""
 
     def __init__(self) -> None:
-        self.embedded_at = -1
+        self.embedded_at = -_LONGEST_WAIT
         self.up_to_date = False
         """The latest frame was embedded, or is a near-duplicate of the one that was."""
         self._embedded: Thumbnail | None = None
@@ -115,20 +113,25 @@ class Scheduler:
         return track in self._selectors and self._selectors[track].up_to_date
 
     def choose(
-        self, step: Step, tracks: Sequence[Proposal], settings: StreamSettings
+        self, step: Step, tracks: Sequence[Proposal], pace: Pace, min_change: float
     ) -> list[Proposal]:
-        """The tracks to embed now: the urgent first, then those that have waited longest."""
+        """The tracks to embed now. The likeliest go first, and the others gain as they wait."""
         needs: dict[Proposal, Need] = {}
-        for track in tracks:
+        for track in (track for track in tracks if track.confirmed):
             thumbnail = thumbnail_of(cut_out(step.observation.image, track.crop(step.size)))
             selector = self._selectors.setdefault(track.track, Selector())
-            needs[track] = selector.need(step.time, thumbnail, settings.min_change)
-        rate = settings.max_rate
-        allowed = [t for t in tracks if self._budget.allows(step.time, needs[t], rate)]
-        allowed.sort(key=lambda t: (-needs[t], self._selectors[t.track].embedded_at))
-        chosen = allowed[: min(max(int(rate * _BATCH_SECONDS), 1), MAX_BATCH)]
+            needs[track] = selector.need(step.time, thumbnail, min_change)
+
+        def claim(track: Proposal) -> float:
+            waited = min(step.time - self._selectors[track.track].embedded_at, _LONGEST_WAIT)
+            return needs[track] * waited * (track.objectness or 1.0)
+
+        allowed = [
+            t for t, need in needs.items() if self._budget.allows(step.time, need, pace.rate)
+        ]
+        chosen = sorted(allowed, key=claim, reverse=True)[: pace.batch]
         if chosen:
-            self._budget.spend(step.time, len(chosen), rate)
+            self._budget.spend(step.time, len(chosen), pace.rate)
         return chosen
 
     def embedded(self, time: int, tracks: Sequence[Proposal]) -> None:

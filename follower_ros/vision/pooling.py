@@ -15,6 +15,7 @@ from follower_ros.vision import recipe
 from follower_ros.vision.crops import Crop, embed_frames
 from follower_ros.vision.egomotion import Egomotion
 from follower_ros.vision.embedder import Embedder
+from follower_ros.vision.proposals import Proposal
 
 KEPT_VIEWS = 4
 KEPT_LOOKS = 32
@@ -41,7 +42,7 @@ class EncounterBuilder:
         self.visible_with: set[str] = set()
         """Add the ids of the encounters that share a frame with this one."""
         self.objectness: float | None = None
-        """That of its track. Without one, it goes by how much the foreground stands out."""
+        """The most that its track had. Without one, it goes by how its foreground stands out."""
         self.continues = ""
         self._source, self._fingerprint, self._track = source, fingerprint, track
         self._frame_id, self._frame_size = "", (0, 0)
@@ -57,7 +58,7 @@ class EncounterBuilder:
             self._frame_id, self._frame_size = seen.frame_id, seen.size
         self.frames += 1
         self.end = max(self.end, seen.stamp)
-        self.objectness = crop.proposal.objectness
+        self.rate(crop.proposal)
         self._whole_sum = self._whole_sum + crop.look.blocks[WHOLE].astype(np.float64)
 
         if not crop.proposal.outlines:
@@ -65,6 +66,15 @@ class EncounterBuilder:
         self._kept.append(_Kept(seen.stamp, crop.box, _jpeg(crop.pixels), crop.look))
         if len(self._kept) > KEPT_LOOKS:
             del self._kept[_most_redundant(self._similarities())]
+
+    def rate(self, proposal: Proposal) -> None:
+        if proposal.objectness is not None:
+            self.objectness = max(self.objectness or 0.0, proposal.objectness)
+
+    def continue_from(self, earlier: "EncounterBuilder") -> None:
+        """Only a thing with an outline is followed: the middle of the picture may hold anything."""
+        if earlier.objectness is not None:
+            self.objectness, self.continues = earlier.objectness, earlier.id
 
     def encounter(self, final: bool) -> Encounter:
         """The encounter so far, of at least one frame. Each call gives the next revision."""

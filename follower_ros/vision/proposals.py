@@ -1,4 +1,4 @@
-"""Boxes that may hold an object, and the two proposers that need no model."""
+"""Boxes that may hold an object: what the stages pass on, and the proposers with no model."""
 
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol
@@ -6,7 +6,13 @@ from typing import NamedTuple, Protocol
 from follower_ros.core.encounter import OBJECT_LIKE, Box
 from follower_ros.core.observation import Detection, Observation
 from follower_ros.core.turning import turned, turned_box, turned_size
+from follower_ros.vision.camera_settings import StreamSettings
+from follower_ros.vision.embedder import MAX_BATCH
+from follower_ros.vision.overlap import corners_of, one_box_a_thing
 from follower_ros.vision.regions import with_margin
+
+_BATCH_SECONDS = 0.5
+"""A frame's crops may take this much of the budget, so that a crowd does not stall the stream."""
 
 
 class Step(NamedTuple):
@@ -18,6 +24,18 @@ class Step(NamedTuple):
     region: Box
     sampled: bool = True
     """Whether the stages may look at its pixels. A fast camera's frames are not all decoded."""
+    fresh: bool = False
+    """It does not follow on from the frame before."""
+    capturing: bool = False
+
+
+class Pace(NamedTuple):
+    """How many of a proposer's boxes are embedded."""
+
+    rate: float
+    """In a second."""
+    batch: int
+    """In one frame."""
 
 
 class Proposal(NamedTuple):
@@ -27,6 +45,10 @@ class Proposal(NamedTuple):
     an object is there, and where."""
     track: str = ""
     """The tracker fills it in, unless the proposer keeps tracks of its own."""
+    confirmed: bool = True
+    """The proposer gave it for this very frame. A box that was only followed is not embedded."""
+    steady: bool = True
+    """False while it may be a single keyframe's mistake."""
 
     @property
     def outlines(self) -> bool:
@@ -44,22 +66,36 @@ class Proposal(NamedTuple):
 
 
 class Proposer(Protocol):
-    def propose(self, step: Step) -> Sequence[Proposal] | None:
+    description: str
+    """Empty if it has no model."""
+    in_keyframes: bool
+    """Whether it skips most frames, so that its boxes must be followed by their pixels."""
+
+    def pace(self, settings: StreamSettings) -> Pace: ...
+
+    def propose(self, step: Step, settings: StreamSettings) -> Sequence[Proposal] | None:
         """None when it did not look at this frame."""
 
     def survey(self, picture: Observation) -> Sequence[Proposal]:
-        """For a picture by itself, such as a photo. It leaves no trace in the stream."""
+        """All the things in a picture by itself. It leaves no trace in the stream."""
+
+    def subject(self, picture: Observation) -> Proposal:
+        """Likewise, the one thing that a photo is of."""
 
 
-def propose_upright(proposer: Proposer, step: Step) -> Sequence[Proposal] | None:
+def propose_upright(
+    proposer: Proposer, step: Step, settings: StreamSettings
+) -> Sequence[Proposal] | None:
     """The proposer is shown a turned camera's picture upright, and its boxes are turned back."""
     seen, size = step.observation, step.size
     if not (turns := seen.turns):
-        return proposer.propose(step)
+        return proposer.propose(step, settings)
     boxes = [Detection(turned_box(d.box_in(size), size, turns), d.id) for d in seen.detections]
     upright = Observation(seen.stamp, lambda: turned(seen.image, turns), seen.frame_id, boxes)
     region, size = turned_box(step.region, size, turns), turned_size(size, turns)
-    proposals = proposer.propose(step._replace(observation=upright, size=size, region=region))
+    proposals = proposer.propose(
+        step._replace(observation=upright, size=size, region=region), settings
+    )
     return proposals and [one._replace(box=turned_box(one.box, size, -turns)) for one in proposals]
 
 
@@ -67,22 +103,34 @@ def whole_frame(observation: Observation) -> Proposal:
     return Proposal(Box(0, 0, *observation.size), None)
 
 
-class CentreProposer:
+class _WithoutModel:
+    """It cannot look into a photo, so that is taken whole."""
+
+    description = ""
+    in_keyframes = False
+
+    def pace(self, settings: StreamSettings) -> Pace:
+        rate = settings.max_rate
+        return Pace(rate, min(max(int(rate * _BATCH_SECONDS), 1), MAX_BATCH))
+
+    def survey(self, picture: Observation) -> Sequence[Proposal]:
+        return [whole_frame(picture)]
+
+    def subject(self, picture: Observation) -> Proposal:
+        return whole_frame(picture)
+
+
+class CentreProposer(_WithoutModel):
     """One object near the middle of the watched region: the papers' setting."""
 
-    def propose(self, step: Step) -> Sequence[Proposal]:
+    def propose(self, step: Step, settings: StreamSettings) -> Sequence[Proposal]:
         return [Proposal(step.region, None, "centre")]
 
-    def survey(self, picture: Observation) -> Sequence[Proposal]:
-        return [whole_frame(picture)]
 
-
-class DetectorProposer:
+class DetectorProposer(_WithoutModel):
     """The boxes of an outside detector, which has judged each to be an object."""
 
-    def propose(self, step: Step) -> Sequence[Proposal]:
-        return [Proposal(d.box_in(step.size), 1.0, d.id) for d in step.observation.detections]
-
-    def survey(self, picture: Observation) -> Sequence[Proposal]:
-        """A detector sees only the camera's frames."""
-        return [whole_frame(picture)]
+    def propose(self, step: Step, settings: StreamSettings) -> Sequence[Proposal]:
+        found = step.observation.detections
+        boxes = [one.box_in(step.size) for one in found]
+        return [Proposal(boxes[i], 1.0, found[i].id) for i in one_box_a_thing(corners_of(boxes))]

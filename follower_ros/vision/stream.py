@@ -5,23 +5,28 @@ The node and the evaluator both run this, and it goes by stamps alone.
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 from typing import NamedTuple
 
-from follower_ros.core.encounter import Encounter
+from follower_ros.core.encounter import Box, Encounter
 from follower_ros.core.free_space import FreeSpace
 from follower_ros.core.identity import derived_id
 from follower_ros.core.observation import Observation
 from follower_ros.core.sighting import Sighting
+from follower_ros.errors import Conflict, Unavailable
 from follower_ros.sources.intake import Intake
 from follower_ros.sources.levels import BLANK, is_blank
 from follower_ros.sources.rasters import BadFrame
 from follower_ros.sources.timeline import Playhead
 from follower_ros.vision.camera_settings import EmbeddingSettings, StreamSettings
-from follower_ros.vision.capture import Capture
+from follower_ros.vision.capture import Capture, Pointer, pointed_at
 from follower_ros.vision.crops import Crop, embed_crops
 from follower_ros.vision.cutting import Cutting
 from follower_ros.vision.embedder import Embedder
 from follower_ros.vision.frame_selection import Sampler, Scheduler
+from follower_ros.vision.models.box_model import open_box_model
+from follower_ros.vision.objectness import PHRASES
+from follower_ros.vision.overlap import apart, corners_of
 from follower_ros.vision.places import Locator
 from follower_ros.vision.pooling import pool
 from follower_ros.vision.proposals import (
@@ -33,7 +38,8 @@ from follower_ros.vision.proposals import (
     propose_upright,
 )
 from follower_ros.vision.regions import watched_region
-from follower_ros.vision.tracking import BoxTracker
+from follower_ros.vision.scene import SceneProposer
+from follower_ros.vision.tracking import BoxTracker, FlowTracker, Tracker
 
 
 class Update(NamedTuple):
@@ -58,7 +64,8 @@ class Stream:
         self.embedded = 0
         self._source = source
         self.intake, self._size = Intake(settings, playhead or Playhead()), (0, 0)
-        self._sampler, self._tracker, self._scheduler = Sampler(), BoxTracker(), Scheduler()
+        self._sampler, self._scheduler = Sampler(), Scheduler()
+        self._tracker: Tracker = FlowTracker() if proposer.in_keyframes else BoxTracker()
         self._cutting = Cutting(source, embedder.fingerprint)
         self._capture: Capture | None = None
         self._locator = Locator()
@@ -74,6 +81,11 @@ class Stream:
         """Of the latest frame."""
         return self._size
 
+    @property
+    def searching(self) -> bool:
+        """Whether a capture has had frames, and not yet found its thing in them."""
+        return bool(self._capture and self._capture.searching)
+
     def push(self, observation: Observation) -> Update:
         """Take the next frame. If decoding or a model fails, only this frame is lost."""
         self.free_space = None
@@ -83,17 +95,21 @@ class Stream:
             return Update(self.close(), [])
         step = self._step(observation)
         settings, cutting, scheduler = self.settings, self._cutting, self._scheduler
-        proposals = [] if self.intake.blank else propose_upright(self.proposer, step)
+        proposals = [] if self.intake.blank else propose_upright(self.proposer, step, settings)
         tracks = self._tracker.follow(step, proposals, settings.gap_seconds)
 
         cutting.drop_lost(step.time, tracks, settings)
         scheduler.keep(cutting.tracks)
+        wanted = tracks
         if self._capture:
-            tracks = self._capture.subject(step, tracks, cutting.tracks)
+            wanted = self._capture.subject(step, tracks, cutting.tracks)
+            tracks = list({track.track: track for track in (*tracks, *wanted)}.values())
         cutting.advance(step.time, tracks, scheduler.up_to_date, settings)
 
         if step.sampled:
-            chosen = scheduler.choose(step, tracks, settings)
+            chosen = scheduler.choose(
+                step, wanted, self.proposer.pace(settings), settings.min_change
+            )
             crops = embed_crops(self.embedder, [(step.observation, track) for track in chosen])
             scheduler.embedded(step.time, chosen)
             self.embedded += len(crops)
@@ -109,36 +125,45 @@ class Stream:
         self.intake.end()
         return self._locator.placed(self._cutting.take())
 
-    def start_capture(self, encounter_id: str) -> list[Encounter]:
-        """Close what is open, and put all frames into one encounter until `stop_capture`."""
-        self._start_anew()
+    def start_capture(self, encounter_id: str, pointer: Pointer | None = None) -> list[Encounter]:
+        """Close what is open, and put all looks of one thing into an encounter until its stop."""
+        pointer = pointer or Pointer()
+        if pointer.track and pointer.track not in self._cutting.tracks:
+            raise Conflict("That thing is no longer in view.")
+        if pointer.box and all(self._size):
+            pointed_at(pointer.box, self._size)
+        self._cutting.rest(self.intake.now, self.settings)
         self._cutting.hold(encounter_id, self.intake.now.time)
-        self._capture = Capture(encounter_id)
+        self._capture, self._scheduler = Capture(encounter_id, pointer), Scheduler()
         return self._locator.placed(self._cutting.take())
 
     def stop_capture(self, rest: bool) -> Encounter | None:
         """The captured encounter, if a frame came. With `rest`, its thing begins no other one."""
         capture, self._capture = self._capture, None
-        held = self._cutting.release(capture.track if rest else None) if capture else None
+        held = self._cutting.release(rest) if capture else None
         return self._locator.placed([held])[0] if held else None
 
-    def subject_of(self, picture: Observation) -> Crop:
+    def subject_of(self, picture: Observation, box: Box | None = None) -> Crop:
         """The one thing that a photo is of. Crops of several photos are pooled into a lesson."""
         if is_blank(picture.image):
             raise BadFrame(BLANK)
-        return embed_crops(self.embedder, [(picture, self.proposer.survey(picture)[0])])[0]
+        subject = pointed_at(box, picture.size) if box else self.proposer.subject(picture)
+        return embed_crops(self.embedder, [(picture, subject)])[0]
 
     def examine(self, picture: Observation, name: str) -> list[Encounter]:
         """All that a picture holds, each as a final encounter. Their ids follow from `name`."""
-        crops = embed_crops(self.embedder, [(picture, p) for p in self.proposer.survey(picture)])
+        found = [] if is_blank(picture.image) else self.proposer.survey(picture)
+        crops = embed_crops(self.embedder, [(picture, proposal) for proposal in found])
+        others = apart(corners_of([one.box for one in found]))
+        others[:, [one.doubtful for one in found]] = False
         ids = [derived_id(name, number) for number in range(len(crops))]
         fingerprint = self.embedder.fingerprint
         return [
             replace(
                 pool([crop], id=own, source=self._source, fingerprint=fingerprint),
-                visible_with=tuple(other for other in ids if other != own),
+                visible_with=tuple(compress(ids, row)),
             )
-            for own, crop in zip(ids, crops, strict=True)
+            for own, crop, row in zip(ids, crops, others, strict=True)
         ]
 
     def _step(self, observation: Observation) -> Step:
@@ -150,7 +175,7 @@ class Stream:
         sampled = self._sampler.is_due(now, settings.max_rate)
         size = observation.size if sampled else self._size
         region = watched_region(settings, *size)
-        if not now.period or size != self._size:
+        if fresh := not now.period or size != self._size:
             self._start_anew()
             self._locator.interrupt()
         if self._capture and self.intake.switched:
@@ -158,7 +183,7 @@ class Stream:
         observation, self._size = self.intake.accept(observation, now, sampled), size
         if sampled:
             self._sampler.sampled(now)
-        return Step(observation, now.time, size, region, sampled)
+        return Step(observation, now.time, size, region, sampled, fresh, bool(self._capture))
 
     def _start_anew(self) -> None:
         self._cutting.close(self.intake.now, self.settings)
@@ -166,10 +191,11 @@ class Stream:
 
     def _sightings(self, step: Step, tracks: Sequence[Proposal]) -> list[Sighting]:
         seen = step.observation
+        frame = seen.stamp, self._source, seen.frame_id, step.size
         return [
-            Sighting(seen.stamp, self._source, seen.frame_id, step.size, box, t.track, encounter_id)
-            for t in tracks
-            for box, encounter_id in self._cutting.shown(t)
+            Sighting(*frame, track=track.track, **shown._asdict())
+            for track in tracks
+            if (shown := self._cutting.shown(track)) and (shown.encounter_id or not shown.doubtful)
         ]
 
 
@@ -177,5 +203,15 @@ def open_stream(
     settings: EmbeddingSettings, source: str, playhead: Playhead | None = None
 ) -> Stream:
     """A stream with the models that the settings name, which may take a download."""
-    proposer = DetectorProposer() if settings.detector else CentreProposer()
-    return Stream(Embedder(settings), proposer, settings, source, playhead)
+    return Stream(Embedder(settings), open_proposer(settings), settings, source, playhead)
+
+
+def open_proposer(settings: EmbeddingSettings) -> Proposer:
+    if settings.detector:
+        return DetectorProposer()
+    if settings.proposals == "centre":
+        return CentreProposer()
+    try:
+        return SceneProposer(open_box_model(PHRASES, settings))
+    except Unavailable as error:
+        raise Unavailable(f"{error} With proposals set to centre, it is not needed.") from error

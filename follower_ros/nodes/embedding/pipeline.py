@@ -12,7 +12,8 @@ from rclpy.node import Node
 from std_msgs.msg import Header
 
 from follower_ros import msg
-from follower_ros.core.encounter import Encounter
+from follower_ros.core.encounter import Box, Encounter
+from follower_ros.core.identity import new_id
 from follower_ros.core.observation import Observation
 from follower_ros.errors import FollowerError, Unavailable
 from follower_ros.nodes.calls import DEEP
@@ -24,6 +25,7 @@ from follower_ros.sources.intake import Intake
 from follower_ros.sources.photos import decode_still
 from follower_ros.sources.timeline import Playhead
 from follower_ros.vision.camera_settings import EmbeddingSettings
+from follower_ros.vision.capture import Pointer
 from follower_ros.vision.crops import Crop
 from follower_ros.vision.stream import Stream, open_stream
 
@@ -47,6 +49,8 @@ class Pipeline:
         self.settings = settings
         self.description = self.fingerprint = ""
         self.embedded = self.skipped = self.drops = 0
+        self.found_nothing = False
+        """The latest capture got sound frames, but nothing to capture in them."""
         self.problem, self.problem_at = "", float("-inf")
         """Why a frame was last skipped, and when."""
         self.latencies: deque[float] = deque(maxlen=_LATENCIES_KEPT)
@@ -71,7 +75,8 @@ class Pipeline:
     def load(self) -> None:
         self._stream = open_stream(self.settings, self._playhead.camera, self._playhead)
         embedder = self._stream.embedder
-        self.description, self.fingerprint = embedder.description, embedder.fingerprint
+        models = filter(None, (embedder.description, self._stream.proposer.description))
+        self.description, self.fingerprint = "; boxes by ".join(models), embedder.fingerprint
 
     def unload(self) -> None:
         if self._stream:
@@ -95,10 +100,11 @@ class Pipeline:
             self._emit(self._stream.close())
             self._in_view.clear()
 
-    def start_capture(self, encounter_id: str) -> None:
-        self._emit(self.stream.start_capture(encounter_id))
+    def start_capture(self, encounter_id: str, pointer: Pointer) -> None:
+        self._emit(self.stream.start_capture(encounter_id, pointer))
 
     def stop_capture(self, send: bool) -> Encounter | None:
+        self.found_nothing = self.stream.searching and not self.stream.intake.warning
         encounter = self.stream.stop_capture(rest=send)
         if self.stream.intake.camera.warning and not send:
             return None  # A lesson must not go to whichever of two cameras happened to be first.
@@ -106,9 +112,11 @@ class Pipeline:
             self._emit([encounter])
         return encounter
 
-    def subject_of(self, photo: ImageMessage) -> Crop:
-        stamp, frame_id = from_time(photo.header.stamp), photo.header.frame_id
-        return self.stream.subject_of(Observation.of(stamp, decode_still(photo), frame_id))
+    def subject_of(self, photo: ImageMessage, box: Box | None) -> Crop:
+        return self.stream.subject_of(_still(photo), box)
+
+    def things_in(self, photo: ImageMessage) -> list[Encounter]:
+        return self.stream.examine(_still(photo), new_id())
 
     def _push(self, frame: Arrival, detections: Any, arrived: float) -> None:
         stream, header = self.stream, frame.header
@@ -135,7 +143,8 @@ class Pipeline:
             frame.check()  # So that a corrupt frame counts even if it was not needed.
         if self._detector:
             self._detector.publish(detections, named, stream.size)
-        self._annotator.show(header, decode, [(s.box, s if s.status else None) for s in named])
+        drawn = [one for one in named if one.object_id or not one.doubtful]
+        self._annotator.show(header, decode, [(s.box, s if s.status else None) for s in drawn])
 
     def _emit(self, encounters: Iterable[Encounter]) -> None:
         for encounter in encounters:
@@ -147,3 +156,7 @@ class Pipeline:
     def _acknowledge(self, frame: Arrival) -> None:
         if self._handled.get_subscription_count():
             self._handled.publish(frame.header)
+
+
+def _still(photo: ImageMessage) -> Observation:
+    return Observation.of(from_time(photo.header.stamp), decode_still(photo), photo.header.frame_id)

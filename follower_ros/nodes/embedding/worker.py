@@ -12,6 +12,8 @@ from rclpy.task import Future
 T = TypeVar("T")
 
 QUEUE_FRAMES = 5
+QUEUE_FRAMES_IN_SCENES = 24
+"""Enough for the frames of a 30 Hz camera that come while a keyframe is worked on."""
 
 _STOP_SECONDS = 10.0
 
@@ -35,11 +37,13 @@ class Worker:
         self._thread = threading.Thread(target=self._work, name="embedding", daemon=True)
         self._thread.start()
 
-    def offer(self, work: Callable[[], object], dropped: Callable[[], None]) -> None:
-        """Queue a frame. When too many wait, the oldest gives way."""
+    def offer(
+        self, work: Callable[[], object], dropped: Callable[[], None], limit: int = QUEUE_FRAMES
+    ) -> None:
+        """Queue a frame. When `limit` wait, the oldest gives way."""
         with self._changed:
             frames = [job for job in self._jobs if job.dropped]
-            if len(frames) >= QUEUE_FRAMES and frames[0].dropped:
+            if len(frames) >= limit and frames[0].dropped:
                 self._jobs.remove(frames[0])
                 frames[0].dropped()
             self._jobs.append(_Job(work, dropped))

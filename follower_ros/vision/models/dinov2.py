@@ -6,15 +6,13 @@ scales folded in. What is left traces and records as a CUDA graph with no branch
 """
 
 import math
-from collections.abc import Mapping
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from follower_ros.vision.models.backbones import PATCH
-
-State = Mapping[str, Tensor]
+from follower_ros.vision.models.layers import State, layer_norm, linear, pair
 
 _HEAD_WIDTH = 64
 _NORM_EPSILON = 1e-6
@@ -26,14 +24,14 @@ class Dinov2(nn.Module):
         if "embeddings.register_tokens" in state:
             raise KeyError("register tokens")
         self.grid = size // PATCH
-        kernel, bias = _pair(state, "embeddings.patch_embeddings.projection")
-        self.project = _linear(kernel.permute(0, 2, 3, 1).flatten(1), bias)
+        kernel, bias = pair(state, "embeddings.patch_embeddings.projection")
+        self.project = linear(kernel.permute(0, 2, 3, 1).flatten(1), bias)
         positions = state["embeddings.position_embeddings"]
         self.class_token = nn.Parameter(state["embeddings.cls_token"] + positions[:, :1])
         self.positions = nn.Parameter(_resampled(positions[:, 1:], self.grid))
         depth = sum(name.endswith("norm1.weight") for name in state)
         self.layers = nn.ModuleList(_Layer(state, f"encoder.layer.{i}") for i in range(depth))
-        self.norm = _norm(state, "layernorm")
+        self.norm = layer_norm(state, "layernorm", _NORM_EPSILON)
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, ...]:
         """Normalised pixels, batch x height x width x 3, to the fields of `Features`."""
@@ -54,13 +52,13 @@ class Dinov2(nn.Module):
 class _Layer(nn.Module):
     def __init__(self, state: State, name: str) -> None:
         super().__init__()
-        parts = [_pair(state, f"{name}.attention.attention.{p}") for p in ("query", "key", "value")]
+        parts = [pair(state, f"{name}.attention.attention.{p}") for p in ("query", "key", "value")]
         weights, biases = zip(*parts, strict=True)
-        self.attention_norm = _norm(state, f"{name}.norm1")
-        self.query_key_value = _linear(torch.cat(weights), torch.cat(biases))
+        self.attention_norm = layer_norm(state, f"{name}.norm1", _NORM_EPSILON)
+        self.query_key_value = linear(torch.cat(weights), torch.cat(biases))
         self.mix = _scaled(state, f"{name}.attention.output.dense", f"{name}.layer_scale1")
-        self.feed_norm = _norm(state, f"{name}.norm2")
-        self.widen = _linear(*_pair(state, f"{name}.mlp.fc1"))
+        self.feed_norm = layer_norm(state, f"{name}.norm2", _NORM_EPSILON)
+        self.widen = linear(*pair(state, f"{name}.mlp.fc1"))
         self.narrow = _scaled(state, f"{name}.mlp.fc2", f"{name}.layer_scale2")
         self.heads = self.mix.in_features // _HEAD_WIDTH
 
@@ -82,24 +80,7 @@ def _resampled(positions: Tensor, grid: int) -> Tensor:
     return resized.flatten(2).transpose(1, 2).contiguous()
 
 
-def _pair(state: State, name: str) -> tuple[Tensor, Tensor]:
-    return state[f"{name}.weight"], state[f"{name}.bias"]
-
-
-def _linear(weight: Tensor, bias: Tensor) -> nn.Linear:
-    layer = nn.Linear(weight.shape[1], weight.shape[0], device="meta")
-    layer.weight, layer.bias = nn.Parameter(weight), nn.Parameter(bias)
-    return layer
-
-
 def _scaled(state: State, name: str, scale_name: str) -> nn.Linear:
-    weight, bias = _pair(state, name)
+    weight, bias = pair(state, name)
     scale = state[f"{scale_name}.lambda1"]
-    return _linear(weight * scale[:, None], bias * scale)
-
-
-def _norm(state: State, name: str) -> nn.LayerNorm:
-    weight, bias = _pair(state, name)
-    layer = nn.LayerNorm(len(weight), _NORM_EPSILON)
-    layer.weight, layer.bias = nn.Parameter(weight), nn.Parameter(bias)
-    return layer
+    return linear(weight * scale[:, None], bias * scale)

@@ -1,4 +1,4 @@
-"""DINOv2 with the matrix products of its layers in 8-bit integers, for OpenVINO on x86.
+"""A transformer with the matrix products of its layers in 8-bit integers, for OpenVINO on x86.
 
 Rounding everything to fixed ranges gives a cosine of only 0.98 to fp32. Three things mend that:
 each token is scaled by its own range as it passes, each channel's size is shared out between
@@ -6,7 +6,7 @@ input and weights (SmoothQuant, Xiao et al. 2023), and each weight's rounding er
 by the weights not yet rounded (GPTQ, Frantar et al. 2023).
 """
 
-import math
+from collections.abc import Callable
 
 import numpy as np
 import torch
@@ -14,20 +14,17 @@ from threadpoolctl import threadpool_limits
 from torch import Tensor, nn
 from torch.nn import functional
 
-from follower_ros.vision.models.drawings import drawings
-from follower_ros.vision.models.network import Network
-
 _LEVELS = 255
 # AVX2 adds two neighbouring products in 16 bits, which overflow past 255 x 128. With neighbouring
 # weights held to this sum, every x86 processor computes the same numbers.
 _PAIR_LIMIT = 127
 _DAMPING = 0.1  # Ten times the usual, since drawings only resemble what a camera sees.
 _BLOCK = 64
-_CALIBRATION_TOKENS = 2000
+CALIBRATION_TOKENS = 2000
 
 
-def quantize(network: Network, size: int) -> None:
-    """Change a DINOv2 in place. Drawings show what its layers' inputs are usually like."""
+def quantize(layers: nn.ModuleList, calibrate: Callable[[], object]) -> None:
+    """Change the layers in place. `calibrate` runs them once, on inputs like the usual ones."""
     replacements = []
 
     def fit(layer: nn.Module, name: str) -> None:
@@ -36,13 +33,12 @@ def quantize(network: Network, size: int) -> None:
 
         getattr(layer, name).register_forward_pre_hook(hook)
 
-    for layer in network.body.layers:
+    for layer in layers:
         for name, child in layer.named_children():
             if isinstance(child, nn.Linear):
                 fit(layer, name)
-    count = math.ceil(_CALIBRATION_TOKENS / network.body.grid**2)
     with threadpool_limits(1, "blas"):  # For products this small, more threads only wait.
-        network.features(drawings(size, count, seed=0))
+        calibrate()
     for layer, name, replacement in replacements:
         setattr(layer, name, replacement)
 

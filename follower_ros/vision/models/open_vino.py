@@ -17,7 +17,7 @@ from follower_ros.vision.models.intel import openvino
 
 # What int8 leaves in floating point stays fp32, and so is the same on every processor.
 _TYPES = {"int8": "f32", "bf16": "bf16", "fp16": "f16", "fp32": "f32"}
-_GRAPH_SOURCES = ("network.py", "dinov2.py", "int8.py", "drawings.py")
+_GRAPH_SOURCES = ("network.py", "dinov2.py", "layers.py", "int8.py", "drawings.py")
 
 
 class OpenVinoRuntime:
@@ -64,11 +64,15 @@ def _candidates(core: Any, backbone: Backbone, precision: str) -> list[str]:
     return offered if precision == "auto" else [precision]
 
 
-def _cache_name(backbone: Backbone, candidates: list[str]) -> str:
+def cache_key(sources: tuple[str, ...], *choices: str) -> str:
     """A compiled model fits one graph, one OpenVINO and one kind of processor."""
-    sources = [Path(__file__).with_name(name).read_text() for name in _GRAPH_SOURCES]
-    parts = [*sources, openvino.__version__, *hardware.processor_flags(), *candidates]
-    key = hashlib.sha256("\n".join(parts).encode()).hexdigest()[:16]
+    texts = [Path(__file__).with_name(name).read_text() for name in sources]
+    parts = [*texts, openvino.__version__, *hardware.processor_flags(), *choices]
+    return hashlib.sha256("\n".join(parts).encode()).hexdigest()[:16]
+
+
+def _cache_name(backbone: Backbone, candidates: list[str]) -> str:
+    key = cache_key(_GRAPH_SOURCES, *candidates)
     return f"{backbone.weights.digest}-{backbone.size}-{key}.blob"
 
 

@@ -91,5 +91,5 @@ def fail(network, size):
 @pytest.mark.parametrize("quantize", [spoil, fail])
 def test_auto_passes_over_a_precision_that_is_wrong_or_fails(quantize, tmp_path, monkeypatch):
     model = backbone(shallow_dinov2(tmp_path / "two.safetensors"), 42)
-    monkeypatch.setattr(compiling, "quantize", quantize)
+    monkeypatch.setattr(compiling, "quantize_backbone", quantize)
     assert compiling.best_model(model, ["int8", "fp32"], 1).startswith(b"fp32\n")

@@ -1,0 +1,122 @@
+"""Boxes carried from frame to frame by optical flow: Median Flow (Kalal et al. 2010)."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from follower_ros.core.encounter import Image
+from follower_ros.vision.overlap import Corners
+
+_SIDE = 320
+_WINDOW = (11, 11)
+_LEVELS = 4
+_STOP = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 10, 0.05)
+_ROUND_TRIP = 1.0
+"""Pixels by which a point, followed forth and back, may miss its start."""
+_FEWEST_IN_BOX = 3
+_FEWEST_IN_SCENE = 6
+_SCENE_TOLERANCE = 3.0
+_MOST_GROWTH = 1.15
+_NOISE = 10
+"""Grey levels."""
+_FEWEST_CHANGED = 4
+
+
+def _grid(count: int, edge: float) -> NDArray[np.float64]:
+    along = np.linspace(edge, 1 - edge, count)
+    return np.stack(np.meshgrid(along, along), axis=-1).reshape(-1, 2)
+
+
+_IN_BOX = _grid(3, 0.27)
+_IN_SCENE = _grid(8, 0.08)
+
+
+class Motion(NamedTuple):
+    boxes: Corners
+    followed: NDArray[np.bool_]
+    """For each box: whether its own content was followed. The others moved with the scene."""
+    scene: NDArray[np.float64] | None
+    """The 2 x 3 matrix of the whole picture's motion. None if the frames have nothing in common."""
+
+
+class Flow:
+    def __init__(self) -> None:
+        self._last: NDArray[np.uint8] | None = None
+
+    def advance(self, image: Image, boxes: Corners) -> Motion | None:
+        """Where the boxes of the frame before are in this one. None when nothing has moved."""
+        scale = min(_SIDE / max(image.shape[:2]), 1)
+        now, before = _grey(image, scale), self._last
+        if before is not None and not _differ(before, now):
+            return None  # The older frame is kept, so that a slow drift adds up.
+        self._last = now
+        if before is None or not len(boxes):
+            return None
+        in_boxes = scale * (
+            boxes[:, None, :2] + _IN_BOX * (boxes[:, None, 2:] - boxes[:, None, :2])
+        )
+        starts = np.vstack([in_boxes.reshape(-1, 2), _IN_SCENE * now.shape[::-1]])
+        ends, sound = _followed(before, now, starts.astype(np.float32))
+        starts, ends = starts / scale, ends / scale
+        scene = _scene_motion(starts[sound], ends[sound], _SCENE_TOLERANCE / scale)
+
+        moved = boxes.copy() if scene is None else carried(boxes, scene)
+        followed = np.zeros(len(boxes), bool)
+        for index, box in enumerate(boxes):
+            own = np.arange(len(_IN_BOX)) + index * len(_IN_BOX)
+            own = own[sound[own]]
+            if len(own) >= _FEWEST_IN_BOX:
+                moved[index], followed[index] = _median_flow(box, starts[own], ends[own]), True
+        return Motion(moved, followed, scene)
+
+
+def carried(boxes: Corners, motion: NDArray[np.float64]) -> Corners:
+    """The boxes of things that stand still, after that motion of the picture."""
+    centres = (boxes[:, :2] + boxes[:, 2:]) / 2 @ motion[:, :2].T + motion[:, 2]
+    halves = (boxes[:, 2:] - boxes[:, :2]) / 2 * np.hypot(*motion[:, 0])
+    return np.hstack([centres - halves, centres + halves])
+
+
+def _grey(image: Image, scale: float) -> NDArray[np.uint8]:
+    width, height = (max(round(side * scale), 1) for side in image.shape[1::-1])
+    # Sampling first makes the cost the same for every size of frame.
+    sampled = cv2.cvtColor(cv2.resize(image, (2 * width, 2 * height)), cv2.COLOR_RGB2GRAY)
+    return np.asarray(cv2.resize(sampled, (width, height), interpolation=cv2.INTER_AREA), np.uint8)
+
+
+def _differ(before: NDArray[np.uint8], now: NDArray[np.uint8]) -> bool:
+    change = cv2.absdiff(cv2.blur(before, (3, 3)), cv2.blur(now, (3, 3)))
+    return np.count_nonzero(change > _NOISE) >= _FEWEST_CHANGED
+
+
+def _followed(
+    before: NDArray[np.uint8], now: NDArray[np.uint8], points: NDArray[np.float32]
+) -> tuple[NDArray[np.float32], NDArray[np.bool_]]:
+    """Where the points went, and which of them lead back to where they began."""
+    how = {"winSize": _WINDOW, "maxLevel": _LEVELS, "criteria": _STOP}
+    ends, forth, _ = cv2.calcOpticalFlowPyrLK(before, now, points, None, **how)
+    again, back, _ = cv2.calcOpticalFlowPyrLK(now, before, ends, None, **how)
+    closed = np.linalg.norm(again - points, axis=1) <= _ROUND_TRIP
+    return ends, closed & (forth & back).ravel().astype(bool)
+
+
+def _scene_motion(
+    starts: NDArray[np.float64], ends: NDArray[np.float64], tolerance: float
+) -> NDArray[np.float64] | None:
+    if len(starts) < _FEWEST_IN_SCENE:
+        return None
+    motion, agree = cv2.estimateAffinePartial2D(
+        starts, ends, ransacReprojThreshold=tolerance, maxIters=100
+    )
+    return None if motion is None or agree.sum() < _FEWEST_IN_SCENE else np.asarray(motion)
+
+
+def _median_flow(box: Corners, starts: NDArray[np.float64], ends: NDArray[np.float64]) -> Corners:
+    before, now = (np.linalg.norm(p - np.roll(p, len(p) // 2, 0), axis=1) for p in (starts, ends))
+    growth = np.clip(np.median(now / before.clip(1e-6)), 1 / _MOST_GROWTH, _MOST_GROWTH)
+    centre = (box[:2] + box[2:]) / 2
+    moved = np.median(ends - growth * (starts - centre), axis=0)
+    half = growth * (box[2:] - box[:2]) / 2
+    return np.concatenate([moved - half, moved + half])

@@ -1,0 +1,111 @@
+"""The scene proposer: every thing in view, from a model that looks at keyframes."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from follower_ros.core.encounter import SECOND, Box, Image
+from follower_ros.core.observation import Observation
+from follower_ros.vision.camera_settings import StreamSettings
+from follower_ros.vision.capture import most_central
+from follower_ros.vision.frame_selection import Budget, Need, Selector
+from follower_ros.vision.models.box_model import BoxModel
+from follower_ros.vision.models.tiles import GRID, tiles_of
+from follower_ros.vision.objectness import proposals_among
+from follower_ros.vision.proposals import Pace, Proposal, Step, whole_frame
+from follower_ros.vision.regions import cut_out, off_centre
+from follower_ros.vision.thumbnails import thumbnail_of
+
+_KEYFRAMES_A_LOOK = 0.25
+_CROPS_A_LOOK = 2.5
+"""With the one above: what each of the parameter max_rate's looks a second buys in a scene."""
+_GPU_GAIN = 4
+_LONG_AGO = 3600 * SECOND
+_MOST_FOLLOWED = 32
+_MOST_SURVEYED = 48
+_SMALL_THINGS = 8
+"""A scene has changed when this many times less of it differs than a crop of one thing must."""
+_PHOTO_GRID = 14
+"""Tiles along a photo of one thing, which is large in it."""
+_CLOSE_UP = 0.2
+"""The share of a photo from which its thing counts as filling it."""
+_LEAST_SUBJECT = 0.15
+
+
+class SceneProposer:
+    in_keyframes = True
+
+    def __init__(self, model: BoxModel) -> None:
+        self.description = model.description
+        self.keyframes = 0
+        self._model = model
+        self._gain = _GPU_GAIN if model.on_gpu else 1
+        self._capturing = False
+        self._start_anew(None)
+
+    def pace(self, settings: StreamSettings) -> Pace:
+        batch = min(round(self._gain * _CROPS_A_LOOK / _KEYFRAMES_A_LOOK), _MOST_FOLLOWED)
+        return Pace(self._gain * _CROPS_A_LOOK * settings.max_rate, batch)
+
+    def propose(self, step: Step, settings: StreamSettings) -> Sequence[Proposal] | None:
+        """For a keyframe. While nothing changes, its proposals hold again from time to time."""
+        if not step.sampled:
+            return None
+        if step.fresh or step.region != self._region:
+            self._start_anew(step.region)
+        if step.capturing and not self._capturing:  # However short a capture is, it gets a look.
+            self._budget, self._given_at = Budget(), -_LONG_AGO
+        self._capturing = step.capturing
+        rate = self._gain * _KEYFRAMES_A_LOOK * settings.max_rate * (2 if step.capturing else 1)
+        half_period = round(SECOND / rate / 2)
+        image = cut_out(step.observation.image, step.region)
+        change = settings.min_change / _SMALL_THINGS
+        need = self._selector.need(step.time, thumbnail_of(image), change)
+        # A sudden change may have its keyframe early, but never right after another.
+        early = half_period if need is Need.URGENT else 0
+        if self._budget.allows(step.time + early, min(need, Need.ORDINARY), rate):
+            x, y = step.region[:2]
+            self._proposals = [
+                found._replace(box=found.box._replace(x=found.box.x + x, y=found.box.y + y))
+                for found in self.find(image)[:_MOST_FOLLOWED]
+            ]
+            self._selector.embedded(step.time)
+            self._budget.spend(step.time, 1, rate)
+            self.keyframes += 1
+        elif not self._selector.up_to_date or step.time - self._given_at < half_period:
+            return None
+        self._given_at = step.time
+        return self._proposals
+
+    def survey(self, picture: Observation) -> Sequence[Proposal]:
+        return self.find(picture.image)[:_MOST_SURVEYED]
+
+    def subject(self, picture: Observation) -> Proposal:
+        """A close-up is embedded whole. In a wider photo, it is the thing nearest the middle."""
+        whole = whole_frame(picture)
+        found = self.find(picture.image, _PHOTO_GRID)
+        likely = [one for one in found if (one.objectness or 0) >= _LEAST_SUBJECT]
+        if not likely:
+            return whole
+        subject = most_central(likely, whole.box)
+        central = not off_centre(subject.box, whole.box)[0]
+        if _area(subject.box) >= _CLOSE_UP * _area(whole.box) or (subject.doubtful and not central):
+            return whole
+        return subject._replace(objectness=1.0)
+
+    def find(self, image: Image, longest: int = GRID) -> list[Proposal]:
+        tiles = tiles_of(image, longest)
+        boxes, fits = self._model.run(tiles)
+        size = image.shape[1], image.shape[0]
+        middles, sides = np.split(boxes * np.tile(np.divide(size, tiles.extent), 2), 2, axis=1)
+        corners = np.hstack([middles - sides / 2, middles + sides / 2]).clip(0, np.tile(size, 2))
+        return proposals_among(corners, fits.astype(float), size)
+
+    def _start_anew(self, region: Box | None) -> None:
+        self._region, self._selector, self._budget = region, Selector(), Budget()
+        self._proposals: list[Proposal] = []
+        self._given_at = -_LONG_AGO
+
+
+def _area(box: Box) -> int:
+    return box.width * box.height
