@@ -5,6 +5,7 @@
   ros__parameters:
     store: ~/.ros/follower_paper
     backbone: resnet152  # torchvision's ImageNet weights, downloaded once
+    proposals: centre
 
 /**/recognition:
   ros__parameters:

@@ -12,7 +12,7 @@ from follower_ros.bench.classes import measure_classes
 from follower_ros.bench.growth import fill_apart, measure_growth
 from follower_ros.bench.stock import Stock, embedded_templates
 from follower_ros.core.encounter import CLASS, Encounter
-from follower_ros.core.settings import read_parameter_file
+from follower_ros.core.parameter_file import read_parameter_file
 from follower_ros.recognition.settings import RecognitionSettings
 from follower_ros.vision.camera_settings import EmbeddingSettings
 from follower_ros.vision.embedder import Embedder

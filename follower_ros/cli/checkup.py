@@ -24,6 +24,7 @@ OK, WARNING, PROBLEM = "ok", "warning", "problem"
 
 # The module to find, and what pip calls it.
 _LIBRARIES = {
+    "av": "av",
     "cv2": "opencv-python-headless",
     "huggingface_hub": "huggingface_hub",
     "PIL": "pillow",
@@ -136,6 +137,22 @@ def weights(settings: EmbeddingSettings) -> Iterator[Finding]:
         yield Finding(OK, f"{embedder.description}. It needs no network: {found.path}")
     else:
         yield Finding(PROBLEM, f"{embedder.description} gives NaN. Set precision to fp32.")
+
+
+def boxes(settings: EmbeddingSettings) -> Iterator[Finding]:
+    """Like `weights`, for the model that finds the things in a scene."""
+    if not settings.in_scenes:
+        yield Finding(OK, f"They come from {'a detector' if settings.detector else 'the centre'}.")
+    elif hub.local_model(hub.OWL_VIT):
+        from follower_ros.vision.stream import open_proposer
+
+        yield Finding(OK, f"{open_proposer(settings).description}. It needs no network.")
+    else:
+        yield Finding(
+            WARNING,
+            f"{hub.OWL_VIT.name} is not on this machine yet. Run `follower download` with a"
+            " network, or set proposals to centre.",
+        )
 
 
 def naming(settings: NamingSettings) -> Iterator[Finding]:

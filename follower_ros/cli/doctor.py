@@ -8,7 +8,8 @@ from typing import Annotated
 import typer
 
 from follower_ros.cli import checkup
-from follower_ros.core.settings import read_parameter_file
+from follower_ros.cli.parameters import as_the_nodes_would
+from follower_ros.core.parameter_file import read_parameter_file
 from follower_ros.core.text import plain
 from follower_ros.errors import FollowerError
 from follower_ros.recognition.settings import RecognitionSettings
@@ -18,7 +19,10 @@ from follower_ros.words.settings import NamingSettings
 
 def doctor(
     params: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="The robot's parameter file.")
+        Path | None,
+        typer.Option(
+            metavar="FILE", callback=as_the_nodes_would, help="The robot's parameter file."
+        ),
     ] = None,
     store: Annotated[
         Path | None, typer.Option(metavar="DIR", help="The store, if not that of the parameters.")
@@ -44,6 +48,7 @@ def doctor(
         "interpreter": checkup.interpreter(),
         "device": checkup.device(embedding),
         "weights": checkup.weights(embedding),
+        "boxes": checkup.boxes(embedding),
         "naming": checkup.naming(naming),
         "store": checkup.store(recognition, embedding),
         "camera": checkup.camera(topic.strip(), namespace.strip(), embedding),

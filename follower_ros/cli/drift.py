@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from follower_ros.cli.parameters import as_the_nodes_would
 from follower_ros.cli.terminal import say, warn
 
 _TILE_INPUT_SIZE = 98
@@ -23,7 +24,12 @@ def evaluate_drift(
         int, Option(help="Pixels to which a tile is scaled; 0 is the robot's size, and slower.")
     ] = _TILE_INPUT_SIZE,
     params: Annotated[
-        Path | None, Option(metavar="FILE", help="The robot's parameter file. Flags overrule it.")
+        Path | None,
+        Option(
+            metavar="FILE",
+            callback=as_the_nodes_would,
+            help="The robot's parameter file. Flags overrule it.",
+        ),
     ] = None,
     seed: Annotated[
         int, Option(min=0, max=2**32, help="The same seed gives the same results.")
@@ -31,7 +37,8 @@ def evaluate_drift(
 ) -> None:
     """Measure how well each trigger tells a drifting class from a constant one (paper 2)."""
     from follower_ros.classes.settings import ClassSettings
-    from follower_ros.core.settings import expanded, read_parameter_file
+    from follower_ros.core.parameter_file import read_parameter_file
+    from follower_ros.core.settings import expanded
     from follower_ros.evaluation.class_blocks import embedder_settings
     from follower_ros.evaluation.drift import run
 

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from follower_ros.cli.parameters import as_the_nodes_would
 from follower_ros.cli.terminal import say, warn
 
 
@@ -47,7 +48,12 @@ def evaluate(
     runs: Annotated[int | None, Option(help="Unless given: 10, or 1 in recorded order.")] = None,
     seed: Annotated[int, Option(help="The same seed gives the same results.")] = 0,
     params: Annotated[
-        Path | None, Option(metavar="FILE", help="The robot's parameter file. Flags overrule it.")
+        Path | None,
+        Option(
+            metavar="FILE",
+            callback=as_the_nodes_would,
+            help="The robot's parameter file. Flags overrule it.",
+        ),
     ] = None,
     store: Annotated[
         Path | None, Option(metavar="DIR", help="Start from a copy of this store.")

@@ -8,6 +8,7 @@ from typing import Annotated
 
 import typer
 
+from follower_ros.cli.parameters import as_the_nodes_would
 from follower_ros.core.settings import DEFAULT_STORE
 from follower_ros.core.text import count, plain
 from follower_ros.storage import inspection, transfer
@@ -100,15 +101,20 @@ def reembed(
     backbone: Annotated[str | None, typer.Option(help="The new backbone.")] = None,
     input_size: Annotated[int | None, typer.Option(help="Its input size in pixels.")] = None,
     params: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Take the embedder from a parameter file.")
+        Path | None,
+        typer.Option(
+            metavar="FILE",
+            callback=as_the_nodes_would,
+            help="Take the embedder from a parameter file.",
+        ),
     ] = None,
 ) -> None:
     """Convert a store to another embedder, keeping names, answers and classes.
 
     Stop the robot first. Without options, it converts to the default embedder.
     """
+    from follower_ros.core.parameter_file import read_parameter_file
     from follower_ros.core.progress import track
-    from follower_ros.core.settings import read_parameter_file
     from follower_ros.storage.reembedding import reembed as convert
     from follower_ros.vision.camera_settings import EmbeddingSettings
     from follower_ros.vision.embedder import Embedder

@@ -16,5 +16,5 @@ def as_the_nodes_would(path: Path | None) -> Path | None:
         for warning in dict.fromkeys(file.check(default_settings())):
             warn(warning)
         if file.path == path and file.namespace != NAMESPACE:
-            warn(f"{path} is read as the nodes in {file.namespace} would, not those in {NAMESPACE}.")
+            warn(f"{path} is read as the nodes in {file.namespace} would, not in {NAMESPACE}.")
     return path

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from follower_ros.cli.parameters import as_the_nodes_would
 from follower_ros.cli.terminal import say, warn
 from follower_ros.errors import InvalidInput
 
@@ -20,7 +21,11 @@ def train_head(
     out: Annotated[Path, Option(metavar="FILE", help="The head, as a safetensors file.")],
     params: Annotated[
         Path | None,
-        Option(metavar="FILE", help="The robot's parameter file, to embed pictures as it does."),
+        Option(
+            metavar="FILE",
+            callback=as_the_nodes_would,
+            help="The robot's parameter file, to embed pictures as it does.",
+        ),
     ] = None,
     dimensions: Annotated[int, Option(min=2, max=2048, help="Of the head's space.")] = 128,
     steps: Annotated[int, Option(min=1, max=10**7, help="Batches of 256 examples.")] = 4000,

@@ -2,14 +2,11 @@
 
 import dataclasses
 import difflib
-import fnmatch
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
-
-import yaml
 
 from follower_ros.errors import InvalidInput
 
@@ -18,7 +15,10 @@ V = TypeVar("V", bool, int, float, str)
 S = TypeVar("S", bound="Settings")
 
 DEFAULT_STORE = "~/.ros/follower"
-_MAX_FILE_BYTES = 1 << 20
+NAMESPACE = "/follower"
+NODES = ("embedding", "recognition", "restructuring", "operator", "naming")
+HIDDEN = "(hidden)"
+"""What a node shows in place of a secret."""
 _TYPE_NAMES = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
 
 
@@ -40,6 +40,8 @@ class Spec:
         if type(value) is not kind or not isinstance(value, Value):
             given = "; put it in quotes" if self.secret else f", not {value!r}"
             raise InvalidInput(f"Parameter {name} must be {_TYPE_NAMES[kind]}{given}.")
+        if self.secret and value == HIDDEN:
+            raise InvalidInput(f"Parameter {name} is hidden in a dump. Put its value back in.")
         if self.choices:
             value = str(value).strip().lower()
             if value not in self.choices:
@@ -102,35 +104,3 @@ def cache_folder(name: str) -> Path:
     """A folder for what can be computed or downloaded again. It may not exist yet."""
     root = os.environ.get("XDG_CACHE_HOME") or "~/.cache"
     return expanded(root) / "follower_ros" / name
-
-
-def read_parameter_file(path: Path, node: str, defaults: S) -> S:
-    """The settings that a ROS 2 parameter file gives the node of that name, in any namespace."""
-    try:
-        if path.stat().st_size > _MAX_FILE_BYTES:
-            raise InvalidInput(f"{path} is over 1 MB, too large for a parameter file.")
-        sections = list(_sections(yaml.safe_load(path.read_bytes()), ""))
-    except (OSError, yaml.YAMLError, ValueError, RecursionError) as error:
-        raise InvalidInput(f"Cannot read {path}: {' '.join(str(error).split())}") from error
-    if not sections:
-        raise InvalidInput(f"{path} has no ros__parameters section; see config/follower.yaml.")
-    values: dict[str, Any] = {}
-    for name, section in sections:
-        if name == node:
-            values.update(section)
-        elif fnmatch.fnmatchcase(node, name):
-            values.update({key: section[key] for key in section.keys() & defaults.specs().keys()})
-    values.pop("use_sim_time", None)
-    try:
-        return defaults.updated(values)
-    except InvalidInput as error:
-        raise InvalidInput(f"{path}, node {node}: {error}") from error
-
-
-def _sections(tree: object, name: str) -> Iterator[tuple[str, dict[str, Any]]]:
-    if isinstance(tree, dict):
-        for key, value in tree.items():
-            if key == "ros__parameters" and isinstance(value, dict):
-                yield name, value
-            else:
-                yield from _sections(value, str(key).rsplit("/", 1)[-1])

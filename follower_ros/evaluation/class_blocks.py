@@ -8,7 +8,7 @@ import numpy as np
 
 from follower_ros.classes.equations import Floats
 from follower_ros.core.encounter import CLASS, Box, Encounter, Image, View
-from follower_ros.core.settings import read_parameter_file
+from follower_ros.core.parameter_file import read_parameter_file
 from follower_ros.evaluation.cache import Cache, Entry
 from follower_ros.evaluation.samples import LazyEmbedder
 from follower_ros.vision import recipe

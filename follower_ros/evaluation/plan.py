@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from follower_ros.core.encounter import Encounter
-from follower_ros.core.settings import Settings, expanded, read_parameter_file
+from follower_ros.core.parameter_file import read_parameter_file
+from follower_ros.core.settings import Settings, expanded
 from follower_ros.errors import InvalidInput
 from follower_ros.evaluation.orders import ORDERS
 from follower_ros.evaluation.protocols import classes, find, paper, reid, stream, taught

@@ -1,7 +1,6 @@
 """A node's settings as described and validated ROS parameters."""
 
-import difflib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import TypeVar
 
 from rcl_interfaces.msg import (
@@ -13,13 +12,12 @@ from rcl_interfaces.msg import (
 from rclpy.node import Node
 from rclpy.parameter import Parameter
 
-from follower_ros.core.settings import Settings, Spec
-from follower_ros.errors import FollowerError, InvalidInput
+from follower_ros.core.parameter_file import unknown
+from follower_ros.core.settings import HIDDEN, Settings, Spec
+from follower_ros.errors import FollowerError
 from follower_ros.nodes.catalog import default_settings
 
 S = TypeVar("S", bound=Settings)
-
-_HIDDEN = "(hidden)"
 
 
 def declare(node: Node, defaults: S, on_change: Callable[[S], None] | None = None) -> S:
@@ -27,14 +25,16 @@ def declare(node: Node, defaults: S, on_change: Callable[[S], None] | None = Non
     specs = defaults.specs()
     # rclpy has no public way to see what was given for parameters that are not declared yet.
     given = {name: parameter.value for name, parameter in node._parameter_overrides.items()}
-    _check_spelling(node, given.keys() - specs.keys(), specs)
+    if strangers := [name for name in given.keys() - specs.keys() if not node.has_parameter(name)]:
+        for name in unknown(strangers, defaults, default_settings()):
+            node.get_logger().warning(f"There is no parameter {name!r}; it has no effect.")
     settings = defaults.updated({name: given[name] for name in given.keys() & specs.keys()})
     for name, spec in specs.items():
         descriptor = _descriptor(spec, live=spec.live and on_change is not None)
         value = getattr(settings, name)
         # Any node can read a parameter, and its value goes out on /parameter_events too.
         node.declare_parameter(
-            name, _HIDDEN if spec.secret and value else value, descriptor, ignore_override=True
+            name, HIDDEN if spec.secret and value else value, descriptor, ignore_override=True
         )
 
     def as_declared(parameter: Parameter) -> Parameter:
@@ -64,18 +64,6 @@ def declare(node: Node, defaults: S, on_change: Callable[[S], None] | None = Non
     node.add_on_set_parameters_callback(validate)
     node.add_post_set_parameters_callback(apply)
     return settings
-
-
-def _check_spelling(node: Node, strangers: set[str], own: Iterable[str]) -> None:
-    """An unknown name may be for another part of the robot, but a near miss is an error."""
-    strangers = {name for name in strangers if not node.has_parameter(name)}
-    for settings in default_settings().values() if strangers else ():
-        strangers -= settings.specs().keys()
-    for name in sorted(strangers):
-        if close := difflib.get_close_matches(name.lower(), own, 1, cutoff=0.8):
-            raise InvalidInput(f"There is no parameter {name!r}. Did you mean {close[0]}?")
-        if not name.startswith("qos_overrides"):
-            node.get_logger().warning(f"There is no parameter {name!r}; it has no effect.")
 
 
 def _descriptor(spec: Spec, live: bool) -> ParameterDescriptor:

@@ -1,11 +1,13 @@
 """Starting, spinning and stopping the nodes of one process."""
 
+import itertools
 import os
 import signal
 import sys
 import threading
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
+from pathlib import Path
 from typing import Any
 
 import rclpy
@@ -16,10 +18,10 @@ from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 from threadpoolctl import threadpool_limits
 
+from follower_ros.core.parameter_file import ParameterFile
+from follower_ros.core.settings import NAMESPACE
 from follower_ros.errors import FollowerError, InvalidInput
 from follower_ros.nodes import fast_dds
-
-NAMESPACE = "/follower"
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM)
 _SIGNAL_DELAY = 0.25  # Python runs a signal's handler only once the executor's wait has returned
@@ -57,6 +59,7 @@ def run(
                     node = factory(**{"namespace": NAMESPACE, **options})
                     cleanup.callback(node.destroy_node)
                     executor.add_node(node)
+                _warn_of_unheeded(executor.get_nodes(), sys.argv if args is None else args)
             except Exception:  # A library may turn the interrupt into an error of its own.
                 if not stop.is_set():
                     raise
@@ -83,6 +86,16 @@ def initialise(args: Sequence[str] | None, context: Context | None = None) -> No
         reason = " ".join(str(error).split(", at ")[0].split())
         raise InvalidInput(f"ROS did not accept its arguments or environment: {reason}") from error
     fast_dds.avoid_stale_ports(context or rclpy.get_default_context())
+
+
+def _warn_of_unheeded(nodes: Sequence[Node], args: Sequence[str]) -> None:
+    """ROS says nothing of a parameter file whose sections are all for other nodes."""
+    names = [node.get_name() for node in nodes]
+    for flag, path in itertools.pairwise(args):
+        if flag == "--params-file":
+            with suppress(InvalidInput):  # ROS has read it, and it is ROS that decides.
+                for warning in ParameterFile(Path(path), nodes[0].get_namespace()).unheeded(names):
+                    nodes[0].get_logger().warning(warning)
 
 
 def _on_signals(handler: Callable[..., object]) -> None:

@@ -97,3 +97,8 @@ class EmbeddingSettings(StreamSettings, EmbedderSettings):
         "Final encounters kept while recognition is out of reach. Past it the oldest is dropped.",
         limits=(1, 100_000),
     )
+
+    @property
+    def in_scenes(self) -> bool:
+        """Whether it proposes its own boxes, with the second model."""
+        return self.proposals == "scene" and not self.detector

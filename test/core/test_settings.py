@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from follower_ros.core.settings import read_parameter_file
+from follower_ros.core.parameter_file import read_parameter_file
 from follower_ros.errors import InvalidInput
 from follower_ros.nodes.catalog import default_settings
 from follower_ros.recognition.settings import RecognitionSettings

@@ -124,12 +124,14 @@ class Graph:
         """Start a node's installed executable, on the graph's store unless told otherwise."""
         defaults = {"store": self.store} if node in _STORING else {}
         defaults |= {"console_port": 0} if node == "operator" else {}
+        defaults |= {"proposals": "centre"} if node == "embedding" else {}
         arguments = self.ros_args(*ros_args, **{**defaults, **parameters})
         return self.spawn(executable(node), *arguments)
 
     def up(self, *ros_args, **parameters):
-        """Start `follower up` on the graph's store, with no naming unless it is asked for."""
-        arguments = self.ros_args(*ros_args, **{"console_port": 0, "naming": False, **parameters})
+        """Start `follower up` on the graph's store, with one model unless more are asked for."""
+        defaults = {"console_port": 0, "naming": False, "proposals": "centre"}
+        arguments = self.ros_args(*ros_args, **{**defaults, **parameters})
         return self.spawn(executable("follower"), "up", "--store", self.store, *arguments)
 
     def ros_args(self, *ros_args, **parameters):

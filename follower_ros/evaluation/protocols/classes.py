@@ -11,7 +11,7 @@ from markupsafe import Markup
 from follower_ros.classes.records import PROPOSED
 from follower_ros.classes.restructurer import Restructurer
 from follower_ros.classes.settings import ClassSettings
-from follower_ros.core.settings import read_parameter_file
+from follower_ros.core.parameter_file import read_parameter_file
 from follower_ros.errors import InvalidInput
 from follower_ros.evaluation import metrics, orders
 from follower_ros.evaluation.intervals import curve, estimates

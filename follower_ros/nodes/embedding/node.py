@@ -20,7 +20,7 @@ from follower_ros.nodes.embedding.geometry import GeometryFeeds
 from follower_ros.nodes.embedding.health import Monitor
 from follower_ros.nodes.embedding.pipeline import Pipeline
 from follower_ros.nodes.embedding.requests import Requests
-from follower_ros.nodes.embedding.worker import Worker
+from follower_ros.nodes.embedding.worker import QUEUE_FRAMES, QUEUE_FRAMES_IN_SCENES, Worker
 from follower_ros.nodes.parameters import declare
 from follower_ros.sources.timeline import Playhead
 from follower_ros.vision.camera_settings import EmbeddingSettings
@@ -148,7 +148,8 @@ class EmbeddingNode(LifecycleNode):
 
     def _enqueue(self, frame: Arrival, detections: Any = None) -> None:
         work = partial(self._pipeline.handle, frame, detections, time.monotonic())
-        self._worker.offer(work, partial(self._pipeline.dropped, frame))
+        limit = QUEUE_FRAMES_IN_SCENES if self.settings.in_scenes else QUEUE_FRAMES
+        self._worker.offer(work, partial(self._pipeline.dropped, frame), limit)
 
     def _deliver(self, encounter: Encounter, playhead: Playhead) -> None:
         self._worker.hand_back(partial(self._delivery.add, encounter, playhead))

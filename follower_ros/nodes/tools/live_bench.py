@@ -23,7 +23,7 @@ from follower_ros.bench.scenes import RATE, Scenes, Shown
 from follower_ros.bench.timing import MEGABYTE, spread
 from follower_ros.core.encounter import SECOND
 from follower_ros.core.observation import Observation
-from follower_ros.core.settings import read_parameter_file
+from follower_ros.core.parameter_file import read_parameter_file
 from follower_ros.errors import Unavailable
 from follower_ros.nodes.calls import DEEP
 from follower_ros.nodes.catalog import default_settings

@@ -3,26 +3,16 @@
 import io
 import logging
 from collections.abc import Sequence
-from typing import NamedTuple, Protocol
-
-import numpy as np
-from numpy.typing import NDArray
+from typing import Protocol
 
 from follower_ros.core.subprocesses import call_in_subprocess
 from follower_ros.errors import Unavailable
 from follower_ros.vision.models import hardware, hub, model_cache
 from follower_ros.vision.models.choice import choose
-from follower_ros.vision.models.tiles import Tiles
+from follower_ros.vision.models.tiles import Predictions, Tiles
 from follower_ros.vision.settings import EmbedderSettings
 
 _GRAPH_SOURCES = ("owl_vit.py", "layers.py", "tiles.py", "int8.py", "drawings.py")
-
-
-class Predictions(NamedTuple):
-    boxes: NDArray[np.float32]
-    """For each tile: a centre, width and height, as shares of the grid."""
-    fits: NDArray[np.float32]
-    """For each tile and phrase: the logit that the box holds such a thing."""
 
 
 class BoxModel(Protocol):

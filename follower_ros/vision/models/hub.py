@@ -42,13 +42,11 @@ SIGLIP = HubModel(
     (WEIGHTS, *_CONFIGURATION, "tokenizer.json"),
 )
 
-DEFAULTS = (DINOV2, SIGLIP)
+DEFAULTS = (DINOV2, OWL_VIT, SIGLIP)
 """What a robot with default settings loads, and so what `follower download` fetches."""
 
 _PINNED = (
-    DINOV2,
-    OWL_VIT,
-    SIGLIP,
+    *DEFAULTS,
     HubModel("facebook/dinov2-base", "f9e44c814b77203eaa57a6bdbbd535f21ede1415"),
     HubModel("timm/resnet18.a1_in1k", "491b427b45c94c7fb0e78b5474cc919aff584bbf"),
     HubModel("timm/resnet50.a1_in1k", "767268603ca0cb0bfe326fa87277f19c419566ef"),

@@ -1,8 +1,8 @@
-"""The backbone in PyTorch: replayed as CUDA graphs on a GPU, eager on a CPU."""
+"""The models in PyTorch: replayed as CUDA graphs on a GPU, eager on a CPU."""
 
 import contextlib
 import weakref
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,54 +11,49 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from follower_ros.errors import Unavailable
-from follower_ros.vision.models import hardware
+from follower_ros.vision.models import hardware, hub
 from follower_ros.vision.models.agreement import agrees, probe_images
 from follower_ros.vision.models.backbones import Backbone, Features
 from follower_ros.vision.models.network import load_network
+from follower_ros.vision.models.owl_vit import OwlVit
+from follower_ros.vision.models.tiles import Predictions, Tiles
 
 Step = Callable[[], tuple[Tensor, ...]]
 
 _TYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 _WARM_UP_STEPS = 3
+_MOST_SLOTS = 8
 
 
-class TorchRuntime:
-    def __init__(self, backbone: Backbone, device: str, precision: str, threads: int) -> None:
+class _OnDevice:
+    """A network, with buffers for each shape of input that it has lately had."""
+
+    _network: torch.nn.Module
+
+    def __init__(self, device: str, threads: int) -> None:
         self._device, self._threads = torch.device(device), threads
-        self._on_gpu = device == "cuda"
+        self.on_gpu = device == "cuda"
         self._slots: dict[int, _Slot] = {}
-        self._name = torch.cuda.get_device_name() if self._on_gpu else "the CPU"
+        self._name = torch.cuda.get_device_name() if self.on_gpu else "the CPU"
         weakref.finalize(self, _release, vars(self)).atexit = False
-        self.precision = self._load(backbone, precision)
-        how = "CUDA graphs" if self._on_gpu else f"threads: {threads}"
-        self.description = f"PyTorch on {self._name}, {self.precision}, {how}"
 
-    def run(self, images: NDArray[np.uint8]) -> Features:
+    def _described(self, precision: str) -> str:
+        how = "CUDA graphs" if self.on_gpu else f"threads: {self._threads}"
+        return f"PyTorch on {self._name}, {precision}, {how}"
+
+    def _run(self, what: str, rows: int, *inputs: NDArray[Any]) -> list[NDArray[np.float32]]:
+        """The inputs are padded to that many rows, and the outputs cut back."""
         torch.set_num_threads(self._threads)  # It is kept per thread, and any thread may call.
-        # A graph has one shape. Rounding up to a power of two keeps their number small.
-        rows = 1 << (len(images) - 1).bit_length() if self._on_gpu else len(images)
-        with self._surviving_out_of_memory(f"a batch of {len(images)}"), torch.no_grad():
-            if rows not in self._slots:
-                self._slots[rows] = _Slot(self._network, (rows, *images.shape[1:]), self._device)
-            return self._slots[rows].run(images)
+        with self._surviving_out_of_memory(what), torch.no_grad():
+            slot = self._slots.pop(rows, None) or _Slot(self._network, rows, inputs, self._device)
+            self._slots[rows] = slot
+            if len(self._slots) > _MOST_SLOTS:
+                del self._slots[next(iter(self._slots))]
+            return slot.run(inputs)
 
-    def _load(self, backbone: Backbone, precision: str) -> str:
-        """With `auto`, take half precision if it agrees with eager fp32, and otherwise fp32."""
-        self._network = load_network(backbone)
-        if precision != "auto":
-            return self._move(precision)
-        if not (self._on_gpu or hardware.has_bf16()):
-            return self._move("fp32")
-        probes = probe_images(backbone.size)
-        reference = self._network.features(probes)
-        half = self._move("fp16" if self._on_gpu else "bf16")
-        if agrees(self.run(probes), reference):
-            return half
-        return self._load(backbone, "fp32")
-
-    def _move(self, precision: str) -> str:
+    def _move(self, what: str, precision: str) -> str:
         self._slots.clear()
-        with self._surviving_out_of_memory("the backbone"):
+        with self._surviving_out_of_memory(what):
             self._network.to(self._device, _TYPES[precision], memory_format=torch.channels_last)
         return precision
 
@@ -74,6 +69,45 @@ class TorchRuntime:
             raise Unavailable(f"There is no memory left on {self._name} for {what}.") from None
 
 
+class TorchRuntime(_OnDevice):
+    def __init__(self, backbone: Backbone, device: str, precision: str, threads: int) -> None:
+        super().__init__(device, threads)
+        self.precision = self._load(backbone, precision)
+        self.description = self._described(self.precision)
+
+    def run(self, images: NDArray[np.uint8]) -> Features:
+        # A graph has one shape. Rounding up to a power of two keeps their number small.
+        rows = 1 << (len(images) - 1).bit_length() if self.on_gpu else len(images)
+        return Features(*self._run(f"a batch of {len(images)}", rows, images))
+
+    def _load(self, backbone: Backbone, precision: str) -> str:
+        """With `auto`, take half precision if it agrees with eager fp32, and otherwise fp32."""
+        self._network = network = load_network(backbone)
+        if precision != "auto":
+            return self._move("the backbone", precision)
+        if not (self.on_gpu or hardware.has_bf16()):
+            return self._move("the backbone", "fp32")
+        probes = probe_images(backbone.size)
+        reference = network.features(probes)
+        half = self._move("the backbone", "fp16" if self.on_gpu else "bf16")
+        if agrees(self.run(probes), reference):
+            return half
+        return self._load(backbone, "fp32")
+
+
+class TorchBoxModel(_OnDevice):
+    def __init__(self, phrases: Sequence[str], device: str, precision: str, threads: int) -> None:
+        super().__init__(device, threads)
+        self._network = OwlVit(hub.find_model(hub.OWL_VIT), phrases)
+        if precision == "auto":
+            precision = "fp16" if self.on_gpu else "fp32"
+        self._move(hub.OWL_VIT.name, precision)
+        self.description = f"{hub.OWL_VIT.name}, {self._described(precision)}"
+
+    def run(self, tiles: Tiles) -> Predictions:
+        return Predictions(*self._run("a keyframe", len(tiles.places), tiles.pixels, tiles.places))
+
+
 def _release(attributes: dict[str, Any]) -> None:
     """PyTorch keeps freed GPU memory from other programs until it is told not to."""
     attributes.clear()
@@ -81,24 +115,29 @@ def _release(attributes: dict[str, Any]) -> None:
 
 
 class _Slot:
-    """The fixed buffers of one batch size: a graph always reads and writes the same addresses."""
+    """The fixed buffers of one shape: a graph always reads and writes the same addresses."""
 
-    def __init__(self, network: torch.nn.Module, shape: tuple[int, ...], on: torch.device) -> None:
+    def __init__(
+        self, network: torch.nn.Module, rows: int, like: Sequence[NDArray[Any]], on: torch.device
+    ) -> None:
         self._on_gpu = on.type == "cuda"
-        self._staged = torch.zeros(shape, dtype=torch.uint8, pin_memory=self._on_gpu)
-        inputs = self._inputs = torch.zeros_like(self._staged, device=on)
-        self._step: Step = lambda: network(inputs)
+        blanks = [torch.from_numpy(np.zeros((rows, *one.shape[1:]), one.dtype)) for one in like]
+        self._staged = [blank.pin_memory() if self._on_gpu else blank for blank in blanks]
+        inputs = self._inputs = [torch.zeros_like(blank, device=on) for blank in blanks]
+        self._step: Step = lambda: network(*inputs)
         if self._on_gpu:
             self._step = _recorded(self._step)
 
-    def run(self, images: NDArray[np.uint8]) -> Features:
-        self._staged.numpy()[: len(images)] = images
-        self._inputs.copy_(self._staged, non_blocking=True)
+    def run(self, arrays: Sequence[NDArray[Any]]) -> list[NDArray[np.float32]]:
+        rows = len(arrays[0])
+        for array, staged, on_device in zip(arrays, self._staged, self._inputs, strict=True):
+            staged.numpy()[:rows] = array
+            on_device.copy_(staged, non_blocking=True)
         # A copy to the host that does not block lands in pinned memory, ready after one wait.
-        outputs = [part[: len(images)].to("cpu", non_blocking=True) for part in self._step()]
+        outputs = [part[:rows].to("cpu", non_blocking=True) for part in self._step()]
         if self._on_gpu:
             torch.cuda.current_stream().synchronize()
-        return Features(*(part.numpy().copy() for part in outputs))
+        return [part.numpy().copy() for part in outputs]
 
 
 def _recorded(step: Step) -> Step:

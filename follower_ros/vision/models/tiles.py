@@ -1,4 +1,4 @@
-"""A picture as the tiles that OWL-ViT takes."""
+"""A picture as the tiles that OWL-ViT takes, and what it says of each."""
 
 from typing import NamedTuple
 
@@ -20,6 +20,13 @@ class Tiles(NamedTuple):
     """Their numbers on the grid, row by row."""
     extent: tuple[float, float]
     """The shares of the grid's width and height that the picture covers, from the top left."""
+
+
+class Predictions(NamedTuple):
+    boxes: NDArray[np.float32]
+    """For each tile: a centre, width and height, as shares of the grid."""
+    fits: NDArray[np.float32]
+    """For each tile and phrase: the logit that the box holds such a thing."""
 
 
 def tiles_of(image: Image, longest: int = GRID) -> Tiles:
