@@ -1,9 +1,11 @@
-"""What our embedder is compared with: the paper's pipeline, and our model run in plain ways."""
+"""What we are compared with: the paper's pipeline, and our own models run in plain ways."""
 
-import io
+import logging
 import os
+import tempfile
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 import PIL.Image
@@ -46,24 +48,37 @@ def eager(backbone: Backbone, device: str) -> Run:
 
 
 def onnx_runtime(backbone: Backbone, threads: int) -> Run:
-    """In fp32 on the CPU, with all of its optimisations, for one image at a time."""
+    """In fp32, for one image at a time."""
+    example = np.zeros((1, backbone.size, backbone.size, 3), np.uint8)
+    run = in_onnx_runtime(load_network(backbone), [example], threads, int8=False)
+    return lambda images: Features(*run(images))
+
+
+def in_onnx_runtime(
+    network: torch.nn.Module, example: Sequence[NDArray[Any]], threads: int, int8: bool
+) -> Callable[..., list[NDArray[np.float32]]]:
+    """On the CPU with all of its optimisations, and if asked its dynamic quantisation."""
     # It reads this as it loads, and otherwise reports to Microsoft.
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     try:
-        import onnx  # noqa: F401  (PyTorch's exporter needs it)
         import onnxruntime
+        from onnxruntime.quantization import quantize_dynamic
     except ImportError as error:
         raise Unavailable("onnx and onnxruntime are not both installed.") from error
 
-    example = torch.zeros((1, backbone.size, backbone.size, 3), dtype=torch.uint8)
-    model = io.BytesIO()
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # The exporter's plans are no concern of the user's.
-        # PyTorch has had two exporters since 2.5, and the newer needs one more package.
-        older = {"dynamo": False} if torch.__version__ >= "2.5" else {}
-        torch.onnx.export(load_network(backbone), (example,), model, input_names=["x"], **older)
+    names = [f"input{number}" for number in range(len(example))]
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     options.add_session_config_entry("session.force_spinning_stop", "1")
-    session = onnxruntime.InferenceSession(model.getvalue(), options, ["CPUExecutionProvider"])
-    return lambda images: Features(*session.run(None, {"x": images}))
+    with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # The exporter's plans are no concern of the user's.
+        model, inputs = f"{folder}/model.onnx", tuple(map(torch.from_numpy, example))
+        # PyTorch has had two exporters since 2.5, and the newer needs one more package.
+        older = {"dynamo": False} if torch.__version__ >= "2.5" else {}
+        torch.onnx.export(network, inputs, model, input_names=names, **older)
+        if int8:
+            logging.disable(logging.WARNING)  # It advises on models that are not transformers.
+            quantize_dynamic(model, model, op_types_to_quantize=["MatMul"])
+            logging.disable(logging.NOTSET)
+        session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
+    return lambda *arrays: session.run(None, dict(zip(names, arrays, strict=True)))

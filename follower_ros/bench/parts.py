@@ -43,14 +43,19 @@ class Parts:
             self._embedding = read_parameter_file(params, "embedding", self._embedding)
             self._recognition = read_parameter_file(params, "recognition", self._recognition)
         self._extent, self._scratch, self._say = extent, scratch, say
-
-    def embed(self) -> dict[str, Any]:
         # PyTorch reads this as it loads. Its threads then spin long enough for the gaps between
         # layers, but not so long that another busy program makes the baselines 20 times slower.
         os.environ.setdefault("GOMP_SPINCOUNT", "10000")
+
+    def embed(self) -> dict[str, Any]:
         from follower_ros.bench.embedding import measure_embedding
 
         return measure_embedding(self._embedding, self._extent.rounds)
+
+    def propose(self) -> dict[str, Any]:
+        from follower_ros.bench.proposing import measure_proposing
+
+        return measure_proposing(self._embedding, max(self._extent.rounds // 4, 1))
 
     def growth(self) -> list[dict[str, Any]]:
         folder, stock, extent = self._scratch / "growth", Stock(self._templates), self._extent
@@ -62,8 +67,8 @@ class Parts:
         with threadpool_limits(1, "blas"):  # As in the nodes.
             return measure_classes(len(self._templates[0].blocks[CLASS]), self._extent.classes)
 
-    def store_for_live(self) -> Path:
-        folder = self._scratch / "live"
+    def store_for(self, part: str) -> Path:
+        folder = self._scratch / part
         fill_apart(folder, Stock(self._templates), self._extent.live_encounters)
         return folder
 

@@ -3,6 +3,7 @@
 import os
 import platform
 from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from typing import Any
 
 import psutil
@@ -17,8 +18,17 @@ _CONTENDERS = {
     "paper": "the paper's ResNet-152, eager fp32",
     "eager": "our model, eager fp32",
     "onnx_runtime": "our model, ONNX Runtime fp32 (CPU)",
+    "eager_not_square": "the same, on our 768 x 576",
+    "onnx_runtime_int8": "our model, ONNX Runtime int8 (CPU)",
 }
 _DECISION_TARGETS = {10_000: "p95 under 10 ms", 100_000: "p95 under 30 ms"}
+_CENTRE_TARGETS = {"moving": "at most 1", "still": "under 0.3", "name": "p95 under 300 ms"}
+_SCENE_TARGETS = {
+    "moving": "at most 1.2",
+    "still": "at most 0.25",
+    "name": "p95 under 2000 ms",
+    "boxes": "at least 10",
+}
 
 
 def machine() -> dict[str, Any]:
@@ -33,12 +43,31 @@ def machine() -> dict[str, Any]:
     }
 
 
+def headlines(summary: Figures) -> dict[str, float]:
+    """The figures at the top of summary.json, from the parts that have run."""
+    found = {}
+    if "embed" in summary:
+        found["embed_speedup"] = summary["embed"]["speedups"]["paper"]
+    if "propose" in summary:
+        found["propose_speedup"] = summary["propose"]["speedups"]["eager"]
+    if "scene" in summary:
+        launched = summary["scene"]["separate_processes"]
+        found["scene_cores"] = launched["cores_moving"]
+        found["scene_name_p95_s"] = launched["right_name"]["p95_ms"] / 1000
+    for row in summary.get("growth", ()):
+        if row["encounters"] == 100_000:
+            found |= {"open_100k_s": row["open_s"], "memory_100k_mb": row["memory_mb"]}
+    return found
+
+
 def lines(part: str, figures: Any) -> Iterator[str]:
     writers: dict[str, Callable[[Any], Iterator[tuple[str, ...]]]] = {
         "embed": _embed,
         "growth": _growth,
         "classes": _classes,
-        "live": _live,
+        "propose": _propose,
+        "live": partial(_live, _CENTRE_TARGETS),
+        "scene": partial(_live, _SCENE_TARGETS),
     }
     for what, value, *target in writers[part](figures):
         yield f"  {what:<40}{value:<44}{''.join(f'target: {t}' for t in target if t)}".rstrip()
@@ -48,6 +77,17 @@ def _embed(figures: Figures) -> Iterator[tuple[str, ...]]:
     on_gpu = figures["device"] == "cuda"
     targets = {"ours": "under 2 ms", "eager": "5 times"} if on_gpu else {}
     targets = targets or {"paper": "10 times, with bf16", "onnx_runtime": "over 1"}
+    yield from _contest(figures, targets)
+    lowest = figures["times"]["ours"]["lowest_cosine"]
+    yield "lowest cosine to eager fp32", f"{lowest:.4f}", f"at least {MIN_COSINE}"
+
+
+def _propose(figures: Figures) -> Iterator[tuple[str, ...]]:
+    on_cpu = {"eager": "3 times", "onnx_runtime_int8": "over 1"}
+    return _contest(figures, on_cpu if figures["device"] == "cpu" else {"ours_with_30_crops": "25 ms"})
+
+
+def _contest(figures: Figures, targets: Mapping[str, str]) -> Iterator[tuple[str, ...]]:
     yield "ours is", figures["model"]
     for name, times in figures["times"].items():
         value = f"{times['median_ms']:.1f} ms"
@@ -56,8 +96,6 @@ def _embed(figures: Figures) -> Iterator[tuple[str, ...]]:
         yield _CONTENDERS.get(name, name.replace("_", " ")), value, targets.get(name, "")
     for name, reason in figures["skipped"].items():
         yield _CONTENDERS[name], f"skipped: {reason}"
-    lowest = figures["times"]["ours"]["lowest_cosine"]
-    yield "lowest cosine to eager fp32", f"{lowest:.4f}", f"at least {MIN_COSINE}"
 
 
 def _growth(rows: list[Figures]) -> Iterator[tuple[str, ...]]:
@@ -69,7 +107,7 @@ def _growth(rows: list[Figures]) -> Iterator[tuple[str, ...]]:
             _DECISION_TARGETS.get(size, ""),
         )
         held = f"{row['open_s']:.1f} s, {row['memory_mb']:.0f} MB, {row['store_mb']:.0f} MB"
-        yield f"{size:,}: opening, memory, disk", held
+        yield f"{size:,}: opening, memory, disk", held, "3 s, 800 MB" * (size == 100_000)
 
 
 def _classes(figures: Figures) -> Iterator[tuple[str, ...]]:
@@ -78,7 +116,7 @@ def _classes(figures: Figures) -> Iterator[tuple[str, ...]]:
     yield f"memory for {figures['classes']} classes", f"{figures['memory_mb']:.0f} MB"
 
 
-def _live(layouts: Figures) -> Iterator[tuple[str, ...]]:
+def _live(targets: Mapping[str, str], layouts: Figures) -> Iterator[tuple[str, ...]]:
     for layout, row in layouts.items():
         yield f"{layout.replace('_', ' ')}:", f"{row['frame_rate']:.1f} frames a second"
         first, last = (row[f"lag_{end}_quarter"]["p95_ms"] for end in ("first", "last"))
@@ -91,11 +129,13 @@ def _live(layouts: Figures) -> Iterator[tuple[str, ...]]:
             "  frames dropped, and unhandled",
             f"{row['frames_dropped']}, {row['frames_unhandled']}",
         )
-        yield "  cores, moving scene", f"{row['cores_moving']:.2f}", "at most 1"
-        yield "  cores, still scene", f"{row['cores_still']:.2f}", "under 0.3"
-        yield "  appearance to recognition", _ms(row["first_recognition"]), "p95 under 300 ms"
-        yield "  memory", f"{row['memory_mb']:.0f} MB", "under 1500 MB"
-        yield "  restart to first recognition", f"{row['restart_s']:.1f} s", "under 5 s"
+        yield "  frames with boxes, a second", f"{row['box_rate']:.1f}", targets.get("boxes", "")
+        yield "  cores, moving scene", f"{row['cores_moving']:.2f}", targets["moving"]
+        yield "  cores, still scene", f"{row['cores_still']:.2f}", targets["still"]
+        yield "  appearance to its right name", _ms(row["right_name"]), targets["name"]
+        yield "  memory", f"{row['memory_mb']:.0f} MB", "under 2500 MB, or 1500 without naming"
+        yield "  restart to the first frame handled", f"{row['restart_s']:.1f} s", "under 5 s"
+        yield "  restart to the first right name", f"{row['restart_to_name_s']:.1f} s"
 
 
 def _ms(times: Figures) -> str:

@@ -72,7 +72,7 @@ class SuggestedNames:
         for split in self._splits.open():
             parts = list(split.parts)
             for at, part in enumerate(parts):
-                word, taken = words.get(part.id), {name_key(other.name) for other in parts}
+                word, taken = words.get(part.id, ""), {name_key(other.name) for other in parts}
                 if word and not taxonomy.named(word) and name_key(word) not in taken:
                     parts[at] = part._replace(name=word)
             taxonomy.put(replace(split, parts=tuple(parts)))

@@ -14,10 +14,13 @@ from follower_ros.errors import InvalidInput
 
 _PARTS = {
     "embed": "One 640 x 480 frame, from decoded image to features",
+    "propose": "One 640 x 480 keyframe, from decoded image to proposals",
     "growth": "Recognition, as its store grows",
     "classes": "Classes",
-    "live": "All four nodes behind a camera",
+    "live": "All the nodes behind a camera, with one object at a time",
+    "scene": "All the nodes behind a moving depth camera, with ten objects",
 }
+_PROPOSALS = {"live": "centre", "scene": "scene"}
 _BUSY_CORES = 0.25
 
 
@@ -35,10 +38,10 @@ def bench(
         ),
     ] = None,
     quick: Annotated[
-        bool, Option("--quick", help="Small stores and few repeats: a rough look in a minute.")
+        bool, Option("--quick", help="Small stores and few repeats: a rough look.")
     ] = False,
 ) -> None:
-    """Measure speed and memory beside the baselines. It needs no data and about five minutes."""
+    """Measure speed and memory beside the baselines. It needs no data and about 15 minutes."""
     from follower_ros.bench import parts, report
     from follower_ros.evaluation import outputs
 
@@ -57,7 +60,7 @@ def bench(
         offline = parts.Parts(params, extent, Path(scratch), say)
         for part in chosen:
             say(f"{_PARTS[part]}:")
-            if part != "live":
+            if part not in _PROPOSALS:
                 summary[part] = getattr(offline, part)()
             elif reason := why_no_ros():
                 summary["skipped"][part] = reason
@@ -65,12 +68,12 @@ def bench(
             else:
                 from follower_ros.nodes.tools.live_bench import measure_live
 
-                store = offline.store_for_live()
-                summary[part] = measure_live(store, params, extent.live_seconds, say)
+                store = offline.store_for(part)
+                seconds = extent.live_seconds
+                summary[part] = measure_live(store, _PROPOSALS[part], params, seconds, say)
             for line in report.lines(part, summary[part]) if part in summary else ():
                 say(line)
-            if part == "embed":
-                summary = {"embed_speedup": summary[part]["speedups"]["paper"], **summary}
+            summary = {**report.headlines(summary), **summary}
             outputs.write_json(out / "summary.json", summary)  # So that Ctrl-C loses one part only.
     say(f"Wrote summary.json to {out}")
 

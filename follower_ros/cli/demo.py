@@ -14,8 +14,8 @@ from follower_ros.cli.terminal import warn
 from follower_ros.errors import InvalidInput
 
 _SYNTHETIC = (
-    "The footage is synthetic: rendered mugs and balls. The ROS 2 nodes, the DDS traffic and the "
-    "network's weights are real."
+    "The footage is synthetic: rendered mugs and balls before a moving depth camera. The ROS 2 "
+    "nodes, the DDS traffic and the networks' weights are real."
 )
 
 

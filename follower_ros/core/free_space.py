@@ -58,7 +58,7 @@ class FreeSpace:
         margins = 2 * depth_noise(ranges)
         reaches = np.array([place.extent / 2 for place in places]) + 2 * margins
         measured = (np.isfinite(beyond[:, 0]) & inside.all(axis=1) & (ranges <= REACH)).tolist()
-        empty = (~(beyond <= margins[:, None])).all(axis=1)
+        empty = np.asarray((~(beyond <= margins[:, None])).all(axis=1))
         hidden = beyond[:, 0] < -reaches
         return [
             Shows.UNKNOWN if not known or behind else Shows.NOTHING if free else Shows.SURFACE

@@ -150,7 +150,7 @@ def _leaves(data: bytes) -> Iterator[tuple[list[str], Any, int]]:
     keys: list[str | None] = []
     lists = 0
     for event in yaml.parse(data, _LOADER):
-        line = event.start_mark.line + 1
+        line = event.start_mark.line + 1 if event.start_mark else 0
         if isinstance(event, yaml.AliasEvent):
             raise ValueError(f"line {line} has an alias, which ROS does not accept.")
         if len(keys) + lists > _DEEPEST:

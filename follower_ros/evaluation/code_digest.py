@@ -5,6 +5,7 @@ wording of errors do not count, nor do other definitions that merely share a fil
 """
 
 import ast
+import copy
 import functools
 import hashlib
 import re
@@ -90,7 +91,9 @@ class _Search:
                 self._await(member.name, module, member)
             else:
                 kept.append(member)
-        return ast.ClassDef(**vars(node) | {"body": kept})
+        bare = copy.copy(node)
+        bare.body = kept
+        return bare
 
     def _module(self, module: str) -> None:
         for name, nodes in _source(module).definitions.items():

@@ -106,7 +106,7 @@ def labelled_samples(
     for span, group in track(itertools.groupby(frames, lambda f: f[0]), "Spans", len(missing)):
         entries[span] = Entry(embedded((frame for _, frame in group), embedder.loaded), [])
         cache.put(keys[span], entries[span])
-    samples = []
+    samples: list[Sample] = []
     for span in spans:
         if span not in entries:
             warn(f"The span in row {span.row} holds no readable frame, and is left out.")

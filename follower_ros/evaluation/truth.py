@@ -8,6 +8,7 @@ import numpy as np
 from follower_ros.core.encounter import Box, Encounter
 from follower_ros.evaluation.simulated_operator import NOTHING
 from follower_ros.sources.recording import Span
+from follower_ros.vision.overlap import box_iou
 
 OUTSIDE = Span(0, 0, NOTHING)
 SAME_BOX = 0.5
@@ -23,7 +24,7 @@ class Labels:
     def during(self, start: int, end: int) -> list[Span]:
         """The spans that hold some stamp from `start` up to, but without, `end`."""
         meet = (self._starts < end) & (self._ends > start)
-        return [self._spans[at] for at in np.flatnonzero(meet)]
+        return [self._spans[at] for at in np.flatnonzero(meet).tolist()]
 
     def shown_by(self, encounter: Encounter) -> Span | None:
         """The span that its picture shows, or `OUTSIDE`. None if the labels cannot tell.
@@ -34,7 +35,7 @@ class Labels:
         spans = self.during(view.stamp, view.stamp + 1)
         if not spans:
             return OUTSIDE
-        overlaps = [_overlap(span.outline, view.box) if span.outline else 0.0 for span in spans]
+        overlaps = [box_iou(span.outline, view.box) if span.outline else 0.0 for span in spans]
         if max(overlaps) >= SAME_BOX:
             return spans[int(np.argmax(overlaps))]
         held_up = not encounter.visible_with or _covers_middle(view.box, encounter.frame_size)
@@ -53,13 +54,6 @@ class Labels:
             if 2 * (end - start) >= span.end - span.start:
                 found.append(replace(span, start=start, end=end))
         return sorted(found, key=lambda span: span.start)
-
-
-def _overlap(a: Box, b: Box) -> float:
-    width = min(a.x + a.width, b.x + b.width) - max(a.x, b.x)
-    height = min(a.y + a.height, b.y + b.height) - max(a.y, b.y)
-    shared = max(width, 0) * max(height, 0)
-    return shared / max(a.width * a.height + b.width * b.height - shared, 1)
 
 
 def _covers_middle(box: Box, size: tuple[int, int]) -> bool:

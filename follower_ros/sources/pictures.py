@@ -69,6 +69,7 @@ def read_picture(
     It is shrunk until no side is longer than `longest`.
     """
     picture = open_picture(data, limit)
+    values: NDArray[Any]
     with _damage_named(picture):
         if _has_deep_colour(picture, data):
             values = _deep_colour(data, alpha)

@@ -219,10 +219,10 @@ class Lookup:
             frames = f"its frame is {depth.frame_id!r}, not {self.frame!r}"
             raise InvalidInput(f"The depth is not registered to the camera: {frames}; {_REGISTER}.")
         self._require_time()
-        if depth is not self._nearest:
+        if not self._nearest or depth is not self._nearest:
             apart = abs(depth.stamp - self.stamp) / SECOND
             raise Unavailable(f"No depth has the frames' stamps; the latest is {apart:.2f} s off.")
-        return depth
+        return self._nearest
 
     def _fitted(self, size: tuple[int, int]) -> Depth:
         motion, depth = self._find_motion(), self._decode(size)

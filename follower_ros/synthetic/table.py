@@ -212,7 +212,7 @@ def _room(room: int, pose: Pose, camera: CameraModel) -> tuple[Image, Depth]:
             seen = cv2.warpPerspective(texture, back, size, None, flags, cv2.BORDER_REPLICATE)
             cv2.copyTo(seen, nearer, image)
             cv2.copyTo(own, nearer, nearness)
-    return image, 1 / np.where(nearness > 0, nearness, np.float32("nan"))
+    return image, np.asarray(1 / np.where(nearness > 0, nearness, np.nan), np.float32)
 
 
 def _draw(

@@ -58,8 +58,8 @@ class Flow:
             boxes[:, None, :2] + _IN_BOX * (boxes[:, None, 2:] - boxes[:, None, :2])
         )
         starts = np.vstack([in_boxes.reshape(-1, 2), _IN_SCENE * now.shape[::-1]])
-        ends, sound = _followed(before, now, starts.astype(np.float32))
-        starts, ends = starts / scale, ends / scale
+        found, sound = _followed(before, now, starts.astype(np.float32))
+        starts, ends = starts / scale, found.astype(float) / scale
         scene = _scene_motion(starts[sound], ends[sound], _SCENE_TOLERANCE / scale)
 
         moved = boxes.copy() if scene is None else carried(boxes, scene)
@@ -88,7 +88,7 @@ def _grey(image: Image, scale: float) -> NDArray[np.uint8]:
 
 def _differ(before: NDArray[np.uint8], now: NDArray[np.uint8]) -> bool:
     change = cv2.absdiff(cv2.blur(before, (3, 3)), cv2.blur(now, (3, 3)))
-    return np.count_nonzero(change > _NOISE) >= _FEWEST_CHANGED
+    return int(np.count_nonzero(change > _NOISE)) >= _FEWEST_CHANGED
 
 
 def _followed(

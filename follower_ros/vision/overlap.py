@@ -43,6 +43,10 @@ def iou(boxes: Corners, others: Corners) -> NDArray[np.float64]:
     return np.asarray(shared / (areas(boxes)[:, None] + areas(others) - shared).clip(1e-9))
 
 
+def box_iou(one: Box, other: Box) -> float:
+    return float(iou(corners_of([one]), corners_of([other]))[0, 0])
+
+
 def nested(boxes: Corners) -> NDArray[np.bool_]:
     """For each pair: whether one lies in the other, and so may be a part of it."""
     shares = inside(boxes, boxes)

@@ -41,6 +41,7 @@ class SceneProposer:
         self._model = model
         self._gain = _GPU_GAIN if model.on_gpu else 1
         self._capturing = False
+        self._proposals: list[Proposal] = []
         self._start_anew(None)
 
     def pace(self, settings: StreamSettings) -> Pace:
@@ -103,7 +104,7 @@ class SceneProposer:
 
     def _start_anew(self, region: Box | None) -> None:
         self._region, self._selector, self._budget = region, Selector(), Budget()
-        self._proposals: list[Proposal] = []
+        self._proposals = []
         self._given_at = -_LONG_AGO
 
 

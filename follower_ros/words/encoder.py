@@ -136,7 +136,7 @@ def _serve(device: str, niceness: str) -> None:
     os.nice(int(niceness))
     replies, sys.stdout = sys.stdout.buffer, sys.stderr
     model = None
-    while sys.stdin.buffer.peek(1):  # type: ignore[attr-defined]
+    while sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
         kind, argument = pickle.load(sys.stdin.buffer)
         reply: object
         try:

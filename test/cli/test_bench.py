@@ -1,11 +1,13 @@
 import json
+import math
 import os
 import sys
 from unittest import mock
 
 import pytest
 
-from follower_ros.bench import parts, scenes
+from follower_ros.bench import footage, parts
+from follower_ros.core.encounter import Box
 from follower_ros.vision.models.agreement import MIN_COSINE
 from support.command import follower
 
@@ -18,10 +20,10 @@ TINY = parts.Extent(
 def bench(tmp_path, monkeypatch):
     """Runs it with a parameter file that names a store, as a robot's does."""
     monkeypatch.setattr(parts, "QUICK", TINY)
-    monkeypatch.setattr(scenes, "_THINGS", 1)
+    monkeypatch.setattr(footage.OneAtATime, "THINGS", 1)
     params, out = tmp_path / "robot.yaml", tmp_path / "out"
     params.write_text(
-        f"/**: {{ros__parameters: {{input_size: 70, naming: false, store: {tmp_path}/robot}}}}"
+        f"/**: {{ros__parameters: {{naming: false, store: {tmp_path}/robot}}}}"
     )
 
     def run(only):
@@ -59,16 +61,38 @@ def test_each_size_of_store_has_its_row_and_no_ros_skips_only_live(bench, monkey
     assert summary.keys().isdisjoint({"embed_speedup", "live"})
 
 
-def test_the_live_part_measures_real_nodes_in_both_layouts(bench):
+def test_propose_speedup_is_eager_fp32s_time_over_ours(bench, monkeypatch):
+    monkeypatch.setitem(sys.modules, "onnxruntime", None)
+    output, summary = bench("propose")
+    times = summary["propose"]["times"]
+    expected = times["eager"]["median_ms"] / times["ours"]["median_ms"]
+    assert summary["propose_speedup"] == pytest.approx(expected, rel=1e-3)
+    assert "onnxruntime are not both installed" in output
+
+
+def test_the_live_part_times_the_right_name_from_real_nodes_in_both_layouts(bench):
     _, summary = bench("live")
-    assert list(summary["live"]) == ["one_process", "four_processes"]
+    assert list(summary["live"]) == ["one_process", "separate_processes"]
     for figures in summary["live"].values():
         assert figures["appearances"] == 1
-        assert min(figures[name] for name in ("restart_s", "cores_moving", "memory_mb")) > 0
+        assert 0 < figures["restart_s"] < figures["restart_to_name_s"] < math.inf
+        assert min(figures["cores_moving"], figures["memory_mb"]) > 0
+
+
+def test_only_the_right_name_on_the_right_box_stops_the_clock():
+    from follower_ros import msg
+    from follower_ros.nodes.convert import to_region
+    from follower_ros.nodes.tools.live_bench import _is_right
+
+    here, beside = Box(0, 0, 50, 50), Box(60, 0, 50, 50)
+    heard = [("mug", here), ("", here), ("ball", here), ("mug", beside)]
+    sightings = [msg.Sighting(name=name, box=to_region(box)) for name, box in heard]
+    right = [_is_right(one, footage.Shown(None, "mug", here)) for one in sightings]
+    assert right == [True, False, False, False]
 
 
 @pytest.mark.parametrize("only", ["gpu", ","])
 def test_an_unknown_part_is_refused_with_the_known_ones(only, tmp_path):
     result = follower("bench", "--only", only, "--out", tmp_path)
     assert result.status == 2
-    assert "embed, growth, classes, live" in result.errors
+    assert "embed, propose, growth, classes, live, scene" in result.errors

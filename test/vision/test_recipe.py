@@ -5,7 +5,7 @@ import pytest
 from follower_ros.core.encounter import WHOLE
 from follower_ros.vision import recipe
 from follower_ros.vision.closer_look import closer_crop
-from follower_ros.vision.egomotion import Passing
+from follower_ros.vision.egomotion import Egomotion
 from follower_ros.vision.models.agreement import cosine
 from support.looks import GRID, frame
 
@@ -65,7 +65,7 @@ def test_scenery_that_slides_past_is_discounted_but_not_what_is_held_up(held):
         cv2.resize(rng.integers(0, 256, (side // 8, side // 8, 3), np.uint8), (side, side))
         for side in (400, 96)
     )
-    passing = Passing()
+    passing = Egomotion()
     for left in range(0, 80, 8):
         image = room[:192, left : left + 192].copy()
         if held:

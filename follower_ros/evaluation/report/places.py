@@ -37,7 +37,9 @@ def section(objects: Sequence[Located]) -> Markup:
 
     caption = f"From above, in the frame {plain(frame_id)}. Objects with no name are grey."
     listed = sorted(drawn, key=lambda one: not one.name)[:_LISTED]
-    rows = [(one.name or short(one.object_id), *map(float, one.place.position)) for one in listed]
+    rows: list[list[page.Cell]] = [
+        [one.name or short(one.object_id), *map(float, one.place.position)] for one in listed
+    ]
     return page.section(
         "Places",
         page.row(

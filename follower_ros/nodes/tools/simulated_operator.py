@@ -38,14 +38,19 @@ class Truths:
         """By encounter id, in the order of arrival: the label of its picture, or NOTHING."""
         self._categories: dict[str, str] = {}
         """By label."""
-        self._labelled: list[tuple[Labels, Extent]] = []
+        self._labelled: list[tuple[Callable[[int], Labels], Extent]] = []
         self._log = node.get_logger()
         node.create_subscription(msg.Encounter, "encounters", self._on_encounter, DEEP)
 
     def add(self, spans: Sequence[Span], extent: Extent) -> None:
         """The labels of the frames within `extent`."""
-        self._labelled.append((Labels(spans), extent))
+        labels = Labels(spans)
+        self._labelled.append((lambda _: labels, extent))
         self._categories |= {span.object: span.category for span in spans}
+
+    def add_by_frame(self, spans_at: Callable[[int], Sequence[Span]], extent: Extent) -> None:
+        """The same for footage whose labels are worked out for the frames that need them."""
+        self._labelled.append((lambda stamp: Labels(spans_at(stamp)), extent))
 
     def label(self, encounter_id: str, name: str = "") -> str | None:
         """An encounter that was taught, or stored earlier, is what its object's `name` says."""
@@ -63,8 +68,9 @@ class Truths:
         stamp = from_time(encounter.views[0].stamp)
         for labels, extent in reversed(self._labelled):
             if extent.first <= stamp <= extent.last:
-                if span := labels.shown_by(from_encounter_message(encounter)):
+                if span := labels(stamp).shown_by(from_encounter_message(encounter)):
                     self.shown[encounter.id] = span.object
+                    self._categories |= {span.object: span.category} if span.object else {}
                 return
         self._log.warning(
             "An encounter's stamp lies outside the labelled recording. Is it played with --clock?",

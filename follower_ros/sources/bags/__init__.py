@@ -67,8 +67,8 @@ class Bag(Recording):
         synchronizer = Synchronizer(self._settings.map_frame, chosen.image, relay=True)
         pairing = Pairing(self._settings) if chosen.detections else None
         images = self._feed(self._messages(chosen.names), synchronizer, pairing)
-        frames = map(synchronizer.attach, self._frames(images))
-        frames = _read_ahead(pairing.paired(frames) if pairing else frames)
+        attached = map(synchronizer.attach, self._frames(images))
+        frames = _read_ahead(pairing.paired(attached) if pairing else attached)
         judged, placed, lack = 0, 0, ""
         for frame in self._in_steady_time(frames):
             yield frame

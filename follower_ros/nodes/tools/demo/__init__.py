@@ -6,6 +6,7 @@ import os
 import webbrowser
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from diagnostic_msgs.msg import DiagnosticArray
@@ -27,8 +28,12 @@ from follower_ros.nodes.tools.simulated_operator import (
 from follower_ros.nodes.tools.spinner import Spinner, spinning
 from follower_ros.sources.labels import Span
 from follower_ros.sources.recording import Recording
-from follower_ros.synthetic.footage import Thing
+from follower_ros.synthetic.things import Thing
+from follower_ros.synthetic.tour import Tour
+from follower_ros.core.observation import Observation
+from follower_ros.nodes.convert import to_region
 
+_FRAMES_BEFORE_TEACHING = 5
 _SETTLING_SECONDS = 2.0
 """Restructuring reads recognition's changes before it proposes a split."""
 
@@ -61,25 +66,25 @@ class _Demo:
         self._answerer = Answerer(node, self._truths, SimulatedOperator()) if simulated else None
         self._feed = QuestionFeed(node, self._on_question)
         self._teach = Caller(node, srv.Teach, "teach")
+        self._find = Caller(node, srv.Find, "find")
         self._classes = Caller(node, srv.GetClasses, "get_classes")
         pace = Pace(lock_step=True, wait_for_answers=simulated)
         self._player = Player(spinner, pace, lambda _: None)
-        say("Starting the nodes on a scratch store. The first start downloads the model.", "dim")
+        say("Starting the nodes on a scratch store. The first start downloads the models.", "dim")
         self._player.wait_for_nodes()
         if not headless:
             self._console = self._open_console()
 
     def show_story(self) -> None:
-        self._say("\nThe robot knows nothing. Two objects are held up, and given names:", "bold")
-        for thing in story.TAUGHT:
-            self._give_lesson(thing)
+        self._say("\nThe robot knows nothing. Two of four things are pointed at, and named:", "bold")
+        self._give_lessons()
         self._player.finish()
         self._hurry_if(self._headless)
-        self._say("\nNow they come and go among strangers, in other places and poses:", "bold")
-        for number in self._rounds():
-            footage = story.round_of_visits(number, self._player.next_stamp())
-            self._truths.add(footage.spans, footage.extent)
-            self._player.play(footage.frames())
+        self._say("\nNow they stand among strangers, and somebody keeps moving them:", "bold")
+        for number in self._rounds(story.TAUGHT):
+            tour = story.round_of_visits(number, self._player.next_stamp())
+            self._truths.add_by_frame(partial(story.labels, tour), tour.extent)
+            self._player.play(tour.frames())
 
     def show_recording(self, recording: Recording, spans: Sequence[Span]) -> None:
         self._say(f"\nPlaying {recording}:", "bold")
@@ -90,7 +95,7 @@ class _Demo:
             # Labels go by the recording's own stamps.
             self._player.play(recording.frames() if spans else self._player.frames_of(recording))
 
-    def _rounds(self) -> Iterator[int]:
+    def _rounds(self, sought: Sequence[Thing] = ()) -> Iterator[int]:
         """The first round ends with the score. After it only a headless demo stops."""
         yield 0
         self._player.finish()
@@ -98,6 +103,11 @@ class _Demo:
         self._spinner.wait(lambda: self._feed.idle, REPLY_SECONDS)
         tree = self._spinner.call(self._classes, srv.GetClasses.Request(), REPLY_SECONDS)
         self._narrator.tell_score(tree.classes)
+        if sought:
+            self._say("\nWhere things are, as `follower find` says:", "bold")
+        for thing in sought:
+            found = self._spinner.call(self._find, srv.Find.Request(object=thing.name), REPLY_SECONDS)
+            self._say(f"  {found.result.message}")
         if not self._headless:
             self._say("\nIt plays on, so that you can answer and teach. Ctrl-C ends it.", "bold")
             yield from itertools.count(1)
@@ -106,16 +116,25 @@ class _Demo:
         if hurry:
             self._player.pace = replace(self._player.pace, rate=math.inf)
 
-    def _give_lesson(self, thing: Thing) -> None:
-        """Through the camera, as `follower teach NAME` does."""
+    def _give_lessons(self) -> None:
+        """Through the camera, as a tap on the console's live view does."""
         self._spinner.wait(self._teach.client.service_is_ready)
-        request = srv.Teach.Request(name=thing.name, seconds=story.LESSON_SECONDS)
-        call = self._spinner.start(self._teach, request, math.inf)
-        footage = story.lesson(thing, self._player.next_stamp())
-        self._truths.add(footage.spans, footage.extent)
-        self._player.play(itertools.takewhile(lambda _: not call.done(), footage.frames()))
-        self._spinner.wait(call.done)
-        call.result()
+        tour = story.lesson(self._player.next_stamp())
+        self._truths.add_by_frame(partial(story.labels, tour), tour.extent)
+        self._player.play(self._while_teaching(tour))
+
+    def _while_teaching(self, tour: Tour) -> Iterator[Observation]:
+        frames = tour.frames()
+        yield from itertools.islice(frames, _FRAMES_BEFORE_TEACHING)
+        for thing, frame in zip(story.TAUGHT, frames, strict=False):
+            box = to_region(story.box_of(thing, tour, frame.stamp))
+            request = srv.Teach.Request(name=thing.name, seconds=story.LESSON_SECONDS, box=box)
+            call = self._spinner.start(self._teach, request, math.inf)
+            yield frame
+            while not call.done() and (following := next(frames, None)):
+                yield following
+            self._spinner.wait(call.done)
+            call.result()
 
     async def _on_question(self, question: msg.Question) -> None:
         self._narrator.tell_question(question)
