@@ -47,7 +47,8 @@
     detector_people: "person, people, pedestrian, human, man, woman, boy, girl, child, face, human face, head, human head, hand, human hand, human arm, human body, 0"
     # With manual, only the capture and teach services make encounters. One of: auto, manual.
     cutting: "auto"
-    # Frames, or a detector's boxes, embedded per second at most. It sets the CPU load.
+    # It sets the CPU load. Frames, or a detector's boxes, embedded per second at most; in a scene
+    # each buys a quarter of a keyframe and 2.5 boxes, and four times that on a GPU.
     max_rate: 4.0
     # Share of the picture that must differ from the last embedded frame; 0 skips nothing.
     min_change: 0.02
@@ -69,6 +70,9 @@
     region_width: 0
     # Height of the watched region; 0 reaches the frame's edge.
     region_height: 0
+    # With scene, every thing in view is found and followed. With centre, one object near the middle
+    # of the picture, which needs no second model. detector overrules either. One of: scene, centre.
+    proposals: "scene"
     # Configure and activate without a lifecycle manager.
     autostart: true
     # With auto, frames come from image, raw or compressed, or else from image/compressed. With

@@ -84,7 +84,9 @@ def _embed(figures: Figures) -> Iterator[tuple[str, ...]]:
 
 def _propose(figures: Figures) -> Iterator[tuple[str, ...]]:
     on_cpu = {"eager": "3 times", "onnx_runtime_int8": "over 1"}
-    return _contest(figures, on_cpu if figures["device"] == "cpu" else {"ours_with_30_crops": "25 ms"})
+    return _contest(
+        figures, on_cpu if figures["device"] == "cpu" else {"ours_with_30_crops": "25 ms"}
+    )
 
 
 def _contest(figures: Figures, targets: Mapping[str, str]) -> Iterator[tuple[str, ...]]:

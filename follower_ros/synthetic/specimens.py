@@ -95,7 +95,9 @@ def _surface(specimen: int) -> tuple[Floats, Floats, Floats]:
         points, normals, colours = _part(rng, rng.uniform(0.07, 0.45, 3), own, _POINTS // 5)
         direction = np.eye(3)[1] if rng.random() < 0.3 else rng.normal(size=3)
         parts.append((points + body * direction / np.linalg.norm(direction), normals, colours))
-    points, normals, colours = (np.vstack(each, dtype=np.float32) for each in zip(*parts, strict=True))
+    points, normals, colours = (
+        np.vstack(each, dtype=np.float32) for each in zip(*parts, strict=True)
+    )
     return points - (points.max(axis=0) + points.min(axis=0)) / 2, normals, colours
 
 
@@ -112,7 +114,9 @@ def _part(
     normals = np.sign(rays) * slopes.T / radii
     points = rays * reach[:, None]
     columns = (np.arctan2(rays[:, 0], rays[:, 2]) / np.pi + 1) * 127.9
-    colours = _print(rng, colour)[((1 - points[:, 1].clip(-1, 1)) * 63.9).astype(int), columns.astype(int)]
+    colours = _print(rng, colour)[
+        ((1 - points[:, 1].clip(-1, 1)) * 63.9).astype(int), columns.astype(int)
+    ]
     points[:, ::2] *= 1 + rng.normal(0, 0.15) * points[:, 1:2]
     return points * radii, normals / np.linalg.norm(normals, axis=1, keepdims=True), colours
 
@@ -159,7 +163,9 @@ def _drawing(seed: int) -> Image:
 def _grain(rng: np.random.Generator, height: int, width: int, strength: float) -> Floats:
     """Factors around 1, which vary at a random scale in each direction."""
     cells = (2 ** (rng.uniform(1.5, 6) + rng.uniform(-1, 1, 2))).astype(int) + 1
-    noise = cv2.resize(rng.normal(0, strength, cells), (width, height), interpolation=cv2.INTER_CUBIC)
+    noise = cv2.resize(
+        rng.normal(0, strength, cells), (width, height), interpolation=cv2.INTER_CUBIC
+    )
     return np.asarray(1 + noise[..., None], np.float32)
 
 
@@ -197,7 +203,9 @@ def _tiling(rng: np.random.Generator) -> Floats:
     for row, top in enumerate(range(0, SIDE, height)):
         for left in range(-stagger * (row % 2), SIDE, width):
             corner = (left + width - joint, top + height - joint)
-            cv2.rectangle(canvas, (left, top), corner, (colour + rng.normal(0, spread)).tolist(), -1)
+            cv2.rectangle(
+                canvas, (left, top), corner, (colour + rng.normal(0, spread)).tolist(), -1
+            )
     slant = cv2.getRotationMatrix2D((SIDE / 2, SIDE / 2), rng.normal(0, 12), 1)
     turned = cv2.warpAffine(canvas, slant, (SIDE, SIDE), borderMode=cv2.BORDER_REFLECT)
     return np.asarray(turned * _grain(rng, SIDE, SIDE, 0.08), np.float32)
@@ -230,7 +238,10 @@ def _add_finger(canvas: Floats, rng: np.random.Generator) -> None:
     direction = np.array((np.cos(angle), np.sin(angle)))
     for finger in range(rng.choice((1, 1, 2, 4))):
         beside = SIDE / 2 + finger * width * 0.8 * direction[::-1] * (1, -1)
-        tip, root = ((beside + SIDE * reach * direction).astype(int).tolist() for reach in (rng.uniform(0.18, 0.4), 1))
+        tip, root = (
+            (beside + SIDE * reach * direction).astype(int).tolist()
+            for reach in (rng.uniform(0.18, 0.4), 1)
+        )
         cv2.line(canvas, tip, root, (0.85 * skin).tolist(), width)
         cv2.line(canvas, tip, root, skin.tolist(), width * 2 // 3)
 

@@ -22,9 +22,7 @@ def bench(tmp_path, monkeypatch):
     monkeypatch.setattr(parts, "QUICK", TINY)
     monkeypatch.setattr(footage.OneAtATime, "THINGS", 1)
     params, out = tmp_path / "robot.yaml", tmp_path / "out"
-    params.write_text(
-        f"/**: {{ros__parameters: {{naming: false, store: {tmp_path}/robot}}}}"
-    )
+    params.write_text(f"/**: {{ros__parameters: {{naming: false, store: {tmp_path}/robot}}}}")
 
     def run(only):
         with mock.patch.dict(os.environ):

@@ -58,7 +58,9 @@ def scored(
     else:
         header, objects, found = ["Object", "Boxed", "Missed"], _by_object(scores.boxed), "Boxed"
         caption = "An object is boxed if some box overlaps its true one by half or more (IoU)."
-    table: list[list[page.Cell]] = [[name, *one.figures().values()][: len(header)] for name, one in objects.items()]
+    table: list[list[page.Cell]] = [
+        [name, *one.figures().values()][: len(header)] for name, one in objects.items()
+    ]
     rows = {
         name: {
             found: _spread(one.hits, _GREEN),

@@ -24,7 +24,8 @@ from follower_ros.bench.timing import MEGABYTE, spread
 from follower_ros.core.encounter import SECOND
 from follower_ros.core.parameter_file import read_parameter_file
 from follower_ros.errors import Unavailable
-from follower_ros.nodes.calls import DEEP, LATEST
+from follower_ros.evaluation.truth import SAME_BOX
+from follower_ros.nodes.calls import DEEP
 from follower_ros.nodes.catalog import default_settings
 from follower_ros.nodes.client import Client
 from follower_ros.nodes.convert import from_region, from_time
@@ -33,7 +34,6 @@ from follower_ros.nodes.tools.player import Pace, Player
 from follower_ros.nodes.tools.spinner import Spinner, spinning
 from follower_ros.synthetic.footage import jpeg
 from follower_ros.vision.overlap import box_iou
-from follower_ros.evaluation.truth import SAME_BOX
 
 _LAYOUTS = {
     "one_process": [["cli.main", "up"]],

@@ -12,8 +12,10 @@ from pathlib import Path
 from diagnostic_msgs.msg import DiagnosticArray
 
 from follower_ros import msg, srv
+from follower_ros.core.observation import Observation
 from follower_ros.evaluation.simulated_operator import SimulatedOperator
 from follower_ros.nodes.calls import DEEP, Caller, every
+from follower_ros.nodes.convert import to_region
 from follower_ros.nodes.tools.demo import story
 from follower_ros.nodes.tools.demo.narrator import Narrator, Say
 from follower_ros.nodes.tools.demo.robot import scratch_robot
@@ -30,8 +32,6 @@ from follower_ros.sources.labels import Span
 from follower_ros.sources.recording import Recording
 from follower_ros.synthetic.things import Thing
 from follower_ros.synthetic.tour import Tour
-from follower_ros.core.observation import Observation
-from follower_ros.nodes.convert import to_region
 
 _FRAMES_BEFORE_TEACHING = 5
 _SETTLING_SECONDS = 2.0
@@ -76,7 +76,9 @@ class _Demo:
             self._console = self._open_console()
 
     def show_story(self) -> None:
-        self._say("\nThe robot knows nothing. Two of four things are pointed at, and named:", "bold")
+        self._say(
+            "\nThe robot knows nothing. Two of four things are pointed at, and named:", "bold"
+        )
         self._give_lessons()
         self._player.finish()
         self._hurry_if(self._headless)
@@ -106,7 +108,9 @@ class _Demo:
         if sought:
             self._say("\nWhere things are, as `follower find` says:", "bold")
         for thing in sought:
-            found = self._spinner.call(self._find, srv.Find.Request(object=thing.name), REPLY_SECONDS)
+            found = self._spinner.call(
+                self._find, srv.Find.Request(object=thing.name), REPLY_SECONDS
+            )
             self._say(f"  {found.result.message}")
         if not self._headless:
             self._say("\nIt plays on, so that you can answer and teach. Ctrl-C ends it.", "bold")
