@@ -19,6 +19,13 @@ class RecognitionSettings(Settings):
         limits=(0, 1),
         live=True,
     )
+    name_confidence: float = setting(
+        0.6,
+        "How sure it must be to publish a name. Raise it for fewer wrong names, and lower it for"
+        " fewer missed ones. `paper` has thresholds of its own.",
+        limits=(0.01, 0.999),
+        live=True,
+    )
     asking: str = setting(
         "unsure",
         "When to ask the operator. `always` is the paper's FULLOWER, and ignores `effort`.",

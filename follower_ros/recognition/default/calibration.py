@@ -30,7 +30,9 @@ class Calibration:
 
     def __init__(self, memory: Memory, tuning: Tuning) -> None:
         self._memory, self._tuning = memory, tuning
-        self._answers = sorted((row.number, row.id) for row in memory.pairs.values())
+        self._answers = sorted(
+            (row.number, row.id) for row in memory.pairs.values() if _informs(row)
+        )
         self._arrivals = sorted((row.number, row.id) for row in memory.placements.values())
         self._logistic: Logistic | None = None
 
@@ -38,7 +40,7 @@ class Calibration:
         row = before or after
         if isinstance(row, Pair):
             self._logistic = None
-            _update(self._answers, before, after)
+            _update(self._answers, *(one if _informs(one) else None for one in (before, after)))
         elif isinstance(row, Placement) and not (before and after):
             _update(self._arrivals, before, after)
 
@@ -55,6 +57,11 @@ class Calibration:
         latest = [row for row in latest if not row.taught]
         new = sum(memory.objects[row.object_id].number == row.number for row in latest)
         return float(np.log((new + 2) / (len(latest) - new + 4)))
+
+
+def _informs(row: Row | None) -> bool:
+    """A new name says only what differs, so a long catalogue would push the threshold down."""
+    return isinstance(row, Pair) and (row.same or row.origin != TEACHING)
 
 
 @cache
@@ -75,8 +82,7 @@ def _fitted(pairs: Sequence[Pair], tuning: Tuning) -> Logistic:
     signs = np.array([1 if pair.same else -1 for pair in pairs])
     margins = slopes[:, None] * signs * (thresholds[:, None] - distances)
     agreement = tuning.wrong_answers + (1 - 2 * tuning.wrong_answers) * expit(margins)
-    counts = [tuning.teaching_weight if p.origin == TEACHING and not p.same else 1 for p in pairs]
-    weights = softmax(belief + np.log(agreement) @ counts)
+    weights = softmax(belief + np.log(agreement).sum(axis=1))
     threshold, slope = float(weights @ thresholds), float(weights @ slopes)
     return Logistic(threshold, slope, slope * float(weights @ (thresholds - threshold) ** 2) ** 0.5)
 

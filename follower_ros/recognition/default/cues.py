@@ -1,29 +1,25 @@
-"""An encounter's cues side by side, as the one vector that the default method compares."""
+"""What the default method needs of an encounter's cues, and arithmetic on them."""
 
 from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
 
-from follower_ros.core.encounter import Blocks, Encounter
+from follower_ros.core.encounter import CLASS, Blocks, Encounter
 from follower_ros.errors import InvalidInput
 from follower_ros.recognition.default.tuning import CueWeights
-from follower_ros.vision.recipe import CUES, PROMINENCE
+from follower_ros.vision.recipe import CUES
 
 Floats = NDArray[np.float32]
 
 
 def check_cues(encounter: Encounter) -> None:
     of_view = encounter.views[0].blocks
-    complete = {*CUES, PROMINENCE} <= encounter.blocks.keys() and {*CUES} <= of_view.keys()
+    complete = {*CUES, CLASS} <= encounter.blocks.keys() and {*CUES} <= of_view.keys()
     if not complete or cue_sizes(of_view) != cue_sizes(encounter.blocks):
         raise InvalidInput(
             f"An encounter from {encounter.source[:200]} lacks the default method's features."
         )
-
-
-def cue_vector(blocks: Blocks) -> Floats:
-    return np.concatenate([blocks[name] for name in CUES], dtype=np.float32)
 
 
 def cue_sizes(blocks: Blocks) -> tuple[int, ...]:
@@ -36,10 +32,8 @@ def prior_scale(sizes: tuple[int, ...], weights: CueWeights) -> Floats:
     return np.repeat(np.sqrt(weights, dtype=np.float32), sizes)
 
 
-def plain_cosines(vectors: Floats, sizes: tuple[int, ...], weights: CueWeights) -> Floats:
-    """Between every two of these cue vectors, with nothing learnt."""
-    scaled = vectors * prior_scale(sizes, weights)
-    return cosines_of(scaled @ scaled.T)
+def unit(vector: Floats) -> Floats:
+    return vector * np.float32((float(vector @ vector) + 1e-12) ** -0.5)
 
 
 def cosines_of(products: Floats) -> Floats:

@@ -1,25 +1,22 @@
 """The learnt distance: a cosine that discounts what does not tell objects apart."""
 
 import heapq
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import cholesky, solve_triangular
 
-from follower_ros.core.encounter import Encounter
-from follower_ros.recognition.default.cues import (
-    Floats,
-    cosines_of,
-    cue_vector,
-    plain_cosines,
-    prior_scale,
-)
+from follower_ros.core.encounter import CLASS, Encounter
+from follower_ros.recognition.default.cues import Floats, cosines_of, prior_scale, unit
+from follower_ros.recognition.default.first_metric import first_metric
 from follower_ros.recognition.default.tuning import Tuning, Whitening
 from follower_ros.recognition.memory import Memory
 from follower_ros.recognition.records import ObjectRecord, Pair, Placement, Row
 
 _RANKS = 1 << 32
+_CACHED = 512
 
 
 class TrainingSet(NamedTuple):
@@ -101,6 +98,34 @@ def _rank(row: ObjectRecord | Placement) -> int:
     return row.number * 2654435761 % _RANKS
 
 
+class Appearance:
+    """An encounter under the first metric."""
+
+    def __init__(self, encounter: Encounter) -> None:
+        self._encounter, self._first = encounter, first_metric(encounter.fingerprint)
+        self.cues = self._first.vector(encounter.blocks)
+        self.context = unit(encounter.blocks[CLASS].astype(np.float32))
+        """The whole picture, room and all."""
+
+    @cached_property
+    def views(self) -> list[Floats]:
+        return [self._first.vector(view.blocks) for view in self._encounter.views]
+
+    def spread(self, scale: Floats) -> float:
+        """From 0 to 1, how unlike its views are."""
+        mean = np.mean(self.views, axis=0) * scale
+        return 1 - float(mean @ mean)
+
+
+class Point(NamedTuple):
+    """An encounter under a fitted metric. Each vector has length 1."""
+
+    learnt: Floats
+    plain: Floats
+    context: Floats
+    spread: float
+
+
 class Metric:
     """Whitens by I + X'X, where the rows of X are differences that say little about identity.
 
@@ -110,34 +135,51 @@ class Metric:
     """
 
     def __init__(
-        self, memory: Memory, training: TrainingSet, sizes: tuple[int, ...], tuning: Tuning
+        self,
+        appearance_of: Callable[[str], Appearance],
+        training: TrainingSet,
+        sizes: tuple[int, ...],
+        tuning: Tuning,
     ) -> None:
         self.tuning = tuning
         self.training = training
         self.sizes = sizes
-        self._scale = prior_scale(sizes, tuning.cue_weights)
+        self._scale = self._first_scale = prior_scale(sizes, tuning.cue_weights)
+        self._plain_scale = prior_scale(sizes, tuning.plain_weights)
         self._centre = np.zeros_like(self._scale)
         self._discount = np.zeros((0, len(self._scale)), np.float32)
+        self.stored = lru_cache(_CACHED)(lambda i: self.point(appearance_of(i)))
         if training.objects:
-            self._fit(memory)
+            self._fit(appearance_of)
 
-    def distances(self, encounters: Sequence[Encounter]) -> Floats:
+    def point(self, appearance: Appearance) -> Point:
+        """One at a time, since rounding in a batch would depend on what else is in it."""
+        centred = appearance.cues * self._scale - self._centre
+        discounted = self._discount @ centred
+        left = max(float(centred @ centred) - float(discounted @ discounted), 1e-9)
+        learnt = np.concatenate([centred, discounted]) * np.float32(left**-0.5)
+        plain, spread = appearance.cues * self._plain_scale, appearance.spread(self._first_scale)
+        return Point(learnt, plain, appearance.context, spread)
+
+    def distances(self, points: Sequence[Point]) -> Floats:
         """Between every two of them: 0 for the very same look, about 0.8 for unrelated things."""
         tuning = self.tuning
-        vectors = np.stack([cue_vector(encounter.blocks) for encounter in encounters])
-        centred = vectors * self._scale - self._centre
-        discounted = centred @ self._discount.T
-        products = centred @ centred.T
-        left = products - discounted @ discounted.T
-        learnt, plain = cosines_of(left), plain_cosines(vectors, self.sizes, tuning.cue_weights)
-        shares = np.maximum(left.diagonal(), 1e-9) / np.maximum(products.diagonal(), 1e-9)
-        stretch = (shares / tuning.usually_left) ** tuning.strangeness
-        distances = np.maximum(1 - learnt + tuning.plain_share * (learnt - plain), 0)
-        return np.asarray(distances * stretch * stretch[:, None], np.float32)
+        both, plain, context, spread = (
+            np.array(part, np.float32) for part in zip(*points, strict=True)
+        )
+        centred, discounted = np.split(both, [len(self._scale)], axis=1)
+        learnt = 1 - centred @ centred.T + discounted @ discounted.T
+        distances = (
+            tuning.learnt_share * learnt
+            + tuning.plain_share * (1 - plain @ plain.T)
+            - tuning.context_share * (1 - context @ context.T)
+        )
+        spreads = np.maximum.outer(spread, spread).clip(*tuning.spreads)
+        return np.asarray(distances.clip(0) * np.exp(-tuning.spread_gain * spreads), np.float32)
 
-    def _fit(self, memory: Memory) -> None:
+    def _fit(self, appearance_of: Callable[[str], Appearance]) -> None:
         def vector(encounter_id: str) -> Floats:
-            return cue_vector(memory.encounters[encounter_id].blocks)
+            return appearance_of(encounter_id).cues
 
         tuning = self.tuning
         counts = np.array([len(members) for members in self.training.objects])
@@ -164,7 +206,7 @@ class Metric:
             + _rows(tuning.within_objects, within * scale, repeats)
         ]
         answers = [vector(first) - vector(second) for first, second in self.training.same]
-        views = _of_views(memory, ids, tuning.training_views)
+        views = _of_views(list(map(appearance_of, ids)), tuning.training_views)
         for whitening, found in ((tuning.across_answers, answers), (tuning.among_views, views)):
             if found:
                 kinds.append(_rows(whitening, np.stack(found) * scale, len(found)))
@@ -188,11 +230,11 @@ def _commonness(means: Floats, tuning: Tuning) -> Floats:
     return np.asarray(np.interp(cosines.max(axis=1), tuning.resemblance, (0, 1)), np.float32)
 
 
-def _of_views(memory: Memory, ids: list[str], most: int) -> list[Floats]:
+def _of_views(appearances: list[Appearance], most: int) -> list[Floats]:
     """Each encounter's most typical view less its others, the least like it first."""
-    views = [memory.encounters[i].views for i in ids]
+    views = [appearance.views for appearance in appearances[:most]]
     pairs = [(own[0], own[at]) for at in (1, 2, 3) for own in views if at < len(own)]
-    return [cue_vector(a.blocks) - cue_vector(b.blocks) for a, b in pairs[:most]]
+    return [typical - other for typical, other in pairs[:most]]
 
 
 def _trust(

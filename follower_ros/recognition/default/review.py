@@ -133,7 +133,7 @@ def plan_repairs(review: Review, memory: Memory) -> list[Merge | Move]:
     guarded = np.array([has_consequences(memory, i) for i in review.object_ids])
     names = guarded | (guarded[review.home] & review.whole)[:, None]
     log_odds = review.log_odds - tuning.caution * review.doubt
-    elsewhere = np.where(review.own, -np.inf, log_odds - tuning.naming_odds * names)
+    elsewhere = np.where(review.own, -np.inf, log_odds - tuning.repair_naming_odds * names)
     best, staying = elsewhere.max(axis=1), log_odds[review.own]
     joining = np.minimum(best - tuning.joining_odds, best - staying - tuning.better_odds)
     urgency = np.where(review.whole, joining, np.maximum(joining, tuning.leaving_odds - staying))

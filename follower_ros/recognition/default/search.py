@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from follower_ros.core.encounter import Encounter
-from follower_ros.recognition.default.cues import Floats, cue_sizes, cue_vector, prior_scale
-from follower_ros.recognition.default.metric import Metric
+from follower_ros.recognition.default.cues import Floats, cue_sizes, prior_scale
+from follower_ros.recognition.default.first_metric import first_metric
+from follower_ros.recognition.default.metric import Appearance, Metric
 from follower_ros.recognition.default.tuning import CueWeights, Tuning
 from follower_ros.recognition.memory import Memory
 from follower_ros.recognition.table import VectorTable
@@ -31,14 +32,24 @@ class Index:
             return []
         remoteness = table.matrix @ -sketch(encounter, self._tuning)
         remoteness[[table.positions[i] for i in hidden]] = np.inf
-        found = np.argpartition(remoteness, count - 1)[:count]
-        ids = [table.ids[at] for at in found.tolist()]
-        return [i for _, i in sorted(zip(remoteness[found].tolist(), ids, strict=True))]
+        return _least(remoteness, table.ids, count)
+
+    def nearest_among(self, encounter: Encounter, count: int, ids: list[str]) -> list[str]:
+        if not ids:
+            return []
+        rows = self._table.matrix[[self._table.positions[i] for i in ids]]
+        return _least(rows @ -sketch(encounter, self._tuning), ids, min(count, len(ids)))
+
+
+def _least(remoteness: Floats, ids: Sequence[str], count: int) -> list[str]:
+    found = np.argpartition(remoteness, count - 1)[:count].tolist()
+    return [i for _, i in sorted((float(remoteness[at]), ids[at]) for at in found)]
 
 
 def sketch(encounter: Encounter, tuning: Tuning) -> Floats:
     bins, signs = _folding(cue_sizes(encounter.blocks), tuning.cue_weights, tuning.sketch_width)
-    folded = np.bincount(bins, signs * cue_vector(encounter.blocks), tuning.sketch_width)
+    cues = first_metric(encounter.fingerprint).vector(encounter.blocks)
+    folded = np.bincount(bins, signs * cues, tuning.sketch_width)
     return np.asarray(folded / (np.sqrt(folded @ folded) + 1e-9), np.float32)
 
 
@@ -106,6 +117,7 @@ def neighbourhood_of(
         ids += (i for i in (*own, *others) if i != subject.id)
         if len(ids) >= tuning.nearby_encounters:
             break
-    distances = metric.distances([subject, *(memory.encounters[i] for i in ids[1:])])
+    points = [metric.point(Appearance(subject)), *map(metric.stored, ids[1:])]
+    distances = metric.distances(points)
     np.fill_diagonal(distances, 0)
     return Neighbourhood(ids, distances, tuning)

@@ -26,22 +26,26 @@ class Tuning:
     """Odds are natural log odds throughout. docs/recognition.md says what each part is worth."""
 
     # The metric
-    cue_weights: CueWeights = CueWeights(1 / 6, 1 / 2, 1 / 12, 1 / 4)
+    cue_weights: CueWeights = CueWeights(0.32, 0.52, 0.02, 0.14)
     """Each cue's share of a similarity, until memory shows which hold still within an object."""
     cue_trust: float = 1.5
     few_to_trust: int = 10
-    among_views: Whitening = Whitening(700, 20)
-    within_objects: Whitening = Whitening(100, 20)
-    across_answers: Whitening = Whitening(50, 20)
-    among_objects: Whitening = Whitening(200, 30)
-    resemblance: tuple[float, float] = (0.2, 0.7)
+    among_views: Whitening = Whitening(4000, 10)
+    within_objects: Whitening = Whitening(1400, 20)
+    across_answers: Whitening = Whitening(300, 20)
+    among_objects: Whitening = Whitening(1300, 36)
+    resemblance: tuple[float, float] = (0.28, 1.0)
     """The cosines between which an object goes from unique to having a look-alike."""
-    plain_share: float = 0.4
-    """Of the cosine with nothing learnt, which steadies the distance while memory is small."""
-    usually_left: float = 0.5
-    strangeness: float = 1 / 16
-    """A look that little is discounted from is of a kind that memory hardly knows. Strangers of
-    such a kind still look alike, so its distances grow by this power of the share that is left."""
+    learnt_share: float = 0.8
+    plain_share: float = 0.32
+    """Of the cosine with nothing learnt here, which steadies the distance while memory is small."""
+    plain_weights: CueWeights = CueWeights(0.63, 0.14, 0.09, 0.14)
+    context_share: float = 0.25
+    """Of the distance between the whole pictures, which is taken off: another room makes the same
+    object look different, and the same room makes different ones look alike."""
+    spread_gain: float = 0.65
+    spreads: tuple[float, float] = (0.1, 0.35)
+    """A thing whose own views differ much may also differ more from itself, within these bounds."""
 
     # The metric's training set
     training_encounters: int = 288
@@ -64,20 +68,30 @@ class Tuning:
     # Calibration
     threshold: float = 0.42
     threshold_spread: float = 0.09
-    slope: float = 18.0
+    slope: float = 16.0
     slope_spread: float = 0.25
     """Of its logarithm."""
     wrong_answers: float = 0.02
     latest_answers: int = 200
     """Only the latest count, so that a change of place or light moves the calibration."""
-    teaching_weight: float = 0.35
-    """New names say only what differs. At full weight they would push the threshold down."""
     latest_arrivals: int = 20
     novelty_weight: float = 0.5
     unseen_odds: float = 2.5
     """That an encounter which is not its likeliest object is new, and not another known one."""
-    naming_odds: float = 1.3
-    """At which an encounter is given a name or ignored: a wrong one is worse than none."""
+
+    # Naming
+    naming_odds: float = 0.5
+    """Added to the odds of "same" when no other object is a rival."""
+    rival_odds: float = 2.7
+    """From this far below even odds, another name begins to count against the likeliest."""
+    unnamed_rival_odds: float = 0.0
+    """Likewise for an object with no name, which may be the same one under another id."""
+    rival_weight: float = 0.3
+    faint_weight: float = 2.0
+    """Of the logarithm of an objectness under a half."""
+    faintest: float = 0.1
+    joining_caution: float = 1.5
+    """A lesson or a track that takes in an unnamed object passes on its name for good."""
 
     # Review
     gap_weight: float = 0.26
@@ -92,6 +106,8 @@ class Tuning:
     better_odds: float = 0.5
     caution: float = 1.3
     """Until answers have calibrated it, it leans to parting: a wrong join spreads."""
+    repair_naming_odds: float = 1.3
+    """What a repair needs on top, to give a name or to ignore."""
     most_repairs: int = 3
 
     # Asking
