@@ -21,3 +21,7 @@
     trigger: paper
     entropy_threshold: 3.0  # bits
     min_objects: 12
+
+/**/naming:
+  ros__parameters:
+    store: ~/.ros/follower_paper

@@ -59,6 +59,8 @@ def _filled(dimensions: int, classes: int, size: int) -> Restructurer:
                 summaries.append(ObjectSummary(derived_id(number), vector, number=number))
                 core.taxonomy.put(Member(summaries[-1].id, record.id))
     core.classifier.rebuild(summaries, None)
+    for state in core.classifier.statistics.values():
+        state.variability()  # This builds its covariance.
     return core
 
 

@@ -13,12 +13,15 @@ from follower_ros.classes.statistics import Statistics
 from follower_ros.classes.summary import ObjectSummary
 from follower_ros.classes.taxonomy import ROOT_NAME, Taxonomy
 
+_LEAST_LIKENESS = 0.5
+"""The cosine between shape blocks from which an object may be of a class's kind."""
+
 
 class Classifier:
     """The statistics follow the taxonomy's members, for every object whose summary is at hand."""
 
-    def __init__(self, taxonomy: Taxonomy, head: Head | None) -> None:
-        self.head = head
+    def __init__(self, taxonomy: Taxonomy, head: Head | None, as_published: bool) -> None:
+        self.head, self.as_published = head, as_published
         self.objects: dict[str, ObjectSummary] = {}
         self.statistics: dict[str, Statistics] = {}
         """Of the classes that hold an object."""
@@ -44,8 +47,11 @@ class Classifier:
         for summary in summaries:
             self.know(summary)
 
-    def project(self, block: Floats) -> Floats:
-        return self.head.project(block) if self.head else block
+    @property
+    def by_shape(self) -> bool:
+        """The class block is of the whole picture, and so groups by room. The hyponymy paper uses
+        that, and so do heads. The shape block is of the object alone."""
+        return not (self.head or self.as_published)
 
     def nearest(self, vector: Floats, within: str = "", object_id: str = "") -> tuple[str, float]:
         """Eq. 30: a leaf at or below `within`, and the distance. Empty if none has a mean."""
@@ -60,12 +66,18 @@ class Classifier:
         best = equations.nearest_mean(distances)
         return ids[best], float(distances[best])
 
-    def classify(self, block: Floats) -> tuple[str, float]:
-        """The nearest leaf for a class block that is no object's. Empty if it is malformed."""
-        known = next((summary.vector for summary in self.objects.values()), None)
-        if known is None or block.shape != known.shape or not np.isfinite(block).all():
+    def classify(self, seen: ObjectSummary) -> tuple[str, float]:
+        """The leaf for an encounter that is no object's. Empty if malformed, or like no class."""
+        known = next(iter(self.objects.values()), None)
+        block, usual = (self._block(one) if one else None for one in (seen, known))
+        if block is None or usual is None or block.shape != usual.shape:
             return "", float("nan")
-        return self.nearest(self.project(block))
+        if not np.isfinite(block).all():
+            return "", float("nan")
+        class_id, distance = self.nearest(self._vector(seen))
+        if self._is_unlike(seen, class_id):
+            return self._existing_rest(""), float("nan")
+        return class_id, distance
 
     def class_of(self, object_id: str) -> tuple[str, float]:
         """An object's class and Eq. 32 to its mean. Empty if the object is not known."""
@@ -82,7 +94,10 @@ class Classifier:
         if within in self._taxonomy.leaves:
             leaf = within
         else:
-            leaf = self.nearest(self._vector(member.id), within, member.id)[0] or self._rest(within)
+            summary = self.objects[member.id]
+            leaf = self.nearest(self._vector(summary), within, member.id)[0]
+            if not leaf or (leaf != member.class_id and self._is_unlike(summary, leaf)):
+                leaf = self._existing_rest(within) or self._new_rest(within)
         self._taxonomy.put(replace(member, class_id=leaf))
 
     def settle(self) -> None:
@@ -99,7 +114,8 @@ class Classifier:
     def samples(self, class_id: str) -> ClassVectors:
         ids = self.members(class_id)
         vectors = [self.statistics[class_id].samples[i] for i in ids]
-        scatters = [self.objects[i].scatter for i in ids if self.objects[i].encounters > 1]
+        again = (self.objects[i] for i in ids if self.objects[i].encounters > 1)
+        scatters = [one.shape_scatter if self._has_shape(one) else one.scatter for one in again]
         scatter = float(np.mean(scatters)) if scatters else 0.0
         scale = self.head.scatter_scale if self.head else 1.0
         return ClassVectors(np.array(vectors, np.float32), scatter * scale)
@@ -114,18 +130,40 @@ class Classifier:
             groups.append(ids[labels == label][distances.argsort(kind="stable")].tolist())
         return groups
 
-    def _rest(self, within: str) -> str:
-        """The leaf for objects that no mean can claim yet."""
-        wanted = f"other {self._taxonomy.classes[within].name}" if within else ROOT_NAME
-        known = self._taxonomy.named(wanted)
-        if known and known.parent_id == within and known.id in self._taxonomy.leaves:
-            return known.id
-        return self._taxonomy.add(self._taxonomy.free_name(wanted), within).id
+    def _is_unlike(self, summary: ObjectSummary, class_id: str) -> bool:
+        if not (class_id and self._has_shape(summary)):
+            return False
+        own, mean = self._vector(summary), self.statistics[class_id].mean_without(summary.id)
+        return bool(own @ mean < _LEAST_LIKENESS * np.linalg.norm(own) * np.linalg.norm(mean))
 
-    def _vector(self, object_id: str) -> Floats:
-        block = self.objects[object_id].vector
+    def _rest(self, within: str) -> tuple[str, str]:
+        """The parent and name of the leaf for objects that no class can claim."""
+        taxonomy = self._taxonomy
+        root = None if within else taxonomy.named(ROOT_NAME)
+        if root and not root.parent_id and root.id not in taxonomy.leaves:
+            within = root.id
+        return within, f"other {taxonomy.classes[within].name}" if within else ROOT_NAME
+
+    def _existing_rest(self, within: str) -> str:
+        parent, name = self._rest(within)
+        known = self._taxonomy.named(name)
+        is_it = known and known.parent_id == parent and known.id in self._taxonomy.leaves
+        return known.id if known and is_it else ""
+
+    def _new_rest(self, within: str) -> str:
+        parent, name = self._rest(within)
+        return self._taxonomy.add(self._taxonomy.free_name(name), parent).id
+
+    def _has_shape(self, summary: ObjectSummary) -> bool:
+        return self.by_shape and summary.shape is not None
+
+    def _block(self, summary: ObjectSummary) -> Floats | None:
+        return summary.shape if self._has_shape(summary) else summary.vector
+
+    def _vector(self, summary: ObjectSummary) -> Floats:
+        block = self._block(summary)
         assert block is not None
-        return self.project(block)
+        return self.head.project(block) if self.head else block
 
     def _recount(self, object_id: str) -> None:
         was = self._counted_in.get(object_id)
@@ -139,5 +177,6 @@ class Classifier:
                 del self.statistics[was]
         if now is not None:
             self._counted_in[object_id] = now
-            self.statistics.setdefault(now, Statistics()).put(object_id, self._vector(object_id))
+            vector = self._vector(self.objects[object_id])
+            self.statistics.setdefault(now, Statistics()).put(object_id, vector)
             self.changed[now] = None

@@ -37,6 +37,7 @@ from follower_ros.errors import Conflict, InvalidInput, Unavailable
 Changes = Sequence[tuple[int, ObjectSummary]]
 
 _CLOCK_TOLERANCE = 2.0
+_GIVEN_CLASS_BAR = 2.0
 
 
 @dataclass
@@ -62,7 +63,8 @@ class Restructurer:
     ) -> None:
         self.settings = settings
         self.taxonomy = Taxonomy(journal)
-        self.classifier = Classifier(self.taxonomy, read_head(settings.head))
+        head = read_head(settings.head)
+        self.classifier = Classifier(self.taxonomy, head, settings.trigger == "paper")
         self.labels = Labels(self.taxonomy, self.classifier)
         self.splits = Splits(self.taxonomy, self.classifier)
         self.names = SuggestedNames(self.taxonomy, self.classifier, self.splits)
@@ -77,10 +79,13 @@ class Restructurer:
             self._plant()
 
     def configure(self, settings: ClassSettings) -> None:
-        """Take other settings. Another head rebuilds the statistics, and keeps every class."""
+        """Take other settings. Another space rebuilds the statistics, and keeps every class."""
         classifier = self.classifier
-        if settings.head != self.settings.head:
-            classifier.rebuild(list(classifier.objects.values()), self.fitting_head(settings.head))
+        if (settings.head, settings.trigger) != (self.settings.head, self.settings.trigger):
+            same = settings.head == self.settings.head
+            head = classifier.head if same else self.fitting_head(settings.head)
+            classifier.as_published = settings.trigger == "paper"
+            classifier.rebuild(list(classifier.objects.values()), head)
         self.settings = settings
         classifier.changed.update(dict.fromkeys(classifier.statistics))
 
@@ -287,7 +292,11 @@ class Restructurer:
         """The paper's V and T. The class's history gains the point."""
         statistics = self.classifier.statistics.get(class_id, Statistics())
         diagonal, eigenvalue, spread = statistics.variability()
-        found = assess(self.classifier.samples(class_id), eigenvalue, self.settings)
+        settings, members = self.settings, self.taxonomy.members
+        given = sum(members[i].pinned == class_id for i in statistics.samples)
+        if 2 * given > len(statistics):
+            settings = replace(settings, split_threshold=_stricter(settings.split_threshold))
+        found = assess(self.classifier.samples(class_id), eigenvalue, settings)
         point = Variability(
             self._clock(),
             len(statistics),
@@ -347,6 +356,12 @@ class Restructurer:
         self.splits.apply(split, names, reason, verdict)
         update.message = self.taxonomy.operations[split.id].description
         update.operation_id = split.id
+
+
+def _stricter(threshold: float) -> float:
+    """For a class that the operator filled: they have said that its objects belong together."""
+    limits = ClassSettings.specs()["split_threshold"].limits
+    return min(_GIVEN_CLASS_BAR * threshold, limits[1] if limits else np.inf)
 
 
 def _answer_again(split: SplitRecord, verdict: str, names: Sequence[str]) -> ClassUpdate:

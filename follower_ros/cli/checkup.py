@@ -187,13 +187,22 @@ def store(settings: RecognitionSettings, embedder: EmbeddingSettings) -> Iterato
         )
 
 
-def camera(topic: str, namespace: str, settings: EmbeddingSettings) -> Iterator[Finding]:
+def camera(
+    topic: str, depth: str, namespace: str, settings: EmbeddingSettings
+) -> Iterator[Finding]:
     if why_no_ros():
         yield Finding(WARNING, "Not checked, since that needs ROS 2.")
         return
     from follower_ros.nodes.tools.camera_check import watch_camera
 
-    yield Finding(OK, watch_camera(topic, namespace, settings))
+    frames, has_depth, unplaced = watch_camera(topic, depth, namespace, settings)
+    yield Finding(OK, frames)
+    if unplaced:
+        yield Finding(WARNING, f"Things get no place in the map. {unplaced}")
+    elif has_depth:
+        yield Finding(
+            OK, f"Depth, camera_info and transforms place things in {settings.map_frame}."
+        )
 
 
 def _contents(folder: Path, embedder: EmbeddingSettings) -> Iterator[Finding]:

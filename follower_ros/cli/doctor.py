@@ -30,9 +30,10 @@ def doctor(
     topic: Annotated[
         str, typer.Option(help="The camera's topic; by default the one that the robot watches.")
     ] = "",
+    depth: Annotated[str, typer.Option(metavar="TOPIC", help="Likewise its depth.")] = "",
     namespace: Annotated[str, typer.Option(help="The robot's ROS namespace.")] = "/follower",
 ) -> None:
-    """Check interpreter, device, weights, store and camera. Exits with 1 if it finds a problem.
+    """Check interpreter, device, models, store and camera. Exits with 1 if it finds a problem.
 
     It downloads nothing, leaves the store as it is, and works beside a running robot.
     """
@@ -51,7 +52,7 @@ def doctor(
         "boxes": checkup.boxes(embedding),
         "naming": checkup.naming(naming),
         "store": checkup.store(recognition, embedding),
-        "camera": checkup.camera(topic.strip(), namespace.strip(), embedding),
+        "camera": checkup.camera(topic.strip(), depth.strip(), namespace.strip(), embedding),
     }
     levels = set()
     for subject, check in checks.items():

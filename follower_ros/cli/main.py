@@ -1,5 +1,7 @@
 """The `follower` command. A command's module is imported only when that command is wanted."""
 
+import io
+import os
 import sys
 from importlib import import_module
 
@@ -55,6 +57,7 @@ def main() -> int:
     if arguments == ["--version"]:
         print(f"follower_ros {__version__}")
         return 0
+    _keep_libraries_off_stdout()
     try:
         status = _application(arguments[0])(arguments, "follower", standalone_mode=False)
     except FollowerError as error:
@@ -72,6 +75,16 @@ def main() -> int:
             raise
         return _refuse(f"{error.format_message().rstrip('.')} (see --help)")
     return status if isinstance(status, int) else 0
+
+
+def _keep_libraries_off_stdout() -> None:
+    """Fast DDS writes its log to descriptor 1, where it would spoil the output of --json."""
+    if sys.stdout is sys.__stdout__ is not None:
+        sys.stdout.flush()
+        own = io.FileIO(os.dup(1), "w")
+        os.dup2(2, 1)
+        coding = sys.stdout.encoding, sys.stdout.errors
+        sys.stdout = io.TextIOWrapper(io.BufferedWriter(own), *coding, line_buffering=True)
 
 
 def _application(wanted: str) -> typer.Typer:

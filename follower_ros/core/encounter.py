@@ -19,7 +19,10 @@ WHOLE = "whole"
 """An encounter's block: the backbone's whole-frame embedding, averaged over the frames."""
 
 CLASS = "class"
-"""An encounter's block: the space in which classes are kept."""
+"""An encounter's block: the whole picture as a unit vector, on which heads are trained."""
+
+SHAPE = "shape"
+"""An encounter's block: the object alone in the backbone's last layer, which knows kinds."""
 
 SECOND = 1_000_000_000
 """Stamps are integer nanoseconds."""

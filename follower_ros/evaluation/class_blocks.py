@@ -1,4 +1,4 @@
-"""The class blocks of single images, each taken as an encounter of one frame, and cached."""
+"""The class and shape blocks of single images, each taken as an encounter of one frame, and cached."""
 
 import itertools
 from collections.abc import Callable, Iterable, Sequence
@@ -7,11 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from follower_ros.classes.equations import Floats
-from follower_ros.core.encounter import CLASS, Box, Encounter, Image, View
+from follower_ros.core.encounter import CLASS, SHAPE, Box, Encounter, Image, View
 from follower_ros.core.parameter_file import read_parameter_file
 from follower_ros.evaluation.cache import Cache, Entry
 from follower_ros.evaluation.samples import LazyEmbedder
-from follower_ros.vision import recipe
 from follower_ros.vision.camera_settings import EmbeddingSettings
 from follower_ros.vision.embedder import MAX_BATCH
 from follower_ros.vision.settings import EmbedderSettings
@@ -23,7 +22,9 @@ class BlockCache:
         self._cache = Cache(warn)
         self.fingerprint = self._embedder.fingerprint
 
-    def blocks(self, paths: Sequence[Path], read: Callable[[Path], Iterable[Image]]) -> Floats:
+    def blocks(
+        self, paths: Sequence[Path], read: Callable[[Path], Iterable[Image]], name: str = CLASS
+    ) -> Floats:
         """One row for each image that `read` finds in the files."""
         key = self._cache.key(paths, self._embedder.key(BlockCache, read))
         if not (entry := self._cache.get(key)):
@@ -31,10 +32,10 @@ class BlockCache:
             view = View(0, Box(0, 0, 0, 0), b"", {})
             while batch := list(itertools.islice(images, MAX_BATCH)):
                 for look in self._embedder.loaded.embed(batch):
-                    block = recipe.pool([look])[0][CLASS].astype(np.float16)
-                    entry.encounters.append(Encounter("", "", "", 0, 0, {CLASS: block}, (view,)))
+                    blocks = {key: look.blocks[key].astype(np.float16) for key in (CLASS, SHAPE)}
+                    entry.encounters.append(Encounter("", "", "", 0, 0, blocks, (view,)))
             self._cache.put(key, entry)
-        return np.array([one.blocks[CLASS] for one in entry.encounters], np.float32)
+        return np.array([one.blocks[name] for one in entry.encounters], np.float32)
 
 
 def embedder_settings(params: Path | None, **flags: object) -> EmbedderSettings:

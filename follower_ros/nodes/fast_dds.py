@@ -27,12 +27,14 @@ def avoid_stale_ports(context: Context) -> None:
     Whoever takes over such a port makes a new segment under its name. Peers drop the old segment
     only if its listener died waiting or handling a message. If it died between the two, they write
     to it for ever, and the new owner is discovered but hears nothing. While we hold a port's lock,
-    Fast DDS takes it to be in use and goes on to the next.
+    Fast DDS takes it to be in use and goes on to the next, which it reports on standard output.
     """
     locks = ExitStack()
     for port in _mapped_ports():
         if (_SHARED_MEMORY / f"{port}_sl").exists():  # a multicast port, which has no one owner
             continue
+        if (_SHARED_MEMORY / port).exists() and not (_SHARED_MEMORY / f"{port}_el").exists():
+            continue  # Its owner ended in good order, and took the lock away.
         with suppress(OSError), ExitStack() as attempt:  # It fails for a port whose owner lives.
             lock = attempt.enter_context((_SHARED_MEMORY / f"{port}_el").open("ab"))
             fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)

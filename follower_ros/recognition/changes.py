@@ -1,11 +1,13 @@
 """The numbered log of changed objects, which classes follow."""
 
 import heapq
+from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from follower_ros.classes.summary import ObjectSummary
-from follower_ros.core.encounter import CLASS
+from follower_ros.core.encounter import CLASS, SHAPE, Blocks
 from follower_ros.recognition.memory import Memory
 from follower_ros.recognition.records import Alias, ObjectRecord
 
@@ -38,18 +40,29 @@ def summary(memory: Memory, object_id: str) -> ObjectSummary:
             undone=not alias.target and _was_undone(memory, object_id),
         )
     members = memory.members(object_id)
-    blocks = np.array([memory.encounters.blocks(i)[CLASS] for i in members], np.float32)
+    blocks = [memory.encounters.blocks(i) for i in members]
+    (vector, scatter), (shape, shape_scatter) = _pooled(blocks, CLASS), _pooled(blocks, SHAPE)
     return ObjectSummary(
         object_id,
-        None if record.ignored else blocks.mean(axis=0),
+        None if record.ignored else vector,
         record.name,
         record.taught_class,
         len(members),
         memory.shown(object_id),
         record.number,
         lesson_number=record.lesson_number,
-        scatter=float(blocks.var(axis=0, ddof=1).sum()) if len(members) > 1 else 0.0,
+        scatter=scatter,
+        shape=None if record.ignored else shape,
+        shape_scatter=shape_scatter,
     )
+
+
+def _pooled(blocks: Sequence[Blocks], name: str) -> tuple[NDArray[np.float32] | None, float]:
+    """The mean of that block, if the embedder makes it, and its summed variance."""
+    if name not in blocks[0]:
+        return None, 0.0
+    rows = np.array([own[name] for own in blocks], np.float32)
+    return rows.mean(axis=0), float(rows.var(axis=0, ddof=1).sum()) if len(rows) > 1 else 0.0
 
 
 def _revivable(memory: Memory, object_id: str) -> ObjectRecord | None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from follower_ros.core.encounter import CLASS, WHOLE, Blocks, Box, Image
+from follower_ros.core.encounter import CLASS, SHAPE, WHOLE, Blocks, Box, Image
 from follower_ros.vision.colour import histograms
 from follower_ros.vision.foreground import Floats, Foreground, find_foreground
 from follower_ros.vision.models.backbones import PATCH, Features
@@ -15,8 +15,6 @@ from follower_ros.vision.models.backbones import PATCH, Features
 NAME = "foreground-3"
 """Part of the fingerprint. It changes whenever a feature does, here or in what this imports."""
 
-SHAPE = "shape"
-"""The foreground in the backbone's last layer, which knows kinds of thing."""
 TEXTURE = "texture"
 """The foreground in an earlier layer, which knows surfaces and heeds the room less."""
 COLOUR = "colour"

@@ -72,7 +72,9 @@ def test_a_missing_gpu_is_a_problem_only_when_asked_for(doctor, monkeypatch):
 def test_weights_are_tried_but_never_downloaded(doctor, tmp_path, monkeypatch):
     assert doctor("weights").startswith("ok: facebook/dinov2-small at 154 px")
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
-    assert doctor("weights", backbone="resnet152").startswith("warning: resnet152 is not on this")
+    assert doctor("weights", backbone="resnet152", proposals="centre").startswith(
+        "warning: resnet152 is not on"
+    )
     assert not (tmp_path / "cache").exists()
     assert doctor("weights", backbone="mine.pth").startswith("problem: There is no weights file")
 
@@ -106,14 +108,17 @@ def test_a_disk_too_small_for_the_store_is_pointed_out(doctor, tmp_path):
 def test_the_camera_is_found_through_the_embedding_node_or_else_suggested(tmp_path):
     with Graph(tmp_path) as graph:
         publisher = graph.node.create_publisher(Image, "/lens/image_raw", BEST_EFFORT)
-        frame = raw(np.zeros((48, 64, 3), np.uint8))
+        frame = raw(np.random.default_rng(0).integers(256, size=(48, 64, 3), dtype=np.uint8))
         graph.node.create_timer(0.1, lambda: publisher.publish(frame))
         lost = graph.follower("doctor", "--store", graph.store, "--topic", "/typo")
         assert lost.returncode == 1
         assert "/typo has 0 publishers: others publish /lens/image_raw" in lost.stdout
 
-        node = graph.start("embedding", "-r", "image:=/lens/image_raw", **SMALL_MODEL)
+        node = graph.start(
+            "embedding", "-r", "image:=/lens/image_raw", "-r", "depth:=/far", **SMALL_MODEL
+        )
         node.wait_for_output("Watching")
         found = graph.follower("doctor", "--store", graph.store)
         assert found.returncode == 0, found.stdout
         assert "/lens/image_raw gives 64 x 48 frames" in found.stdout
+        assert "no place in the map. No depth has come. /far has 0 publishers" in found.stdout

@@ -7,6 +7,7 @@ import pytest
 from follower_ros.classes.head import read_head
 from follower_ros.classes.restructurer import Restructurer
 from follower_ros.classes.settings import ClassSettings
+from follower_ros.classes.summary import ObjectSummary
 from follower_ros.core.encounter import CLASS
 from follower_ros.recognition.changes import changes_after
 from follower_ros.recognition.recognizer import Recognizer
@@ -38,7 +39,7 @@ def test_a_head_from_a_store_in_use_serves_that_store(tmp_path):
         core.restore(*log)
     ball = core.taxonomy.find("ball").id
     assert core.classifier.statistics[ball].mean.shape == (8,)
-    assert core.classifier.classify(kinds.vector("ball", 99))[0] == ball
+    assert core.classifier.classify(ObjectSummary("", kinds.vector("ball", 99)))[0] == ball
 
 
 def test_a_head_from_a_folder_is_for_the_robots_embedder(tmp_path):

@@ -210,6 +210,7 @@ def test_undo_says_what_it_takes_back_and_a_double_click_takes_back_one(stage, v
 
 def test_forgetting_leaves_nothing_in_an_open_page(stage, visit):
     diary = stage.teach(MUG, "diary")
+    expect(tile(visit("objects"), "diary")).to_contain_text("never seen by a camera")
     stage.question(MUG)
     page = visit()
     expect(page.locator("#question")).to_contain_text("diary")
@@ -218,7 +219,6 @@ def test_forgetting_leaves_nothing_in_an_open_page(stage, visit):
     page.get_by_role("link", name="Objects").click()
     page.get_by_label("Search").fill(f"object {diary.id[:8]}")
     expect(page.locator("#objects .tile")).to_have_count(1)
-    expect(tile(page, "diary")).to_contain_text("never seen by a camera")
     tile(page, "diary").click()
     button(page, "Rename").click()
     type_and_enter(page, "my diary")

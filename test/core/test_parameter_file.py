@@ -1,5 +1,7 @@
 """rcl itself is the oracle: a file must mean to the offline commands what it means to a node."""
 
+from pathlib import Path
+
 import pytest
 import rclpy
 from rclpy.context import Context
@@ -85,19 +87,13 @@ def test_a_dump_of_a_node_is_read_without_a_warning(saved):
     assert read_parameter_file(path, "recognition", RecognitionSettings()).effort == 0.5
 
 
-def test_a_dumps_stand_in_never_becomes_the_consoles_token(saved):
-    file = ParameterFile(saved(section("/follower/operator", "console_token: (hidden)")))
-    with pytest.raises(InvalidInput, match="hidden in a dump"):
-        list(file.check(default_settings()))
-
-
 def test_of_two_robots_it_asks_which_and_takes_the_one_named(saved):
     path = saved(
         section("/a/recognition", "effort: 0.1") + section("/b/recognition", "effort: 0.9")
     )
     with pytest.raises(InvalidInput, match="several robots: /a, /b"):
         ParameterFile(path)
-    named = path.with_name(f"{path.name}:/a")
+    named = Path(f"{path}:/a")
     assert read_parameter_file(named, "recognition", RecognitionSettings()).effort == 0.1
 
 

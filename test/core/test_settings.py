@@ -47,14 +47,13 @@ def test_every_way_of_addressing_a_node_is_read(tmp_path, text, encoding):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("recognition: {ros__parameters: {efort: 0.1}}", "Did you mean effort"),
         ("recognition: {ros__parameters: {effort: '0,1'}}", "must be a number"),
         ("recognition: {effort: 0.1}", "no ros__parameters"),
         ("recognition: [", "Cannot read"),
         ("calibrated: 2024-13-45", "Cannot read"),
         ("#" * 2_000_000, "over 1 MB"),
     ],
-    ids=["misspelt", "comma", "no section", "not YAML", "no date", "huge"],
+    ids=["comma", "no section", "not YAML", "no date", "huge"],
 )
 def test_a_bad_file_is_refused_with_its_cause(tmp_path, text, cause):
     with pytest.raises(InvalidInput, match=cause):

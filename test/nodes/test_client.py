@@ -11,6 +11,7 @@ from follower_ros.console.app import ACTIONS
 from follower_ros.errors import InvalidInput, Unavailable
 from follower_ros.nodes.calls import serve
 from follower_ros.nodes.client import Client
+from follower_ros.nodes.operator.console import Console
 from support.graph import PATIENCE, Graph, wait_for
 
 
@@ -95,4 +96,5 @@ def test_what_a_message_cannot_carry_is_refused_before_it_is_sent(robot, call):
 
 @pytest.mark.parametrize("action", ACTIONS)
 def test_each_action_of_the_console_is_a_method_with_those_arguments(action):
-    assert ACTIONS[action].keys() < inspect.signature(getattr(Client, action)).parameters.keys()
+    method = getattr(Console if action == "accept_suggestion" else Client, action)
+    assert ACTIONS[action].keys() < inspect.signature(method).parameters.keys()

@@ -79,8 +79,8 @@ def test_parts_get_the_most_specific_word_that_covers_them():
 
 
 def test_a_hyponym_of_the_class_is_preferred_to_a_likelier_stranger():
-    either = MATCHER.read((0.12 * text("ball") + 0.11 * text("orange")).astype(np.float16))
-    assert names("things", [either], [picture("pear")]) == ["ball", "pear"]
+    either = MATCHER.read((0.12 * text("tennis ball") + 0.11 * text("orange")).astype(np.float16))
+    assert names("things", [either], [picture("pear")]) == ["tennis ball", "pear"]
     assert names("Fruits", [either], [picture("pear")]) == ["orange", "pear"]
 
 

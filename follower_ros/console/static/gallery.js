@@ -42,7 +42,7 @@ export class Gallery {
   constructor(onChoose, { without = "", suggesting = false }) {
     Object.assign(this, { onChoose, without, suggesting });
     const restart = () => this.#turnTo(0);
-    this.search = h("input", { type: "search", maxLength: 200, placeholder: "A name, an id, or “red mug”", dir: "auto", oninput: restart, "aria-label": "Search" });
+    this.search = h("input", { type: "search", maxLength: 200, placeholder: "A name, an id, or “red box”", dir: "auto", oninput: restart, "aria-label": "Search" });
     this.named = h("input", { type: "checkbox", onchange: restart });
     this.range = h("span.muted");
     this.back = h("button.small.repeats", { onclick: () => this.#turnTo(this.#offset - PAGE), "aria-label": "Previous page" }, "‹");

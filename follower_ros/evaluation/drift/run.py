@@ -9,6 +9,7 @@ import numpy as np
 
 from follower_ros.classes.settings import ClassSettings
 from follower_ros.classes.training import BATCH, Training, accuracy, train_head
+from follower_ros.core.encounter import CLASS, SHAPE
 from follower_ros.evaluation import outputs
 from follower_ros.evaluation.class_blocks import BlockCache
 from follower_ros.evaluation.drift import results
@@ -32,14 +33,15 @@ def evaluate_drift(
     strips = find_strips(folder)
     outputs.prepare(out)
     cache, settings = BlockCache(embedder, warn), replace(settings, trigger="default")
-    frozen = embed_strips(strips, cache, seed)
-    old = np.concatenate([one.old for one in frozen])
+    # As on a robot: classes go by shape, and a head by the class block.
+    frozen, whole = (embed_strips(strips, cache, seed, name) for name in (SHAPE, CLASS))
+    old = np.concatenate([one.old for one in whole])
     names = [one.name for one in frozen for _ in one.old]
     how = Training(steps=-(-_EPOCHS * len(old) // BATCH), device=embedder.device, seed=seed)
     head = train_head(old, names, cache.fingerprint, how)
     data = {
         results.FROZEN: frozen,
-        results.DEEPNCM: [one.projected(head.project) for one in frozen],
+        results.DEEPNCM: [one.projected(head.project) for one in whole],
     }
     spaces = {space: _run(classes, settings, space) for space, classes in data.items()}
     summary = {

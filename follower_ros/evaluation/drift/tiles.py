@@ -20,7 +20,7 @@ _MAX_PIXELS = 64_000_000
 
 @dataclass(frozen=True, eq=False)
 class SuperClass:
-    """Class blocks, one row a tile."""
+    """One row a tile."""
 
     name: str
     old: Floats
@@ -53,18 +53,21 @@ def find_strips(folder: Path) -> dict[str, list[Path]]:
     return found
 
 
-def embed_strips(strips: dict[str, list[Path]], cache: BlockCache, seed: int) -> list[SuperClass]:
+def embed_strips(
+    strips: dict[str, list[Path]], cache: BlockCache, seed: int, name: str
+) -> list[SuperClass]:
     paths = [path for group in strips.values() for path in group]
     blocks = {
-        path: cache.blocks([path], _tiles) for path in track(paths, "Embedding strips", len(paths))
+        path: cache.blocks([path], _tiles, name)
+        for path in track(paths, "Embedding strips", len(paths))
     }
     rng, classes = np.random.default_rng(seed), []
-    for name, (base, *others) in strips.items():
+    for own, (base, *others) in strips.items():
         half = len(blocks[base]) // 2
         old, constant = blocks[base][:half], blocks[base][half : 2 * half]
         drift = rng.permutation(np.concatenate([blocks[path] for path in others]))[:half]
         # Entropy grows with the count, so both scenarios get the same one.
-        classes.append(SuperClass(name, old, constant[: len(drift)], drift))
+        classes.append(SuperClass(own, old, constant[: len(drift)], drift))
     return classes
 
 

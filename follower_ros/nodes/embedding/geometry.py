@@ -27,8 +27,8 @@ class GeometryFeeds:
         )
         kinds = {"sensor_msgs/msg/CameraInfo": CameraInfo}
         topics = [camera_info_topic(node)]
-        self._info = Feed(node, "camera_info", topics, kinds, heard.add_camera_info)
-        self._others = [self._info]
+        self.info = Feed(node, "camera_info", topics, kinds, heard.add_camera_info)
+        self._others = [self.info]
         for name, static in (("/tf", False), ("/tf_static", True)):
             topics, add = (
                 [node.resolve_topic_name(name)],
@@ -57,9 +57,15 @@ class GeometryFeeds:
             return ""
         if self.depth.silence > silence:
             return f"No depth for {self.depth.silence:.0f} s. {self.depth.diagnosis()}"
-        if not self._info.received and self._info.silence > silence:
-            return f"No camera_info has come. {self._info.diagnosis()}"
-        return self.synchronizer.missing() if self._info.age > silence else ""
+        return self.lack() if self.info.age > silence else ""
+
+    def lack(self) -> str:
+        """The same at once, with no allowance for a topic that is only slow to start."""
+        if self._wanted and not self.depth.received:
+            return f"No depth has come. {self.depth.diagnosis()}"
+        if self._wanted and not self.info.received:
+            return f"No camera_info has come. {self.info.diagnosis()}"
+        return self.synchronizer.missing() if self._wanted else ""
 
 
 def is_remapped(node: Node, name: str) -> bool:

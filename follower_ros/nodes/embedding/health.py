@@ -75,6 +75,7 @@ class Monitor:
             "topic": camera.topic,
             "reliability": camera.reliability,
             "depth_topic": self._geometry.depth.topic if self._geometry.wanted else "",
+            "camera_info_topic": self._geometry.info.topic if self._geometry.wanted else "",
             "frame_rate": frame_rate,
             "embed_rate": embed_rate,
             "latency_p95_ms": 1000 * float(np.percentile(latencies, 95)),

@@ -6,9 +6,9 @@ import numpy as np
 from rclpy.node import Node
 
 from follower_ros import msg
-from follower_ros.classes.equations import Floats
 from follower_ros.classes.restructurer import Restructurer
-from follower_ros.core.encounter import CLASS
+from follower_ros.classes.summary import ObjectSummary
+from follower_ros.core.encounter import CLASS, SHAPE
 from follower_ros.nodes.calls import DEEP
 
 T = TypeVar("T")
@@ -24,7 +24,7 @@ class Classifications:
     def __init__(self, node: Node, core: Restructurer) -> None:
         self._core = core
         self._recognitions: dict[str, msg.Recognition] = {}
-        self._blocks: dict[str, Floats] = {}
+        self._blocks: dict[str, ObjectSummary] = {}
         self._published: dict[str, tuple[object, ...]] = {}
         self._publisher = node.create_publisher(msg.Classification, "classifications", DEEP)
         node.create_subscription(msg.Recognition, "recognitions", self._on_recognition, DEEP)
@@ -45,9 +45,9 @@ class Classifications:
         """Its own features classify an encounter that has no object yet."""
         if encounter.fingerprint != self._core.taxonomy.position.fingerprint:
             return
-        for block in encounter.blocks:
-            if block.name == CLASS:
-                _keep(self._blocks, encounter.id, np.array(block.values, np.float32))
+        blocks = {block.name: np.array(block.values, np.float32) for block in encounter.blocks}
+        seen = ObjectSummary("", blocks.get(CLASS), shape=blocks.get(SHAPE))
+        _keep(self._blocks, encounter.id, seen)
         if encounter.id in self._recognitions:
             self._publish(self._recognitions[encounter.id])
 

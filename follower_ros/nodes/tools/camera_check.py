@@ -2,32 +2,51 @@
 
 import time
 from collections import deque
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from diagnostic_msgs.msg import DiagnosticArray
 
 from follower_ros.errors import Unavailable
-from follower_ros.nodes.embedding import decoders
+from follower_ros.nodes.calls import DEEP
+from follower_ros.nodes.embedding.decoders import Arrival, Receiver
 from follower_ros.nodes.embedding.feeds import camera_feed
-from follower_ros.nodes.tools.spinner import Spinner, spinning
+from follower_ros.nodes.embedding.geometry import GeometryFeeds
+from follower_ros.nodes.tools.spinner import spinning
+from follower_ros.sources.levels import BLANK, is_blank
 from follower_ros.vision.camera_settings import EmbeddingSettings
 
 _DISCOVERY_SECONDS = 7.0  # Fast DDS announces itself every 3 s, and the first may be missed
 _PATIENCE_SECONDS = 5.0
 _WATCHED_SECONDS = 1.0
+_INPUTS = {"image": "topic", "depth": "depth_topic", "camera_info": "camera_info_topic"}
+"""Each with the key under which the embedding node's diagnostics give it."""
 
 
-def watch_camera(topic: str, namespace: str, settings: EmbeddingSettings) -> str:
-    """A sentence on its frames, or else an error that gives the likely cause."""
-    decode = decoders.open_decoder(settings.decoder)
+class CameraReport(NamedTuple):
+    frames: str
+    has_depth: bool
+    unplaced: str
+    """With depth, why things would get no place in the map."""
+
+
+def watch_camera(
+    topic: str, depth: str, namespace: str, settings: EmbeddingSettings
+) -> CameraReport:
+    """If no usable frame comes, the error gives the likely cause."""
     place = ["--ros-args", "-r", f"__ns:=/{namespace.strip('/')}"]
-    if not topic:
-        with spinning("doctor", place) as spinner:
-            spinner.wait(lambda: _watched_topic(spinner), _DISCOVERY_SECONDS)
-            topic = _watched_topic(spinner) or "image"
-    latest: deque[decoders.ImageMessage] = deque(maxlen=1)
-    with spinning("doctor", [*place, "-r", f"image:={topic}"]) as spinner:
-        feed = camera_feed(spinner.node, settings.transport, latest.append)
+    topics = {"image": topic} if topic else _watched_topics(place)
+    topics |= {"depth": depth} if depth else {}
+    remaps = [word for name, own in topics.items() for word in ("-r", f"{name}:={own}")]
+    latest: deque[Arrival] = deque(maxlen=1)
+    with spinning("doctor", [*place, *remaps]) as spinner:
+        geometry = GeometryFeeds(spinner.node, settings)
+        receiver = Receiver(settings.decoder, geometry.synchronizer, latest.append)
+        feed = camera_feed(spinner.node, settings.transport, receiver)
 
         def heard() -> bool:
             feed.listen()
+            geometry.listen()
             return bool(latest)
 
         if not spinner.wait(heard, _PATIENCE_SECONDS):
@@ -35,17 +54,28 @@ def watch_camera(topic: str, namespace: str, settings: EmbeddingSettings) -> str
         start, before = time.monotonic(), feed.received
         spinner.sleep(_WATCHED_SECONDS)
         rate = (feed.received - before) / (time.monotonic() - start)
-    height, width = decode(latest[0]).shape[:2]
-    return f"{feed.topic} gives {width} x {height} frames, {rate:.0f} a second, {feed.reliability}."
+        spinner.wait(lambda: heard() and not geometry.lack(), _PATIENCE_SECONDS)
+        unplaced = geometry.lack()
+    frame = latest[0].observation
+    width, height = frame.size
+    gives = (
+        f"{feed.topic} gives {width} x {height} frames, {rate:.0f} a second, {feed.reliability}."
+    )
+    if is_blank(frame.image):
+        raise Unavailable(f"{gives} {BLANK}")
+    return CameraReport(gives, geometry.wanted, unplaced)
 
 
-def _watched_topic(spinner: Spinner) -> str:
-    """The camera of the robot's embedding node, if that is running."""
-    node = spinner.node
-    embedding = (node.get_namespace(), "embedding")
-    for topic, kinds in node.get_topic_names_and_types():
-        if any(kind.endswith("Image") for kind in kinds):
-            for watcher in node.get_subscriptions_info_by_topic(topic):
-                if (watcher.node_namespace, watcher.node_name) == embedding:
-                    return str(topic)
-    return ""
+def _watched_topics(ros_args: Sequence[str]) -> dict[str, str]:
+    """Those of the robot's embedding node, if that is running."""
+    values: dict[str, str] = {}
+    with spinning("doctor", ros_args) as spinner:
+        name = f"{spinner.node.get_namespace().rstrip('/')}/embedding"
+
+        def hear(report: DiagnosticArray) -> None:
+            own = (status for status in report.status if status.name == name)
+            values.update((pair.key, pair.value) for status in own for pair in status.values)
+
+        spinner.node.create_subscription(DiagnosticArray, "/diagnostics", hear, DEEP)
+        spinner.wait(lambda: values, _DISCOVERY_SECONDS)
+    return {name: values[key] for name, key in _INPUTS.items() if values.get(key)}

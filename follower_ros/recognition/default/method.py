@@ -123,7 +123,7 @@ class DefaultMethod:
         same = self._calibration.logistic().log_odds(distances).astype(np.float64)
         guarded = np.array([has_consequences(memory, i) for i in object_ids])
         named = np.array([bool(memory.objects[i].name) for i in object_ids])
-        naming = naming_odds(same, named, encounter.objectness, tuning)
+        naming = naming_odds(same, named, encounter.objectness, len(memory.objects), tuning)
         unnamed = same - tuning.novelty_weight * self._calibration.novelty()
         chances = expit(np.where(guarded, naming, unnamed))
         return [

@@ -24,6 +24,8 @@ class TrainingSet(NamedTuple):
     """Some encounters of each of some objects."""
     same: tuple[tuple[str, str], ...]
     """The latest pairs of encounters that the operator called the same."""
+    taught: frozenset[str] = frozenset()
+    """Those among the objects' encounters that were lessons."""
 
 
 class TrainingSampler:
@@ -41,7 +43,10 @@ class TrainingSampler:
 
     def edited(self, before: Row | None, after: Row | None) -> None:
         match before, after:
-            case Placement(object_id=was), Placement(object_id=now) if was == now:
+            case Placement(object_id=was), Placement(object_id=now) if (was, before.taught) == (
+                now,
+                after.taught,
+            ):
                 return
         if self._matters(before) or self._matters(after):
             self._sample = None
@@ -51,7 +56,9 @@ class TrainingSampler:
         epoch = _epoch_start(self._memory.tally.number, self._tuning.longest_epoch)
         if self._sample is None or epoch != self._epoch:
             self._epoch = epoch
-            self._sample = TrainingSet(self._objects(), self._same())
+            objects, placements = self._objects(), self._memory.placements
+            taught = frozenset(i for own in objects for i in own if placements[i].taught)
+            self._sample = TrainingSet(objects, self._same(), taught)
         return self._sample
 
     def _matters(self, row: Row | None) -> bool:
@@ -197,8 +204,10 @@ class Metric:
 
         # An object's encounters differ from their mean by a sum of zero, so one row each can carry
         # both that difference and a share of the object's.
-        shares = _commonness(means * scale - self._centre, tuning) / np.sqrt(
-            counts, dtype=np.float32
+        taught = [not self.training.taught.isdisjoint(own) for own in self.training.objects]
+        gains = np.where(taught, tuning.taught_gain, 1) / counts
+        shares = _commonness(means * scale - self._centre, tuning) * np.sqrt(
+            gains, dtype=np.float32
         )
         of_objects = _rows(tuning.among_objects, between * scale, others) * shares[:, None]
         kinds = [

@@ -10,7 +10,11 @@ from follower_ros.recognition.default.tuning import Tuning
 
 
 def naming_odds(
-    same: NDArray[np.float64], named: NDArray[np.bool_], objectness: float, tuning: Tuning
+    same: NDArray[np.float64],
+    named: NDArray[np.bool_],
+    objectness: float,
+    objects: int,
+    tuning: Tuning,
 ) -> NDArray[np.float64]:
     """Log odds for each of the nearest objects, which count against each other.
 
@@ -19,9 +23,11 @@ def naming_odds(
     rivals = same + np.where(named, tuning.rival_odds, tuning.unnamed_rival_odds)
     runner_up = np.where(np.eye(len(same), dtype=bool), -np.inf, rivals).max(axis=1)
     faintness = math.log(min(max(objectness, tuning.faintest) / OBJECT_LIKE, 1))
+    fewness = (1 - 1 / objects) * tuning.few_objects / (tuning.few_objects + objects)
     return np.asarray(
         same
         + tuning.naming_odds
+        - tuning.few_caution * fewness
         + tuning.faint_weight * faintness
         - tuning.rival_weight * np.logaddexp(0, runner_up)
     )

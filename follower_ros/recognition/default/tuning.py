@@ -31,9 +31,12 @@ class Tuning:
     cue_trust: float = 1.5
     few_to_trust: int = 10
     among_views: Whitening = Whitening(4000, 10)
-    within_objects: Whitening = Whitening(1400, 20)
+    within_objects: Whitening = Whitening(100, 20)
     across_answers: Whitening = Whitening(300, 20)
-    among_objects: Whitening = Whitening(1300, 36)
+    among_objects: Whitening = Whitening(200, 36)
+    taught_gain: float = 6.5
+    """Taught objects are surely different, so what they share is discounted this much more. Two
+    that the robot has found may be one, and would be driven apart for good."""
     resemblance: tuple[float, float] = (0.28, 1.0)
     """The cosines between which an object goes from unique to having a look-alike."""
     learnt_share: float = 0.8
@@ -80,13 +83,16 @@ class Tuning:
     """That an encounter which is not its likeliest object is new, and not another known one."""
 
     # Naming
-    naming_odds: float = 0.5
+    naming_odds: float = 0.95
     """Added to the odds of "same" when no other object is a rival."""
     rival_odds: float = 2.7
     """From this far below even odds, another name begins to count against the likeliest."""
     unnamed_rival_odds: float = 0.0
     """Likewise for an object with no name, which may be the same one under another id."""
     rival_weight: float = 0.3
+    few_caution: float = 2.0
+    few_objects: int = 8
+    """A handful of objects are told apart by their kind alone, and a stranger may share that."""
     faint_weight: float = 2.0
     """Of the logarithm of an objectness under a half."""
     faintest: float = 0.1

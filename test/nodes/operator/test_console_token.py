@@ -36,5 +36,5 @@ def test_a_token_that_yaml_read_as_a_number_is_refused_without_being_repeated():
 
 
 def test_dumped_parameters_cannot_start_a_console_whose_token_is_the_placeholder():
-    with pytest.raises(InvalidInput, match="at least"):
+    with pytest.raises(InvalidInput, match="hidden in a dump"):
         ConsoleSettings(console_token="(hidden)")

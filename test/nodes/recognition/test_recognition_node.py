@@ -116,7 +116,7 @@ def test_forgetting_reaches_what_waits_in_an_outbox(graph):
     mug, other = point(0.25), point(30)
     with closing(Outbox(graph.store, "/stopped", 9)) as stopped:
         for waiting in (mug, other):
-            stopped.put(serialize_message(to_encounter_message(waiting)), stopped.place)
+            stopped.put(serialize_message(to_encounter_message(waiting)), stopped.playhead)
 
     def on_disk(encounter):
         return any(encounter.id.encode() in path.read_bytes() for path in graph.store.iterdir())
