@@ -19,6 +19,8 @@ from follower_ros.recognition.sightings import Sightings, sighting_of
 
 _UNSTORED_KEPT = 256
 _PLAUSIBLE = 0.5
+_CLEARLY_NEARER = 0.7
+"""The share of a stored rival's distance under which an encounter takes a name from it."""
 
 
 class Association:
@@ -37,7 +39,9 @@ class Association:
 
     def judge(self, encounter: Encounter, *taken: str) -> Judgement:
         """Of two things in one frame that are like one object, the surer gets it."""
-        excluded = self._memory.objects_of(encounter.visible_with).union(taken)
+        excluded = self._memory.objects_of(encounter.visible_with)
+        excluded -= self._memory.objects_of(self.outclaimed(encounter))
+        excluded.update(taken)
         while True:
             judgement = self._judge_on_its_track(encounter, excluded)
             lost = {
@@ -48,6 +52,31 @@ class Association:
             if not judgement.match or judgement.match.object_id not in lost:
                 return judgement
             excluded.add(judgement.match.object_id)
+
+    def outclaimed(self, encounter: Encounter) -> list[str]:
+        """The stored encounters of a thing beside it, if they bear a name that fits this better.
+
+        A look-alike that came into view first would otherwise keep the name for good.
+        """
+        memory = self._memory
+        neighbours = (memory.objects[i] for i in memory.objects_of(encounter.visible_with))
+        if encounter.continues or not any(record.name for record in neighbours):
+            return []
+        judgement = self._method.judge(encounter, ())
+        if not (judgement.match and judgement.sure):
+            return []
+        object_id, distance = judgement.match.object_id, judgement.match.distance
+        beside = (i for i in encounter.visible_with if memory.objects_of([i]) == {object_id})
+        rivals = list(dict.fromkeys(j for i in beside for j in grouping.chain_of(memory, i)))
+        if (
+            not rivals
+            or judgement.match.encounter_id in rivals
+            or not memory.objects[object_id].name
+        ):
+            return []
+        first = min((memory.placements[i] for i in rivals), key=lambda row: row.number)
+        nearer = first.distance is not None and distance < _CLEARLY_NEARER * first.distance
+        return rivals if nearer and all(grouping.is_free(memory, i) for i in rivals) else []
 
     def judge_together(self, encounters: Sequence[Encounter]) -> list[Judgement]:
         """The things of one picture. The surest takes its object, and the others make do."""

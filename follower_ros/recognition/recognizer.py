@@ -258,6 +258,13 @@ class Recognizer:
         memory = self.memory
         with self.change() as outcome:
             outcome.judgement = judgement
+            rivals = self.association.outclaimed(encounter) if judgement.match else []
+            if (
+                rivals
+                and judgement.match
+                and memory.object_of(rivals[0]) == judgement.match.object_id
+            ):
+                grouping.move(memory, rivals, None)
             encounter, object_id = self._evidence.part_twins(encounter, judgement)
             self.store(encounter, judgement, object_id)
             memory.acknowledge(encounter.id)

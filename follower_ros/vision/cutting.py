@@ -276,8 +276,10 @@ class Cutting:
         """Things that share a frame are two objects, unless one may be a part of the other."""
         segments = [self._segment(proposal) for proposal in present]
         certain = [not proposal.doubtful and proposal.confirmed for proposal in present]
-        for one, row in zip(segments, apart(corners_of([p.box for p in present])), strict=True):
-            if one and one.open:
+        rows = apart(corners_of([proposal.box for proposal in present]))
+        for proposal, one, row in zip(present, segments, rows, strict=True):
+            # A box that was only followed may have slid off its thing, which another now has.
+            if one and one.open and proposal.confirmed:
                 others = itertools.compress(segments, row & certain)
                 one.builder.visible_with.update(other.builder.id for other in others if other)
 

@@ -22,6 +22,7 @@ _LEAST_OVERLAP = 0.3
 _LEAST_IN_FRAME = 0.4
 _LONGEST_UNCONFIRMED = 3 * SECOND
 _SMOOTHING = 0.5
+_HARDLY_MOVED = 0.5
 
 
 class Tracker(Protocol):
@@ -83,8 +84,19 @@ class _Track:
     misses: int = 0
     """Keyframes in a row that did not confirm it."""
 
+    def __post_init__(self) -> None:
+        self._confirmed = self.box
+
+    @property
+    def is_missing(self) -> bool:
+        """One miss is forgiven a box that has hardly moved. Another may have slid off its thing."""
+        stayed = (
+            iou(self.box[None], self._confirmed[None])[0, 0] >= _HARDLY_MOVED if self.misses else 1
+        )
+        return self.misses > 1 or not stayed
+
     def confirm(self, time: int, box: Corners, objectness: float) -> None:
-        self.box = self.anchor = box
+        self.box = self.anchor = self._confirmed = box
         self.objectness += _SMOOTHING * (objectness - self.objectness)
         self.confirmed_at = self.followed_at = time
         self.confirmations, self.misses = self.confirmations + 1, 0
@@ -158,10 +170,10 @@ class FlowTracker:
 
 
 def _shown(track: _Track, step: Step) -> Proposal | None:
-    """One miss is forgiven. After two, the track only waits for its thing to come back."""
+    """A missing track only waits for its thing to come back."""
     whole = box_of(track.box)
     box = clipped(whole, *step.size)
-    if not box or track.misses > 1 or not holds_centre(step.region, box):
+    if not box or track.is_missing or not holds_centre(step.region, box):
         return None
     if box.width * box.height < _LEAST_IN_FRAME * whole.width * whole.height:
         return None

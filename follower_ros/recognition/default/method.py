@@ -143,14 +143,14 @@ class DefaultMethod:
         self, encounter: Encounter, ranked: Sequence[_Ranked], excluded: Collection[str]
     ) -> Candidate | None:
         memory = self._memory
-        if not any(one.candidate.object_id in memory.named_ids for one in ranked):
+        if not any(memory.objects[c.object_id].name for c, _ in ranked):
             ids = [
                 i for one in memory.named_ids if one not in excluded for i in memory.members(one)
             ]
             if nearest := self._index.nearest_among(encounter, OPTIONS, ids):
                 around = neighbourhood_of(encounter, nearest, memory, self._fitted(encounter))
                 ranked = self._ranked(encounter, around)
-        return next((c for c, _ in ranked if c.object_id in memory.named_ids), None)
+        return next((c for c, _ in ranked if memory.objects[c.object_id].name), None)
 
     def _around(self, encounter: Encounter, excluded: Collection[str] = ()) -> Neighbourhood:
         """One search serves a transaction: the decision, the repairs and the question."""

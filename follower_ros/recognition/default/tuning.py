@@ -31,19 +31,19 @@ class Tuning:
     cue_trust: float = 1.5
     few_to_trust: int = 10
     among_views: Whitening = Whitening(4000, 10)
-    within_objects: Whitening = Whitening(100, 20)
+    within_objects: Whitening = Whitening(200, 20)
     across_answers: Whitening = Whitening(300, 20)
-    among_objects: Whitening = Whitening(200, 36)
-    taught_gain: float = 6.5
+    among_objects: Whitening = Whitening(80, 36)
+    taught_gain: float = 16.0
     """Taught objects are surely different, so what they share is discounted this much more. Two
     that the robot has found may be one, and would be driven apart for good."""
     resemblance: tuple[float, float] = (0.28, 1.0)
     """The cosines between which an object goes from unique to having a look-alike."""
     learnt_share: float = 0.8
-    plain_share: float = 0.32
+    plain_share: float = 0.42
     """Of the cosine with nothing learnt here, which steadies the distance while memory is small."""
     plain_weights: CueWeights = CueWeights(0.63, 0.14, 0.09, 0.14)
-    context_share: float = 0.25
+    context_share: float = 0.33
     """Of the distance between the whole pictures, which is taken off: another room makes the same
     object look different, and the same room makes different ones look alike."""
     spread_gain: float = 0.65
@@ -54,7 +54,7 @@ class Tuning:
     training_encounters: int = 288
     training_per_object: int = 5
     training_answers: int = 32
-    training_views: int = 128
+    training_views: int = 384
     longest_epoch: int = 1024
 
     # Search
@@ -70,8 +70,8 @@ class Tuning:
 
     # Calibration
     threshold: float = 0.42
-    threshold_spread: float = 0.09
-    slope: float = 16.0
+    threshold_spread: float = 0.07
+    slope: float = 19.0
     slope_spread: float = 0.25
     """Of its logarithm."""
     wrong_answers: float = 0.02
@@ -79,7 +79,7 @@ class Tuning:
     """Only the latest count, so that a change of place or light moves the calibration."""
     latest_arrivals: int = 20
     novelty_weight: float = 0.5
-    unseen_odds: float = 2.5
+    unseen_odds: float = 3.5
     """That an encounter which is not its likeliest object is new, and not another known one."""
 
     # Naming
@@ -100,17 +100,17 @@ class Tuning:
     """A lesson or a track that takes in an unnamed object passes on its name for good."""
 
     # Review
-    gap_weight: float = 0.26
+    gap_weight: float = 0.5
     gap_floor: float = 0.15
     widest_gap: float = 1.0
-    home_distance: float = 0.03
-    home_weight: float = 0.3
+    home_distance: float = 0.0
+    home_weight: float = 0.6
 
     # Repairs. The three odds lie apart, so that no repair is undone by the next.
-    joining_odds: float = 0.7
-    leaving_odds: float = -1.5
+    joining_odds: float = 0.3
+    leaving_odds: float = -2.5
     better_odds: float = 0.5
-    caution: float = 1.3
+    caution: float = 0.5
     """Until answers have calibrated it, it leans to parting: a wrong join spreads."""
     repair_naming_odds: float = 1.3
     """What a repair needs on top, to give a name or to ignore."""
@@ -118,15 +118,15 @@ class Tuning:
 
     # Asking
     size_power: float = 0.7
-    present_worth: float = 2.0
+    present_worth: float = 3.0
     """A question about what is before the camera is worth more, since it is easier to answer."""
     past_worth: float = 1.0
-    dearest: float = 1.0
+    dearest: float = 0.8
     cheapest: float = 0.15
     half_price: int = 8
     """A question's price in expected mendings falls as questions are saved, by half at this."""
     plausible: float = 0.003
-    first_spot_checks: tuple[int, ...] = (6, 10, 15, 20, 30)
+    first_spot_checks: tuple[int, ...] = (10, 25)
     """Counts of encounters. Only answers can show that the prior is too bold for this place."""
     spot_check_every: int = 40
     spot_check_reserve: int = 3
