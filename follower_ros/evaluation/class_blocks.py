@@ -1,4 +1,4 @@
-"""The class and shape blocks of single images, each taken as an encounter of one frame, and cached."""
+"""The class and shape blocks of single images, cached."""
 
 import itertools
 from collections.abc import Callable, Iterable, Sequence

@@ -99,8 +99,8 @@ def look_at(
     recognizer, found = Trial(study, 0).recognizer, []
     for things in track(pictures, "Naming", len(pictures)):
         namer = _Namer(recognizer)
-        for thing in things:
-            namer.hear(recognizer.recognize(thing))
+        for update in recognizer.recognize_together(things):
+            namer.hear(update)
         named = namer.in_view.named([sighting_of(thing, "") for thing in things])
         found.append([namer.box(one) for one in named])
     return found, _names(recognizer)

@@ -80,7 +80,8 @@ class Association:
 
     def judge_together(self, encounters: Sequence[Encounter]) -> list[Judgement]:
         """The things of one picture. The surest takes its object, and the others make do."""
-        judgements = [self._method.judge(encounter, ()) for encounter in encounters]
+        first = [self._method.judge(encounter, ()) for encounter in encounters]
+        judgements = first.copy()
         waiting, taken = set(range(len(encounters))), set[str]()
         while waiting:
             surest = max(sorted(waiting), key=lambda at: judgements[at].confidence)
@@ -90,7 +91,7 @@ class Association:
                 continue
             waiting.remove(surest)
             taken.update([match.object_id] if match else ())
-        return judgements
+        return _one_box_a_name(first, judgements)
 
     def stored_predecessor(self, encounter: Encounter) -> Placement | None:
         """The latest stored encounter from which the thing was followed without a break."""
@@ -183,6 +184,22 @@ class Association:
         was, other = memory.objects[followed.object_id], memory.objects[match.object_id]
         gains_a_name = bool(other.name) and not (was.name or was.ignored)
         return gains_a_name or followed.probability < _PLAUSIBLE
+
+
+def _one_box_a_name(alone: Sequence[Judgement], final: Sequence[Judgement]) -> list[Judgement]:
+    """A guess at a name holds only if the likelier guesses at it are wrong."""
+    guesses = [
+        own.named if own.match and own.match == own.named else first.named
+        for first, own in zip(alone, final, strict=True)
+    ]
+    free: dict[str, float] = {}
+    ranked = sorted(enumerate(guesses), key=lambda one: -one[1].probability if one[1] else 0)
+    for at, guess in ranked:
+        if guess:
+            chance = guess.probability * free.get(guess.object_id, 1.0)
+            free[guess.object_id] = free.get(guess.object_id, 1.0) * (1 - guess.probability)
+            guesses[at] = guess._replace(probability=chance)
+    return [own._replace(named=guess) for own, guess in zip(final, guesses, strict=True)]
 
 
 def _gist(found: Recognition) -> tuple[str, str, str]:

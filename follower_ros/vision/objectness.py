@@ -63,7 +63,9 @@ _PENALTY = 0.7
 _EDGE = 0.01
 _SMALLEST, _SMALLEST_KEPT = 8, 20
 """Pixels, as the side of a square: to be looked at, and to be remembered."""
-_CANDIDATES = 160
+_CANDIDATES = 0.37
+"""The share of the model's boxes that are considered, and no fewer than the next."""
+_FEWEST_CANDIDATES = 160
 _SAME_BOX = 0.55
 _LARGE_PART = 0.25
 _SMALL_PART_LEAD = 0.6
@@ -78,7 +80,9 @@ def proposals_among(boxes: Corners, fits: Logits, size: tuple[int, int]) -> list
     thing = np.maximum(general, kind)
     rank = general + thing
 
-    order = np.argsort(-rank, kind="stable")[:_CANDIDATES]
+    order = np.argsort(-rank, kind="stable")[
+        : max(int(_CANDIDATES * len(boxes)), _FEWEST_CANDIDATES)
+    ]
     order = order[(thing[order] >= _HOPELESS) & (areas(boxes[order]) >= _SMALLEST**2)]
     order = order[without_duplicates(boxes[order])]
     # Each tile gives one box, so another tile may say that much the same box is something else.

@@ -11,7 +11,8 @@ from follower_ros.vision.capture import most_central
 from follower_ros.vision.frame_selection import Budget, Need, Selector
 from follower_ros.vision.models.box_model import BoxModel
 from follower_ros.vision.models.tiles import GRID, tiles_of
-from follower_ros.vision.objectness import proposals_among
+from follower_ros.vision.objectness import Logits, proposals_among
+from follower_ros.vision.overlap import Corners, corners_of
 from follower_ros.vision.proposals import Pace, Proposal, Step, whole_frame
 from follower_ros.vision.regions import cut_out, off_centre
 from follower_ros.vision.thumbnails import thumbnail_of
@@ -22,7 +23,10 @@ _CROPS_A_LOOK = 2.5
 _GPU_GAIN = 4
 _LONG_AGO = 3600 * SECOND
 _MOST_FOLLOWED = 32
-_MOST_SURVEYED = 48
+_MOST_SURVEYED = 64
+_CROWDED = 56
+"""Proposals. A picture with more is surveyed again in four parts, for its small things."""
+_PART, _CUT = 0.6, 0.008
 _SMALL_THINGS = 8
 """A scene has changed when this many times less of it differs than a crop of one thing must."""
 _PHOTO_GRID = 14
@@ -79,7 +83,14 @@ class SceneProposer:
         return self._proposals
 
     def survey(self, picture: Observation) -> Sequence[Proposal]:
-        return self.find(picture.image)[:_MOST_SURVEYED]
+        image, size = picture.image, picture.size
+        looks = [self._boxes_in(image)]
+        found = proposals_among(*looks[0], size)
+        if len(found) > _CROWDED:
+            looks += [self._boxes_in_part(image, part) for part in _parts(size)]
+            boxes, fits = (np.vstack(each) for each in zip(*looks, strict=True))
+            found = proposals_among(boxes, fits, size)
+        return found[:_MOST_SURVEYED]
 
     def subject(self, picture: Observation) -> Proposal:
         """A close-up is embedded whole. In a wider photo, it is the thing nearest the middle."""
@@ -95,17 +106,33 @@ class SceneProposer:
         return subject._replace(objectness=1.0)
 
     def find(self, image: Image, longest: int = GRID) -> list[Proposal]:
+        return proposals_among(*self._boxes_in(image, longest), (image.shape[1], image.shape[0]))
+
+    def _boxes_in(self, image: Image, longest: int = GRID) -> tuple[Corners, Logits]:
         tiles = tiles_of(image, longest)
         boxes, fits = self._model.run(tiles)
         size = image.shape[1], image.shape[0]
         middles, sides = np.split(boxes * np.tile(np.divide(size, tiles.extent), 2), 2, axis=1)
         corners = np.hstack([middles - sides / 2, middles + sides / 2]).clip(0, np.tile(size, 2))
-        return proposals_among(corners, fits.astype(float), size)
+        return corners, fits.astype(float)
+
+    def _boxes_in_part(self, image: Image, part: Box) -> tuple[Corners, Logits]:
+        """Less those that the part's own edges cut."""
+        boxes, fits = self._boxes_in(cut_out(image, part))
+        edges, outer = corners_of([part])[0], (0, 0, image.shape[1], image.shape[0])
+        boxes = boxes + np.tile(edges[:2], 2)
+        cut = (np.abs(boxes - edges) < _CUT * part.width) & (edges != outer)
+        return boxes[~cut.any(axis=1)], fits[~cut.any(axis=1)]
 
     def _start_anew(self, region: Box | None) -> None:
         self._region, self._selector, self._budget = region, Selector(), Budget()
         self._proposals = []
         self._given_at = -_LONG_AGO
+
+
+def _parts(size: tuple[int, int]) -> list[Box]:
+    width, height = (max(int(_PART * side), 1) for side in size)
+    return [Box(x, y, width, height) for y in (0, size[1] - height) for x in (0, size[0] - width)]
 
 
 def _area(box: Box) -> int:

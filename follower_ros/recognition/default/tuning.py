@@ -109,6 +109,8 @@ class Tuning:
     # Repairs. The three odds lie apart, so that no repair is undone by the next.
     joining_odds: float = 0.3
     leaving_odds: float = -2.5
+    parting_odds: float = -1.0
+    """For half of an object, where the one above is for a single encounter."""
     better_odds: float = 0.5
     caution: float = 0.5
     """Until answers have calibrated it, it leans to parting: a wrong join spreads."""
