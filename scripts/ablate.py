@@ -18,24 +18,17 @@ from follower_ros.recognition.default.tuning import Tuning, Whitening
 from follower_ros.sources.opening import open_input
 from follower_ros.vision.settings import EmbedderSettings
 
-_STREAM_RUNS, _TAUGHT_RUNS = 10, 20
-_FIGURES = ("ari", "ia", "recall_at_90_precision")
+_STREAM_RUNS, _TAUGHT_RUNS = 4, 8
+_FIGURES = ("ari", "recall_at_90_precision")
 _FULL = Tuning()
 _NOTHING = Whitening(0, 1)
 
 _ROWS = {
     "All of it": _FULL,
-    "No shape": Tuning(cue_weights=_FULL.cue_weights._replace(shape=0)),
-    "No texture": Tuning(cue_weights=_FULL.cue_weights._replace(texture=0)),
-    "No colour or tint": Tuning(cue_weights=_FULL.cue_weights._replace(colour=0, tint=0)),
     "No discount of what varies among views": Tuning(among_views=_NOTHING),
     "No discount of what objects share": Tuning(among_objects=_NOTHING),
-    "Nothing learnt from an object's encounters or answers": Tuning(
-        within_objects=_NOTHING, across_answers=_NOTHING, cue_trust=0
-    ),
-    "No wariness of unfamiliar kinds": Tuning(strangeness=0),
+    "No allowance for the room": Tuning(context_share=0),
     "No repairs": Tuning(most_repairs=0),
-    "Questions only about the present encounter": Tuning(past_worth=0),
 }
 
 

@@ -1,6 +1,5 @@
 """Rendered tables through the real stream, backbone and recognizer, with the true boxes."""
 
-import copy
 import math
 from dataclasses import replace
 
@@ -23,6 +22,16 @@ FREE = (0.3, 0.1)
 CLOSE = 0.04
 
 
+def seen(stream, visits, start):
+    tour, frames = Tour(visits, rate=4, size=(480, 360), start=round(start * SECOND)), []
+    for frame in tour.frames():
+        boxes = [Detection(truth.box) for truth in tour.truths(frame.stamp)]
+        frames.append(
+            (frame.stamp, *stream.push(replace(frame, detections=boxes)), stream.free_space)
+        )
+    return [*frames, (frame.stamp, stream.close(), [], None)]
+
+
 class Robot:
     def __init__(self):
         self.clock = Clock(1_800_000_000.0)
@@ -30,16 +39,14 @@ class Robot:
 
     def watch(self, stream, *visits):
         """Some seconds after the last time, and with no break between the visits."""
-        tour = Tour(visits, rate=4, size=(480, 360), start=round((self.clock.now + 9) * SECOND))
-        for frame in tour.frames():
-            self.clock.now = frame.stamp / SECOND
-            boxes = [Detection(truth.box) for truth in tour.truths(frame.stamp)]
-            encounters, sightings = stream.push(replace(frame, detections=boxes))
+        self.hear(seen(stream, visits, self.clock.now + 9))
+
+    def hear(self, frames):
+        for stamp, encounters, sightings, space in frames:
+            self.clock.now = stamp / SECOND
             for encounter in encounters:
                 self.brain.observe(encounter)
-            self.brain.see("camera", frame.stamp, sightings, stream.free_space)
-        for encounter in stream.close():
-            self.brain.observe(encounter)
+            self.brain.see("camera", stamp, sightings, space)
 
     def at(self, table, thing, shift=0.0):
         x, y, z = table.where(thing).centre
@@ -65,15 +72,15 @@ def stream():
 
 @pytest.fixture(scope="module")
 def first_visit(stream):
-    robot = Robot()
-    robot.watch(stream, Visit(TABLE, 2))
-    assert robot.objects == 3
-    return robot
+    return seen(stream, [Visit(TABLE, 2)], Robot().clock.now)
 
 
 @pytest.fixture
 def robot(first_visit):
-    return copy.deepcopy(first_visit)
+    robot = Robot()
+    robot.hear(first_visit)
+    assert robot.objects == 3
+    return robot
 
 
 def test_a_moved_thing_keeps_its_id_and_its_place_moves(stream, robot):

@@ -177,12 +177,15 @@ def move_if_free(memory: Memory, encounter_ids: Sequence[str], to: str | None) -
 
 
 def _whole_chains(memory: Memory, step: Move) -> list[str]:
-    """Looks do not part the encounters of one track: it goes where most of them would."""
+    """Looks do not part the encounters of one track: it joins what most of them would.
+
+    It leaves for nowhere only if all of them would, since one that fits holds the rest.
+    """
     moving: dict[str, None] = {}
     for encounter_id in step.encounter_ids:
         chain = chain_of(memory, encounter_id)
         share = len(set(chain).intersection(step.encounter_ids)) / len(chain)
-        if (share >= 0.5 if step.object_id else share > 0.5) and all(
+        if (share >= 0.5 if step.object_id else share == 1) and all(
             is_free(memory, i) for i in chain
         ):
             moving.update(dict.fromkeys(chain))

@@ -134,3 +134,35 @@ def test_the_work_of_restoring_grows_no_faster_than_the_log():
         return sum(entry.callcount for entry in profile.getstats())
 
     assert calls(1000) < 11 * calls(100)
+
+
+def shaped(kind, number, room="", **fields):
+    """Its class block is mostly of the room, and its shape block of the kind."""
+    whole = 3 * vector(room, 0) + vector(kind, number)
+    return thing(kind, number, vector=whole, shape=vector(kind, number), **fields)
+
+
+def test_a_class_goes_by_the_object_and_not_by_its_room():
+    robot, mug = Robot(splits="never"), shaped("mug", 1, "garden")
+    robot.see(shaped("mug", 0, "kitchen", taught_class="mug"))
+    robot.see(shaped("ball", 0, "garden", taught_class="ball"), mug)
+    assert robot.class_of(mug) == "mug"
+
+
+def test_an_object_unlike_every_class_is_only_a_thing():
+    robot = Robot(splits="never")
+    robot.see(shaped("mug", 0, taught_class="mug"), shaped("box", 0), shaped("mug", 1))
+    assert robot.classes() == {"mug": ["mug 0", "mug 1"], "things": ["box 0"]}
+
+
+@pytest.mark.parametrize(
+    ("spread", "given", "proposed"), [(1.1, "", 1), (1.1, "toys", 0), (0.3, "toys", 1)]
+)
+def test_a_class_that_the_operator_filled_needs_stronger_evidence_for_a_split(
+    spread, given, proposed
+):
+    robot = Robot()
+    for number in range(8):
+        for kind in ("car", "ball"):
+            robot.see(thing(kind, number, vector=vector(kind, number, spread), taught_class=given))
+    assert len(robot.core.splits.open()) == proposed

@@ -30,7 +30,7 @@ def parameters(graph, values):
 
 
 def test_the_headless_demo_teaches_asks_splits_and_scores(graph):
-    result = graph.follower("demo", "--headless", *parameters(graph, "max_rate: 1.5, threads: 1"))
+    result = graph.follower("demo", "--headless")
     assert (result.returncode, result.stderr) == (0, "")
     told = result.stdout
     assert "synthetic" in told
@@ -40,12 +40,17 @@ def test_the_headless_demo_teaches_asks_splits_and_scores(graph):
     assert f"Questions: {told.count('  asks  ')}" in told
     assert re.search(r'split +Class "things" is split into', told)
     assert re.search(r"Classes: .*mug", told) and re.search(r"Classes: .*ball", told)
+    assert len(re.findall(r"Its place is at \(.*\) m in map", told)) == 2
     assert float(re.search(r"ARI (\S+) on 8 labelled objects", told)[1]) > 0.7
 
 
 def test_a_users_labels_answer_the_questions_of_a_headless_demo(graph):
     bag, labels = labelled_bag(graph.folder, cast(2) * 2)
-    options = ("--labels", labels, *parameters(graph, "asking: always, naming: false"))
+    options = (
+        "--labels",
+        labels,
+        *parameters(graph, "asking: always, naming: false, proposals: centre"),
+    )
     result = graph.follower("demo", bag, "--headless", *options)
     assert result.returncode == 0, result.stderr
     assert re.search(r"asks +Is this .* \(showing orange wavy ball\)", result.stdout)
@@ -56,7 +61,12 @@ def test_a_users_labels_answer_the_questions_of_a_headless_demo(graph):
 def test_on_a_users_bag_it_serves_the_console_until_ctrl_c_and_leaves_nothing(graph):
     bag, labels = labelled_bag(graph.folder, cast(2))
     demo = graph.spawn(
-        executable("follower"), "demo", bag, "--labels", labels, *parameters(graph, "naming: false")
+        executable("follower"),
+        "demo",
+        bag,
+        "--labels",
+        labels,
+        *parameters(graph, "naming: false, proposals: centre"),
     )
     demo.wait_for_output("Ctrl-C ends it")
     assert "synthetic" not in demo.output

@@ -110,10 +110,10 @@ def test_a_repair_moves_a_track_whole_or_not_at_all(robot):
     earlier, track = see(robot, "front"), follow(robot, "front", "side", "back")
     ids = tuple(found.encounter.id for found in track)
     with robot.change():
-        grouping.repair(robot.memory, [Move(ids[:1], None)])
+        grouping.repair(robot.memory, [Move(ids[:2], None)])
     assert set(homes(robot, track)) == {earlier.object_id}
     with robot.change():
-        grouping.repair(robot.memory, [Move(ids[:2], None)])
+        grouping.repair(robot.memory, [Move(ids, None)])
     [home] = set(homes(robot, track))
     assert homes(robot, [earlier]) == [earlier.object_id] != [home]
 
@@ -208,3 +208,21 @@ def test_unnamed_things_leave_questions_for_named_ones(monkeypatch, limits, open
     assert sum(see(robot, thing).status == "asking" for thing in range(12)) == open_to_all
     shown = mug
     assert see(robot, "look-alike").status == "asking"
+
+
+def test_a_look_alike_that_came_first_loses_the_name_to_the_thing_itself(robot):
+    taught = encounter("mug", seed="lesson")
+    teach(robot, taught, "mug")
+    other = encounter("cup").blocks
+    blend = {name: 0.7 * block + 0.3 * other[name] for name, block in taught.blocks.items()}
+    first = see(robot, "mug", blocks=blend)
+    assert first.name == "mug"
+    real = see(robot, "mug", visible_with=(first.encounter.id,))
+    assert real.name == "mug" and len(set(homes(robot, [first, real]))) == 2
+
+
+def test_in_one_picture_a_second_box_of_a_thing_is_no_likely_guess_at_its_name(robot):
+    lesson(robot, "mug")
+    updates = robot.recognize_together([encounter("mug", seed=seed) for seed in (1, 2)])
+    low, high = sorted(update.judgement.named.probability for update in updates)
+    assert low < 0.1 < 0.9 < high

@@ -1,8 +1,10 @@
+import cv2
 import numpy as np
 
 from follower_ros.core.encounter import SECOND, Box
+from follower_ros.core.observation import Observation
 from follower_ros.vision.proposals import Proposal, Step
-from follower_ros.vision.tracking import BoxTracker
+from follower_ros.vision.tracking import BoxTracker, FlowTracker
 
 
 def at(x, id=""):
@@ -34,3 +36,35 @@ def test_the_detectors_ids_are_believed_unless_two_boxes_share_one():
     follow(tracker, [at(0, "7")])
     assert follow(tracker, [at(300, "7"), at(0)])[0] == "7"
     assert len(set(follow(tracker, [at(0, "cup"), at(100, "cup")]))) == 2
+
+
+WALL = cv2.resize(
+    np.random.default_rng(0).integers(256, size=(40, 120, 3), dtype=np.uint8), (960, 320)
+)
+THING = Box(200, 100, 60, 60)
+
+
+def pan(tracker, number, proposals=None, speed=5):
+    """Frames are a tenth of a second apart, and the camera pans right."""
+    image = WALL[:240, speed * number : speed * number + 320]
+    step = Step(Observation.of(0, image), number * SECOND // 10, (320, 240), Box(0, 0, 320, 240))
+    return tracker.follow(step, proposals and [Proposal(box, 0.9) for box in proposals], 1.5)
+
+
+def test_between_keyframes_a_box_moves_with_its_pixels_and_keeps_its_track():
+    tracker = FlowTracker()
+    (first,) = pan(tracker, 0, [THING])
+    for number in range(1, 10):
+        (followed,) = pan(tracker, number)
+        assert abs(followed.box.x - (THING.x - 5 * number)) <= 2 and not followed.confirmed
+    (again,) = pan(tracker, 10, [THING._replace(x=150)])
+    assert (again.track, again.steady, first.steady) == (first.track, True, False)
+
+
+def test_a_thing_that_a_keyframe_misses_is_not_shown_but_gets_its_track_back():
+    tracker = FlowTracker()
+    (first,) = pan(tracker, 0, [THING])
+    for number in range(1, 20):
+        shown = pan(tracker, number, [] if number == 10 else None)
+        assert bool(shown) == (number < 10)
+    assert pan(tracker, 20, [THING._replace(x=100)])[0].track == first.track

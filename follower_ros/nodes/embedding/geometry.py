@@ -1,11 +1,14 @@
 """The camera's other topics: depth, camera_info and the transforms."""
 
 from functools import partial
+from typing import Any
 
 from rclpy.node import Node
 from sensor_msgs.msg import CameraInfo
+from std_msgs.msg import Header
 from tf2_msgs.msg import TFMessage
 
+from follower_ros.nodes.calls import DEEP
 from follower_ros.nodes.embedding.feeds import Feed, image_feed
 from follower_ros.sources.camera_info import sibling_topic
 from follower_ros.sources.synchronizer import Synchronizer
@@ -22,8 +25,9 @@ class GeometryFeeds:
         image = node.resolve_topic_name("image")
         self.synchronizer = heard = Synchronizer(settings.map_frame, image)
         self._node, self._wanted = node, is_remapped(node, "depth")
+        self._receipts = node.create_publisher(Header, "depth_received", DEEP)
         self.depth = image_feed(
-            node, "depth", "compressedDepth", settings.transport, heard.add_depth
+            node, "depth", "compressedDepth", settings.transport, self._on_depth
         )
         kinds = {"sensor_msgs/msg/CameraInfo": CameraInfo}
         topics = [camera_info_topic(node)]
@@ -66,6 +70,11 @@ class GeometryFeeds:
         if self._wanted and not self.info.received:
             return f"No camera_info has come. {self.info.diagnosis()}"
         return self.synchronizer.missing() if self._wanted else ""
+
+    def _on_depth(self, depth: Any) -> None:
+        self.synchronizer.add_depth(depth)
+        if self._receipts.get_subscription_count():
+            self._receipts.publish(depth.header)
 
 
 def is_remapped(node: Node, name: str) -> bool:

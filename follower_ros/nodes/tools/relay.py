@@ -6,7 +6,6 @@ from collections.abc import Iterable
 from typing import Any
 
 from geometry_msgs.msg import Quaternion, TransformStamped, Vector3
-from rclpy.duration import Duration
 from sensor_msgs.msg import CameraInfo, Image
 from std_msgs.msg import Header
 from tf2_msgs.msg import TFMessage
@@ -15,7 +14,7 @@ from follower_ros.core.camera import CameraModel
 from follower_ros.core.encounter import SECOND
 from follower_ros.core.observation import Depth, Observation
 from follower_ros.nodes.calls import DEEP, LATEST
-from follower_ros.nodes.convert import to_time
+from follower_ros.nodes.convert import from_time, to_time
 from follower_ros.nodes.embedding.geometry import camera_info_topic
 from follower_ros.nodes.tools.spinner import Spinner
 from follower_ros.sources.synchronizer import Lookup
@@ -36,6 +35,8 @@ class Relay:
         self._tf = node.create_publisher(TFMessage, "/tf", DEEP)
         self._tf_static = node.create_publisher(TFMessage, "/tf_static", LATEST)
         self._publishers = (self._depth, self._info, self._tf, self._tf_static)
+        self._spinner, self._received = spinner, 0
+        self._receipts = node.create_subscription(Header, "depth_received", self._on_receipt, DEEP)
         self._static: dict[str, Transform] = {}
         self._depth_stamp: int | None = None
         self._shift, self._shifted_at = 0, -math.inf
@@ -45,6 +46,11 @@ class Relay:
 
         def connected() -> bool:
             """An embedding node subscribes to the rest once it has seen that there is depth."""
+            if (
+                node.count_publishers(self._receipts.topic_name)
+                > self._receipts.get_publisher_count()
+            ):
+                return False
             handlers = node.get_publishers_info_by_topic(node.resolve_topic_name("frames_handled"))
             awaited = {one.node_name for one in handlers} & listeners(self._depth.topic_name)
             return all(
@@ -87,8 +93,12 @@ class Relay:
         return transforms, (depth[0] + shift, depth[1])
 
     def wait_until_received(self) -> None:
-        for publisher in self._publishers:
-            publisher.wait_for_all_acked(Duration(seconds=_PATIENCE))
+        """The depth goes out last and is by far the largest, so its receipt stands for all."""
+        if self._depth_stamp is not None and self._receipts.get_publisher_count():
+            self._spinner.wait(lambda: self._received == self._depth_stamp, _PATIENCE)
+
+    def _on_receipt(self, header: Header) -> None:
+        self._received = from_time(header.stamp)
 
 
 def _header(stamp: int, frame_id: str) -> Header:

@@ -23,7 +23,7 @@ def naming_odds(
     rivals = same + np.where(named, tuning.rival_odds, tuning.unnamed_rival_odds)
     runner_up = np.where(np.eye(len(same), dtype=bool), -np.inf, rivals).max(axis=1)
     faintness = math.log(min(max(objectness, tuning.faintest) / OBJECT_LIKE, 1))
-    fewness = (1 - 1 / objects) * tuning.few_objects / (tuning.few_objects + objects)
+    fewness = objects / (objects + 1) * tuning.few_objects / (tuning.few_objects + objects)
     return np.asarray(
         same
         + tuning.naming_odds

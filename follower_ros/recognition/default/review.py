@@ -136,8 +136,7 @@ def plan_repairs(review: Review, memory: Memory) -> list[Merge | Move]:
     elsewhere = np.where(review.own, -np.inf, log_odds - tuning.repair_naming_odds * names)
     best, staying = elsewhere.max(axis=1), log_odds[review.own]
     joining = np.minimum(best - tuning.joining_odds, best - staying - tuning.better_odds)
-    leaving = np.where(review.sizes[:, 0] > 1, tuning.parting_odds, tuning.leaving_odds) - staying
-    urgency = np.where(review.whole, joining, np.maximum(joining, leaving))
+    urgency = np.where(review.whole, joining, np.maximum(joining, tuning.leaving_odds - staying))
 
     repairs: list[Merge | Move] = []
     touched: set[str] = set()

@@ -28,16 +28,16 @@ class Tuning:
     # The metric
     cue_weights: CueWeights = CueWeights(0.32, 0.52, 0.02, 0.14)
     """Each cue's share of a similarity, until memory shows which hold still within an object."""
-    cue_trust: float = 1.5
+    cue_trust: float = 1.3
     few_to_trust: int = 10
-    among_views: Whitening = Whitening(4000, 10)
-    within_objects: Whitening = Whitening(200, 20)
+    among_views: Whitening = Whitening(2800, 10)
+    within_objects: Whitening = Whitening(90, 20)
     across_answers: Whitening = Whitening(300, 20)
-    among_objects: Whitening = Whitening(80, 36)
-    taught_gain: float = 16.0
+    among_objects: Whitening = Whitening(130, 36)
+    taught_gain: float = 10.0
     """Taught objects are surely different, so what they share is discounted this much more. Two
     that the robot has found may be one, and would be driven apart for good."""
-    resemblance: tuple[float, float] = (0.28, 1.0)
+    resemblance: tuple[float, float] = (0.25, 0.9)
     """The cosines between which an object goes from unique to having a look-alike."""
     learnt_share: float = 0.8
     plain_share: float = 0.42
@@ -65,13 +65,13 @@ class Tuning:
     nearby_encounters: int = 44
     closest_per_object: int = 4
     typical_per_object: int = 5
-    one_side: float = 0.12
+    one_side: float = 0.1
     """What one close encounter must make up for, to count in place of its object's mean."""
 
     # Calibration
-    threshold: float = 0.42
-    threshold_spread: float = 0.07
-    slope: float = 19.0
+    threshold: float = 0.385
+    threshold_spread: float = 0.1
+    slope: float = 21.0
     slope_spread: float = 0.25
     """Of its logarithm."""
     wrong_answers: float = 0.02
@@ -83,52 +83,50 @@ class Tuning:
     """That an encounter which is not its likeliest object is new, and not another known one."""
 
     # Naming
-    naming_odds: float = 0.95
+    naming_odds: float = 2.15
     """Added to the odds of "same" when no other object is a rival."""
     rival_odds: float = 2.7
     """From this far below even odds, another name begins to count against the likeliest."""
     unnamed_rival_odds: float = 0.0
     """Likewise for an object with no name, which may be the same one under another id."""
-    rival_weight: float = 0.3
+    rival_weight: float = 0.35
     few_caution: float = 2.0
     few_objects: int = 8
     """A handful of objects are told apart by their kind alone, and a stranger may share that."""
     faint_weight: float = 2.0
     """Of the logarithm of an objectness under a half."""
     faintest: float = 0.1
-    joining_caution: float = 1.5
+    joining_caution: float = 4.0
     """A lesson or a track that takes in an unnamed object passes on its name for good."""
 
     # Review
     gap_weight: float = 0.5
-    gap_floor: float = 0.15
+    gap_floor: float = 0.08
     widest_gap: float = 1.0
-    home_distance: float = 0.0
-    home_weight: float = 0.6
+    home_distance: float = 0.04
+    home_weight: float = 0.5
 
     # Repairs. The three odds lie apart, so that no repair is undone by the next.
-    joining_odds: float = 0.3
-    leaving_odds: float = -2.5
-    parting_odds: float = -1.0
-    """For half of an object, where the one above is for a single encounter."""
+    joining_odds: float = -0.8
+    leaving_odds: float = -2.8
     better_odds: float = 0.5
-    caution: float = 0.5
+    caution: float = 0.6
     """Until answers have calibrated it, it leans to parting: a wrong join spreads."""
-    repair_naming_odds: float = 1.3
+    repair_naming_odds: float = 3.6
     """What a repair needs on top, to give a name or to ignore."""
     most_repairs: int = 3
 
     # Asking
-    size_power: float = 0.7
+    size_power: float = 0.8
     present_worth: float = 3.0
     """A question about what is before the camera is worth more, since it is easier to answer."""
     past_worth: float = 1.0
-    dearest: float = 0.8
+    dearest: float = 1.2
     cheapest: float = 0.15
     half_price: int = 8
     """A question's price in expected mendings falls as questions are saved, by half at this."""
     plausible: float = 0.003
-    first_spot_checks: tuple[int, ...] = (10, 25)
+    first_spot_checks: tuple[int, ...] = (15,)
     """Counts of encounters. Only answers can show that the prior is too bold for this place."""
     spot_check_every: int = 40
     spot_check_reserve: int = 3

@@ -67,7 +67,9 @@ def test_no_frame_is_lost(live):
 def test_the_decisions_are_those_of_the_offline_evaluation(live, monkeypatch, tmp_path):
     monkeypatch.setattr(cache, "cache_folder", lambda name: tmp_path / name)
     spans = read_labels(live.labels, [live.bag], pytest.fail)
-    outputs = Perception(EmbeddingSettings(threads=1), pytest.fail).watch([live.bag])
+    outputs = Perception(EmbeddingSettings(threads=1, proposals="centre"), pytest.fail).watch(
+        [live.bag]
+    )
     study = Study([], error_rate=ERROR_RATE).with_settings(asking=live.asking)
     own = OwnRun(study, [live.bag], outputs, spans)
     samples, offline = own.study.samples, own.replay.decisions

@@ -38,8 +38,7 @@ def test_the_logistic_follows_a_change_of_place():
     assert found.threshold == pytest.approx(0.6, abs=0.04)
 
 
-def test_new_names_lower_the_threshold_less_than_answers_of_no():
+def test_new_names_do_not_lower_the_threshold_as_answers_of_no_do():
     rivals = [(0.4, False)] * 10
-    assert (
-        logistic(rivals).threshold < logistic(rivals, "teaching").threshold < logistic([]).threshold
-    )
+    assert logistic(rivals).threshold < logistic(rivals, "teaching").threshold
+    assert logistic(rivals, "teaching") == logistic([])

@@ -5,10 +5,12 @@ import numpy as np
 import pytest
 
 from follower_ros.errors import InvalidInput
-from follower_ros.evaluation.protocols import stream
+from follower_ros.evaluation.protocols import stream, taught
 from follower_ros.evaluation.samples import load_samples
 from follower_ros.evaluation.study import Study
 from follower_ros.recognition import corrections, grouping
+from follower_ros.recognition.default.naming import naming_odds
+from follower_ros.recognition.default.tuning import Tuning
 from follower_ros.recognition.method import FIRST_QUESTIONS
 from follower_ros.recognition.questions import NONE, SAME, Answer
 from follower_ros.recognition.recognizer import Recognizer
@@ -126,8 +128,8 @@ def test_questions_so_far_never_exceed_the_effort(seed, effort):
     recognizer, rng, asked = robot(asking="unsure", effort=effort), random.Random(seed), 0
     looks = [encounter(number).blocks for number in range(8)]
     for step in range(1, 81):
-        one, other = rng.sample(looks, 2)
-        between = {name: (one[name] + other[name]) / 2 for name in one}
+        (one, other), share = rng.sample(looks, 2), rng.random()
+        between = {name: share * one[name] + (1 - share) * other[name] for name in one}
         if question := show(recognizer, str(rng.randrange(4)), step, blocks=between).question:
             asked += 1
             truthfully(recognizer, question)
@@ -141,7 +143,7 @@ def test_a_robot_that_is_sure_asks_only_for_spot_checks():
         if question := show(recognizer, str(step % 4), step).question:
             asked.append(step)
             truthfully(recognizer, question)
-    assert asked == [6, 10, 15, 20, 30, 40, 80]
+    assert asked == [15, 40, 80]
 
 
 def test_memory_for_one_object_is_bounded_and_keeps_its_lesson_and_its_rare_side():
@@ -207,3 +209,36 @@ def test_the_likeliest_name_is_given_however_unlikely(method):
     for shown in (encounter(3, seed=1), encounter(None)):
         named = recognizer.recognize(shown).judgement.named
         assert (named.object_id, named.probability < 0.5) == (mug, True)
+
+
+def between(first, second, share):
+    one, other = encounter(first, seed=1), encounter(second, seed=1)
+    return replace(
+        one, blocks={k: (1 - share) * v + share * other.blocks[k] for k, v in one.blocks.items()}
+    )
+
+
+def test_a_rival_counts_against_the_nearest_and_the_more_if_it_has_a_name():
+    def odds(rival, named):
+        return naming_odds(np.array([2.0, rival]), np.array([True, named]), 1.0, 20, Tuning())[0]
+
+    assert odds(1.5, True) < odds(1.5, False) < odds(-9, True)
+
+
+def test_name_confidence_trades_wrong_names_against_missed_ones_at_once():
+    recognizer = robot()
+    teach(recognizer, encounter("mug"), "mug")
+    shown = [between("mug", "cup", share) for share in np.linspace(0, 1, 30)]
+
+    def names(confidence):
+        recognizer.settings = replace(recognizer.settings, name_confidence=confidence)
+        return sum(bool(recognizer.recognize(one).recognitions[0].name) for one in shown)
+
+    assert 0 < names(0.95) < names(0.6) < names(0.1) < len(shown)
+
+
+def test_a_catalogue_of_photographs_taught_once_is_mostly_named(shared_data):
+    rooms = open_input(shared_data / "coil100-rooms")
+    samples = load_samples(replace(rooms, sequences=rooms.sequences[:50]), EmbedderSettings())
+    scores = taught.measure(Study(samples, runs=3))
+    assert scores["recall"].mean > 0.65 and scores["precision"].mean > 0.9

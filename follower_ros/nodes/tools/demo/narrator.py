@@ -64,7 +64,9 @@ class Narrator:
     def _on_recognition(self, heard: msg.Recognition) -> None:
         if not heard.final:
             return
-        before = self._latest.get(heard.encounter_id)
+        before, lessons = self._latest.get(heard.encounter_id), map(self._latest.get, self._taught)
+        if not before and any(one and _same_moment(one, heard) for one in lessons):
+            return  # The camera is told of its lesson under an id of its own.
         self._latest[heard.encounter_id] = heard
         by_operator = heard.decided_by == msg.Recognition.OPERATOR
         if before is None and by_operator:
@@ -88,6 +90,10 @@ class Narrator:
 
     def _tell(self, kind: str, text: str) -> None:
         self._say(f"  {kind:<8}{text}", _STYLES.get(kind, ""))
+
+
+def _same_moment(one: msg.Recognition, other: msg.Recognition) -> bool:
+    return bool((one.header, one.object_id) == (other.header, other.object_id))
 
 
 def _title(heard: msg.Recognition) -> str:

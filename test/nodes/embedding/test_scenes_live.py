@@ -1,0 +1,93 @@
+"""All the nodes, with their default proposals, behind a rendered depth camera."""
+
+import math
+import signal
+import time
+from dataclasses import astuple
+
+import pytest
+
+from follower_ros import msg
+from follower_ros.core.encounter import Box
+from follower_ros.evaluation import cache
+from follower_ros.evaluation.perception import Perception
+from follower_ros.nodes.client import Client
+from follower_ros.nodes.convert import from_region, from_time
+from follower_ros.sources.opening import open_input
+from follower_ros.synthetic.footage import jpeg
+from follower_ros.synthetic.table import Table, photos
+from follower_ros.synthetic.things import cast
+from follower_ros.synthetic.tour import Tour, Visit
+from follower_ros.vision.camera_settings import EmbeddingSettings
+from follower_ros.vision.overlap import box_iou
+from support.bags import write_bag
+from support.graph import PATIENCE, Graph, executable, wait_for
+
+THINGS = cast(3)
+TABLE = Table.laid(THINGS)
+PLAY_TOUR = """
+from follower_ros.nodes.tools.player import Pace, Player
+from follower_ros.nodes.tools.spinner import spinning
+from follower_ros.synthetic.table import Table
+from follower_ros.synthetic.things import cast
+from follower_ros.synthetic.tour import Tour, Visit
+
+with spinning("camera") as spinner:
+    player = Player(spinner, Pace(lock_step=True), print)
+    player.wait_for_nodes()
+    player.play(Tour([Visit(Table.laid(cast(3)), 300)], rate=5, start=player.next_stamp()).frames())
+"""
+
+
+def test_a_stall_changes_no_box_and_no_cut_against_the_offline_run(tmp_path, monkeypatch):
+    bag = write_bag(tmp_path / "bag", Tour([Visit(TABLE, 3)], rate=5).frames())
+    with Graph(tmp_path) as graph:
+        graph.start("recognition")
+        graph.start("embedding", proposals="scene")
+        views, heard = (
+            graph.listen(msg.InView, "in_view"),
+            graph.listen(msg.Encounter, "encounters"),
+        )
+        player = graph.spawn(executable("follower"), "play", bag, "--lock-step")
+        wait_for(lambda: len(views) > 4)
+        player.popen.send_signal(signal.SIGSTOP)
+        time.sleep(4)
+        player.popen.send_signal(signal.SIGCONT)
+        assert player.wait() == 0, player.output
+        wait_for(lambda: not views[-1].sightings)
+
+    monkeypatch.setattr(cache, "cache_folder", lambda name: tmp_path / name)
+    outputs = Perception(EmbeddingSettings(), pytest.fail).watch([open_input(bag)])
+    live = [[from_region(one.box) for one in view.sightings] for view in views if view.sightings]
+    assert live == [[one.box for one in out.sightings if not one.doubtful] for out in outputs]
+    finals = [one for out in outputs for one in out.encounters if one.final]
+    assert len(finals) == len(THINGS)
+    assert [(one.track, from_time(one.header.stamp)) for one in heard if one.final] == [
+        (one.track, one.end) for one in finals
+    ]
+
+
+def test_things_taught_by_photo_and_by_track_are_found_at_their_places_after_a_kill(tmp_path):
+    by_photo, by_track, _ = THINGS
+    with Graph(tmp_path) as graph, Client(timeout=PATIENCE, context=graph.context) as robot:
+        nodes = graph.up(proposals="scene", console=False)
+        nodes.wait_for_output("Watching")
+        robot.teach(by_photo.name, list(map(jpeg, photos(by_photo, 2, seed=1))))
+        graph.spawn("python3", "-c", PLAY_TOUR)
+        seen = robot.wait_for(by_photo.name, PATIENCE)
+        assert is_at(seen.place, by_photo)
+
+        (track,) = wait_for(lambda: [s.track for s in robot.in_view() if is_at(s.place, by_track)])
+        robot.teach(by_track.name, track=track, seconds=3)
+        other = robot.wait_for(by_track.name, PATIENCE)
+        assert box_iou(Box(*astuple(seen.box)), Box(*astuple(other.box))) < 0.2
+        robot.capture("flush")
+        graph.processes[-1].stop()
+        nodes.kill()
+
+        graph.start("recognition").wait_for_output("Ready")
+        assert all(is_at(robot.find(thing.name).place, thing) for thing in (by_photo, by_track))
+
+
+def is_at(place, thing):
+    return place and math.dist((place.x, place.y, place.z), TABLE.where(thing).centre) < 0.05

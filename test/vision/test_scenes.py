@@ -1,0 +1,152 @@
+"""Rendered tables through the real proposer, backbone and recognizer."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from follower_ros.core.encounter import OBJECT_LIKE, PHOTOS, SECOND
+from follower_ros.core.identity import new_id
+from follower_ros.core.observation import Observation
+from follower_ros.errors import Unavailable
+from follower_ros.recognition.recognizer import Recognizer
+from follower_ros.recognition.settings import RecognitionSettings
+from follower_ros.recognition.teaching import teach
+from follower_ros.sources.opening import open_input
+from follower_ros.synthetic.table import Table, photos, pinhole, viewpoint
+from follower_ros.synthetic.things import cast
+from follower_ros.synthetic.tour import Tour, Visit
+from follower_ros.vision.camera_settings import EmbeddingSettings
+from follower_ros.vision.capture import Pointer
+from follower_ros.vision.models import hub
+from follower_ros.vision.models.pytorch import TorchBoxModel
+from follower_ros.vision.objectness import PHRASES
+from follower_ros.vision.overlap import box_iou
+from follower_ros.vision.pooling import pool
+from follower_ros.vision.scene import SceneProposer
+from follower_ros.vision.stream import Stream, open_stream
+
+THINGS = cast(5)
+TABLE = Table.laid(THINGS)
+PICTURE = TABLE.picture(viewpoint(), pinhole())
+SETTINGS = EmbeddingSettings()
+
+
+@pytest.fixture(scope="module")
+def loaded():
+    return open_stream(SETTINGS, "camera")
+
+
+@pytest.fixture
+def stream(loaded):
+    proposer = SceneProposer(loaded.proposer._model)
+    return Stream(loaded.embedder, proposer, SETTINGS, "camera")
+
+
+def on(things, truth):
+    return [one for one in things if box_iou(one.box, truth.box) >= 0.5]
+
+
+def lesson(stream, images):
+    crops = [stream.subject_of(Observation.of(0, image)) for image in images]
+    return pool(crops, id=new_id(), source=PHOTOS, fingerprint=stream.embedder.fingerprint)
+
+
+def test_each_thing_gets_one_object_like_box_and_the_room_gets_none(stream):
+    likely = [one for one in stream.proposer.find(PICTURE.image) if not one.doubtful]
+    assert [len(on(likely, truth)) for truth in PICTURE.truths] == [1] * len(likely)
+    bare = Table().picture(viewpoint(), pinhole()).image
+    assert all(one.doubtful for one in stream.proposer.find(bare))
+
+
+def test_pytorch_proposes_what_openvino_does(stream):
+    theirs = SceneProposer(TorchBoxModel(PHRASES, "cpu", "auto", 2)).find(PICTURE.image)
+    ours = [one for one in stream.proposer.find(PICTURE.image) if not one.doubtful]
+    assert min(max(box_iou(one.box, other.box) for other in theirs) for one in ours) > 0.85
+
+
+def test_under_a_moving_camera_each_thing_keeps_its_track_and_becomes_one_object(stream):
+    tour, robot = Tour([Visit(TABLE, 3.5)]), Recognizer(RecognitionSettings())
+    tracks = {thing: [] for thing in THINGS}
+    for frame in tour.frames():
+        encounters, sightings = stream.push(frame)
+        for encounter in encounters:
+            robot.observe(encounter)
+        for truth in tour.truths(frame.stamp):
+            tracks[truth.thing].append(on(sightings, truth)[0].track)
+    finals = stream.close()
+    for encounter in finals:
+        robot.observe(encounter)
+    assert [len(set(own)) for own in tracks.values()] == [1] * len(THINGS)
+    assert stream.proposer.keyframes <= 5
+    assert len(robot.memory.objects) == len(THINGS)
+    assert all(encounter.objectness >= OBJECT_LIKE for encounter in finals)
+
+
+def test_a_still_scene_takes_one_keyframe_and_its_things_stay_in_view(stream):
+    rng = np.random.default_rng(0)
+    noisy = [(PICTURE.image + rng.normal(0, 2, (480, 640, 3))).clip(0, 255) for _ in range(3)]
+    finals = []
+    for number in range(80):
+        image = noisy[number % 3].astype(np.uint8)
+        encounters, sightings = stream.push(Observation.of((10 + number) * SECOND // 10, image))
+        finals += (one for one in encounters if one.final)
+    assert stream.proposer.keyframes == 1
+    assert len(finals) == len(THINGS)
+    assert all(on(sightings, truth) for truth in PICTURE.truths)
+
+
+def test_things_taught_by_close_ups_are_named_in_a_picture_and_a_stranger_is_not(stream):
+    robot = Recognizer(RecognitionSettings())
+    for thing in THINGS[:4]:
+        teach(robot, lesson(stream, photos(thing, 3, seed=1)), thing.name)
+    things = stream.examine(Observation.of(0, PICTURE.image), "picture")
+    found = [update.recognitions[0] for update in robot.recognize_together(things)]
+    named = {one.name: one.encounter.views[0].box for one in found if one.name}
+    truths = {truth.thing.name: truth.box for truth in PICTURE.truths}
+    assert named.keys() == {thing.name for thing in THINGS[:4]}
+    assert all(box_iou(box, truths[name]) > 0.7 for name, box in named.items())
+
+
+def test_a_cluttered_photo_is_of_the_thing_nearest_its_middle(stream):
+    table = Table().added(THINGS[0], 0, 0).added(THINGS[1], -0.3, 0.1).added(THINGS[2], 0.3, 0.1)
+    image, _, truths = table.picture(viewpoint(), pinhole())
+    (middle,) = (truth for truth in truths if truth.thing == THINGS[0])
+    assert on([stream.subject_of(Observation.of(0, image))], middle)
+
+
+@pytest.mark.parametrize("by", ["track", "box"])
+def test_a_capture_holds_only_the_thing_that_was_pointed_at(stream, by):
+    tour = Tour([Visit(TABLE, 1.0)])
+    first, *rest = tour.frames()
+    truth = max(tour.truths(first.stamp), key=lambda one: one.box.x)
+    (seen,) = on(stream.push(first).sightings, truth)
+    stream.start_capture("lesson", Pointer(seen.track) if by == "track" else Pointer(box=truth.box))
+    for frame in rest:
+        stream.push(frame)
+    for view in stream.stop_capture(rest=False).views:
+        assert on([view], next(t for t in tour.truths(view.stamp) if t.thing == truth.thing))
+
+
+def test_a_thing_that_is_held_up_is_stored_and_its_hand_is_not(stream, shared_data):
+    frames = list(open_input(shared_data / "videos" / "cup.mp4").frames())[:100]
+    encounters = [one for frame in frames for one in stream.push(frame).encounters]
+    finals = [one for one in encounters + stream.close() if one.final]
+    images = {frame.stamp: frame.image for frame in frames}
+    assert finals
+    for view in (view for one in finals for view in one.views):
+        x, y, width, height = view.box
+        black = images[view.stamp][y : y + height, x : x + width].max(axis=2) < 70
+        assert black.mean() > 0.2  # The cup is, and the hand and the wall are not.
+
+
+def test_a_missing_proposer_is_one_line_with_a_remedy_and_centre_needs_none(monkeypatch):
+    def absent(model):
+        raise Unavailable(f"{model.name} is not on this machine.")
+
+    monkeypatch.setattr(hub, "OWL_VIT", replace(hub.OWL_VIT, revision="absent"))
+    find = hub.find_model
+    monkeypatch.setattr(hub, "find_model", lambda m: absent(m) if m is hub.OWL_VIT else find(m))
+    with pytest.raises(Unavailable, match=r"owlvit.* is not on this machine\. With proposals set"):
+        open_stream(SETTINGS, "camera")
+    assert open_stream(replace(SETTINGS, proposals="centre"), "camera").proposer.description == ""
