@@ -24,6 +24,9 @@ CLASS = "class"
 SHAPE = "shape"
 """An encounter's block: the object alone in the backbone's last layer, which knows kinds."""
 
+TURNED = "turned"
+"""A block that only lessons and photos have: their cues after each quarter turn."""
+
 SECOND = 1_000_000_000
 """Stamps are integer nanoseconds."""
 

@@ -33,6 +33,7 @@ from follower_ros.vision.camera_settings import EmbeddingSettings
 from follower_ros.vision.embedder import fingerprint
 from follower_ros.vision.pooling import pool
 from follower_ros.vision.stream import Stream, open_stream
+from follower_ros.vision.turned_looks import with_turned_looks
 
 T = TypeVar("T")
 _OF_THE_NODE = ("autostart", "transport", "store", "outbox_limit", "threads")
@@ -172,7 +173,7 @@ def _taught(stream: Stream, lesson: Lesson) -> Entry:
     photos = (Observation.of(FIRST_STAMP, image) for _, image in lesson.photos(warnings.append))
     crops = map(stream.subject_of, photos)
     encounter = pool(crops, id="", source=CAMERA, fingerprint=stream.embedder.fingerprint)
-    return Entry([with_pictures(encounter, 1)], warnings)
+    return Entry([with_pictures(with_turned_looks(stream.embedder, encounter), 1)], warnings)
 
 
 def _renamed(sightings: object, *salt: object) -> tuple[Sighting, ...]:

@@ -189,6 +189,8 @@ def _whole_chains(memory: Memory, step: Move) -> list[str]:
             is_free(memory, i) for i in chain
         ):
             moving.update(dict.fromkeys(chain))
+        elif len(chain) > 1 and not step.object_id:
+            return []
     return list(moving)
 
 

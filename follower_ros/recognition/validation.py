@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from follower_ros.core.encounter import CLASS, MAX_VIEWS, WHOLE, Blocks, Encounter
+from follower_ros.core.encounter import CLASS, MAX_VIEWS, TURNED, WHOLE, Blocks, Encounter
 from follower_ros.core.identity import short, stored_name
 from follower_ros.errors import FollowerError, InvalidInput, WrongEmbedder
 from follower_ros.recognition.memory import Memory
@@ -54,7 +54,7 @@ def _flaw(memory: Memory, encounter: Encounter) -> str:
 
 
 def _sizes(blocks: Blocks) -> dict[str, int]:
-    return {name: len(block) for name, block in blocks.items()}
+    return {name: len(block) for name, block in blocks.items() if name != TURNED}
 
 
 def problems(memory: Memory) -> Iterator[str]:

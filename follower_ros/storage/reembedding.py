@@ -7,12 +7,13 @@ from dataclasses import replace
 import numpy as np
 import PIL.Image
 
-from follower_ros.core.encounter import Blocks, Encounter
+from follower_ros.core.encounter import TURNED, Blocks, Encounter
 from follower_ros.errors import StoreError
 from follower_ros.recognition.memory import Memory
 from follower_ros.storage.memory_store import MemoryStore
 from follower_ros.vision import recipe
 from follower_ros.vision.embedder import Embedder
+from follower_ros.vision.turned_looks import with_turned_looks
 
 Progress = Callable[[Sequence[Encounter]], Iterable[Encounter]]
 
@@ -40,7 +41,8 @@ def _embedded(store: MemoryStore, encounter: Encounter, embedder: Embedder) -> E
         replace(view, blocks=_stored(own))
         for view, own in zip(encounter.views, of_views, strict=True)
     )
-    return replace(encounter, fingerprint=embedder.fingerprint, blocks=_stored(blocks), views=views)
+    new = replace(encounter, fingerprint=embedder.fingerprint, blocks=_stored(blocks), views=views)
+    return with_turned_looks(embedder, new, images) if TURNED in encounter.blocks else new
 
 
 def _stored(blocks: Blocks) -> Blocks:

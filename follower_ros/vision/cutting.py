@@ -53,9 +53,11 @@ class Segment:
         builder.continue_from(self.builder)
         return segment
 
-    def rate(self, proposal: Proposal) -> None:
+    def rate(self, proposal: Proposal, unchanged: bool = False) -> None:
+        """One look may be a blur or half a thing. A second like it shows that it is not."""
         self.builder.rate(proposal)
-        self.worthy |= proposal.steady and not proposal.doubtful
+        borne_out = not proposal.outlines or unchanged or self.builder.frames > 1
+        self.worthy |= proposal.steady and borne_out and not proposal.doubtful
 
     def similarity(self, descriptor: Descriptor) -> float:
         mean = np.mean(self._recent, axis=0)
@@ -155,6 +157,8 @@ class _Track:
     cutter: Cutter = field(default_factory=Cutter)
     box: Box | None = None
     """Where its last embedding found the object."""
+    compared: bool = False
+    """The frame before was compared with its last look, and was not that look itself."""
 
 
 class Shown(NamedTuple):
@@ -199,8 +203,9 @@ class Cutting:
             still = track.proposal.confirmed and unchanged(proposal.track)
             track.proposal, track.seen = proposal, time
             if segment := track.cutter.shown:
-                segment.rate(proposal)
+                segment.rate(proposal, still and track.compared)
             self._ready += track.cutter.advance(time, still, settings)
+            track.compared = True
 
     def add(
         self,
@@ -212,7 +217,8 @@ class Cutting:
         """Put one frame's crops into their encounters, and make a revision of each."""
         builders = []
         for crop in crops:
-            self.tracks[crop.proposal.track].box = crop.box
+            track = self.tracks[crop.proposal.track]
+            track.box, track.compared = crop.box, False
             if builder := self._builder_for(now, crop, settings):
                 builder.add(crop)
                 builders.append(builder)
@@ -240,7 +246,7 @@ class Cutting:
             # A box that came and went may be a proposer's mistake, unless it is all there is.
             keep_brief = not (track.proposal.outlines and now.period)
             if not now.period and (segment := track.cutter.shown):
-                segment.rate(track.proposal._replace(steady=True))
+                segment.rate(track.proposal._replace(steady=True), unchanged=True)
             self._ready += track.cutter.close(keep_brief)
         self.tracks = {}
 

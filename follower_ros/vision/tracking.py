@@ -17,7 +17,7 @@ from follower_ros.vision.regions import clipped, holds_centre
 
 _FARTHEST = 1.0
 """How far a box's corners may move between two frames, in lengths of its diagonal."""
-_LEAST_OVERLAP = 0.3
+_LEAST_OVERLAP = 0.4
 """Of a proposal with the track that it confirms, as intersection over union."""
 _LEAST_IN_FRAME = 0.4
 _LONGEST_UNCONFIRMED = 3 * SECOND

@@ -8,6 +8,7 @@ import pytest
 from follower_ros.core.encounter import OBJECT_LIKE, PHOTOS, SECOND
 from follower_ros.core.identity import new_id
 from follower_ros.core.observation import Observation
+from follower_ros.core.turning import turned
 from follower_ros.errors import Unavailable
 from follower_ros.recognition.recognizer import Recognizer
 from follower_ros.recognition.settings import RecognitionSettings
@@ -22,9 +23,10 @@ from follower_ros.vision.models import hub
 from follower_ros.vision.models.pytorch import TorchBoxModel
 from follower_ros.vision.objectness import PHRASES
 from follower_ros.vision.overlap import box_iou
-from follower_ros.vision.pooling import pool
+from follower_ros.vision.pooling import encounter_of, pool
 from follower_ros.vision.scene import SceneProposer
 from follower_ros.vision.stream import Stream, open_stream
+from follower_ros.vision.turned_looks import with_turned_looks
 
 THINGS = cast(5)
 TABLE = Table.laid(THINGS)
@@ -50,6 +52,11 @@ def on(things, truth):
 def lesson(stream, images):
     crops = [stream.subject_of(Observation.of(0, image)) for image in images]
     return pool(crops, id=new_id(), source=PHOTOS, fingerprint=stream.embedder.fingerprint)
+
+
+def pool_of(stream, images):
+    frames = [Observation.of(0, image) for image in images]
+    return encounter_of(stream.embedder, frames, id=new_id(), source=PHOTOS)
 
 
 def test_each_thing_gets_one_object_like_box_and_the_room_gets_none(stream):
@@ -106,6 +113,17 @@ def test_things_taught_by_close_ups_are_named_in_a_picture_and_a_stranger_is_not
     truths = {truth.thing.name: truth.box for truth in PICTURE.truths}
     assert named.keys() == {thing.name for thing in THINGS[:4]}
     assert all(box_iou(box, truths[name]) > 0.7 for name, box in named.items())
+
+
+@pytest.mark.parametrize("turns", [1, 2, 3])
+def test_a_taught_thing_is_named_on_its_side_and_upside_down(stream, turns):
+    robot = Recognizer(RecognitionSettings())
+    for thing in THINGS:
+        taught = pool_of(stream, photos(thing, 2, seed=1))
+        teach(robot, with_turned_looks(stream.embedder, taught), thing.name)
+    shown = [pool_of(stream, [turned(photos(thing, 1, seed=2)[0], turns)]) for thing in THINGS]
+    names = [robot.recognize(one).recognitions[0].name for one in shown]
+    assert names == [thing.name for thing in THINGS]
 
 
 def test_a_cluttered_photo_is_of_the_thing_nearest_its_middle(stream):

@@ -88,7 +88,7 @@ class Requests:
         if await until(self._node, lambda: self._encounter_id != encounter_id, deadline):
             raise Unavailable("The embedding node was deactivated while it watched.")
         encounter = await self._finish(send=False)
-        response.encounter_id, response.encounter = encounter.id, [to_encounter_message(encounter)]
+        response.encounter_id, response.encounter = encounter.id, [await self._as_lesson(encounter)]
         response.result.message = f"Watched {count(encounter.frames, 'unlike frame')}."
 
     async def _flush(self, request: Any, response: Any) -> None:
@@ -115,7 +115,12 @@ class Requests:
             except BadFrame as error:
                 raise InvalidInput(f"Picture {number} of {len(request.images)}: {error}") from error
         encounter = await self._worker.run(partial(builder.encounter, final=True))
-        response.encounter = to_encounter_message(encounter)
+        response.encounter = await self._as_lesson(encounter)
+
+    async def _as_lesson(self, encounter: Encounter) -> Any:
+        return to_encounter_message(
+            await self._worker.run(partial(self._pipeline.turned, encounter))
+        )
 
     async def _things_in(self, images: Sequence[Any]) -> list[Any]:
         if len(images) > 1:

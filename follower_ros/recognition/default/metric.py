@@ -2,6 +2,7 @@
 
 import heapq
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ from follower_ros.recognition.default.first_metric import first_metric
 from follower_ros.recognition.default.tuning import Tuning, Whitening
 from follower_ros.recognition.memory import Memory
 from follower_ros.recognition.records import ObjectRecord, Pair, Placement, Row
+from follower_ros.vision.turned_looks import turned_blocks
 
 _RANKS = 1 << 32
 _CACHED = 512
@@ -118,6 +120,11 @@ class Appearance:
     def views(self) -> list[Floats]:
         return [self._first.vector(view.blocks) for view in self._encounter.views]
 
+    @cached_property
+    def turned(self) -> list["Appearance"]:
+        own = self._encounter
+        return [Appearance(replace(own, blocks=blocks)) for blocks in turned_blocks(own.blocks)]
+
     def spread(self, scale: Floats) -> float:
         """From 0 to 1, how unlike its views are."""
         mean = np.mean(self.views, axis=0) * scale
@@ -131,6 +138,7 @@ class Point(NamedTuple):
     plain: Floats
     context: Floats
     spread: float
+    turned: tuple["Point", ...]
 
 
 class Metric:
@@ -166,22 +174,30 @@ class Metric:
         left = max(float(centred @ centred) - float(discounted @ discounted), 1e-9)
         learnt = np.concatenate([centred, discounted]) * np.float32(left**-0.5)
         plain, spread = appearance.cues * self._plain_scale, appearance.spread(self._first_scale)
-        return Point(learnt, plain, appearance.context, spread)
+        turned = tuple(map(self.point, appearance.turned))
+        return Point(learnt, plain, appearance.context, spread, turned)
 
     def distances(self, points: Sequence[Point]) -> Floats:
         """Between every two of them: 0 for the very same look, about 0.8 for unrelated things."""
+        count, owners = len(points), [at for at, own in enumerate(points) for _ in own.turned]
+        found = self._to_the_first([*points, *(one for own in points for one in own.turned)], count)
+        distances = found[:count]
+        np.minimum.at(distances, owners, found[count:] + np.float32(self.tuning.turn_cost))
+        return np.asarray(np.minimum(distances, distances.T))
+
+    def _to_the_first(self, points: Sequence[Point], count: int) -> Floats:
         tuning = self.tuning
         both, plain, context, spread = (
-            np.array(part, np.float32) for part in zip(*points, strict=True)
+            np.array([p[k] for p in points], np.float32) for k in range(4)
         )
         centred, discounted = np.split(both, [len(self._scale)], axis=1)
-        learnt = 1 - centred @ centred.T + discounted @ discounted.T
+        learnt = 1 - centred @ centred[:count].T + discounted @ discounted[:count].T
         distances = (
             tuning.learnt_share * learnt
-            + tuning.plain_share * (1 - plain @ plain.T)
-            - tuning.context_share * (1 - context @ context.T)
+            + tuning.plain_share * (1 - plain @ plain[:count].T)
+            - tuning.context_share * (1 - context @ context[:count].T)
         )
-        spreads = np.maximum.outer(spread, spread).clip(*tuning.spreads)
+        spreads = np.maximum.outer(spread, spread[:count]).clip(*tuning.spreads)
         return np.asarray(distances.clip(0) * np.exp(-tuning.spread_gain * spreads), np.float32)
 
     def _fit(self, appearance_of: Callable[[str], Appearance]) -> None:
