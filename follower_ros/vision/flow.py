@@ -1,4 +1,4 @@
-"""Boxes carried from frame to frame by optical flow: Median Flow (Kalal et al. 2010)."""
+"""Optical flow: boxes carried by Median Flow (Kalal et al. 2010), and what is new in a frame."""
 
 from typing import NamedTuple
 
@@ -22,6 +22,8 @@ _MOST_GROWTH = 1.15
 _NOISE = 10
 """Grey levels."""
 _FEWEST_CHANGED = 4
+_NOVELTY_SIDE = 160
+_UNEXPLAINED = 32
 
 
 def _grid(count: int, edge: float) -> NDArray[np.float64]:
@@ -31,6 +33,7 @@ def _grid(count: int, edge: float) -> NDArray[np.float64]:
 
 _IN_BOX = _grid(3, 0.27)
 _IN_SCENE = _grid(8, 0.08)
+_PAIRS = np.triu_indices(len(_IN_BOX), 1)
 
 
 class Motion(NamedTuple):
@@ -63,13 +66,49 @@ class Flow:
         scene = _scene_motion(starts[sound], ends[sound], _SCENE_TOLERANCE / scale)
 
         moved = boxes.copy() if scene is None else carried(boxes, scene)
-        followed = np.zeros(len(boxes), bool)
-        for index, box in enumerate(boxes):
-            own = np.arange(len(_IN_BOX)) + index * len(_IN_BOX)
-            own = own[sound[own]]
-            if len(own) >= _FEWEST_IN_BOX:
-                moved[index], followed[index] = _median_flow(box, starts[own], ends[own]), True
+        own = len(boxes) * len(_IN_BOX)
+        starts, ends = (points[:own].reshape(len(boxes), -1, 2) for points in (starts, ends))
+        sound = sound[:own].reshape(len(boxes), -1)
+        followed = np.asarray(sound.sum(axis=1) >= _FEWEST_IN_BOX)
+        moved[followed] = _median_flow(*(part[followed] for part in (boxes, starts, ends, sound)))
         return Motion(moved, followed, scene)
+
+
+class Novelty:
+    """How much of the picture is news since `reset`: what the camera's motion does not explain."""
+
+    def __init__(self) -> None:
+        self._last: Image | None = None
+        self.reset()
+
+    def reset(self) -> None:
+        self.changed = 0.0
+        """The shares of the frames that differed from the one before, added up."""
+        self._motion = np.eye(3)
+
+    @property
+    def entered(self) -> float:
+        """How far the camera's motion has carried the picture's corners, as a share of its size."""
+        size = np.array(self._last.shape[1::-1] if self._last is not None else (1, 1))
+        corners = _grid(2, 0) * size
+        moved = corners @ self._motion[:2, :2].T + self._motion[:2, 2]
+        return float(np.abs((moved - corners) / size).max())
+
+    def advance(self, image: Image) -> None:
+        now, before = _shrunk(image, min(_NOVELTY_SIDE / max(image.shape[:2]), 1)), self._last
+        self._last = now = np.asarray(cv2.blur(now, (3, 3)), np.uint8)
+        if before is None or before.shape != now.shape:
+            return
+        starts = _IN_SCENE * now.shape[1::-1]
+        greys = (cv2.cvtColor(one, cv2.COLOR_RGB2GRAY) for one in (before, now))
+        ends, sound = _followed(next(greys), next(greys), starts.astype(np.float32))
+        motion = _scene_motion(starts[sound], ends[sound].astype(float), _ROUND_TRIP)
+        if motion is not None:
+            self._motion = np.vstack([motion, (0, 0, 1)]) @ self._motion
+            keep = cv2.BORDER_TRANSPARENT
+            before = cv2.warpAffine(before, motion, now.shape[1::-1], now.copy(), borderMode=keep)
+        differs = cv2.absdiff(before, now).reshape(-1, 3) > _UNEXPLAINED
+        self.changed += float(np.mean(differs[:, 0] | differs[:, 1] | differs[:, 2]))
 
 
 def carried(boxes: Corners, motion: NDArray[np.float64]) -> Corners:
@@ -79,11 +118,15 @@ def carried(boxes: Corners, motion: NDArray[np.float64]) -> Corners:
     return np.hstack([centres - halves, centres + halves])
 
 
-def _grey(image: Image, scale: float) -> NDArray[np.uint8]:
+def _shrunk(image: Image, scale: float) -> Image:
     width, height = (max(round(side * scale), 1) for side in image.shape[1::-1])
     # Sampling first makes the cost the same for every size of frame.
-    sampled = cv2.cvtColor(cv2.resize(image, (2 * width, 2 * height)), cv2.COLOR_RGB2GRAY)
+    sampled = cv2.resize(image, (2 * width, 2 * height))
     return np.asarray(cv2.resize(sampled, (width, height), interpolation=cv2.INTER_AREA), np.uint8)
+
+
+def _grey(image: Image, scale: float) -> NDArray[np.uint8]:
+    return np.asarray(cv2.cvtColor(_shrunk(image, scale), cv2.COLOR_RGB2GRAY), np.uint8)
 
 
 def _differ(before: NDArray[np.uint8], now: NDArray[np.uint8]) -> bool:
@@ -113,10 +156,23 @@ def _scene_motion(
     return None if motion is None or agree.sum() < _FEWEST_IN_SCENE else np.asarray(motion)
 
 
-def _median_flow(box: Corners, starts: NDArray[np.float64], ends: NDArray[np.float64]) -> Corners:
-    before, now = (np.linalg.norm(p - np.roll(p, len(p) // 2, 0), axis=1) for p in (starts, ends))
-    growth = np.clip(np.median(now / before.clip(1e-6)), 1 / _MOST_GROWTH, _MOST_GROWTH)
-    centre = (box[:2] + box[2:]) / 2
-    moved = np.median(ends - growth * (starts - centre), axis=0)
-    half = growth * (box[2:] - box[:2]) / 2
-    return np.concatenate([moved - half, moved + half])
+def _median_flow(
+    boxes: Corners, starts: NDArray[np.float64], ends: NDArray[np.float64], sound: NDArray[np.bool_]
+) -> Corners:
+    """Each box goes by the median shift of its sound points, and grows as their distances do."""
+    first, second = _PAIRS
+    before, now = (np.linalg.norm(p[:, first] - p[:, second], axis=2) for p in (starts, ends))
+    ratios = _medians(now / before.clip(1e-6), sound[:, first] & sound[:, second])
+    growth = ratios.clip(1 / _MOST_GROWTH, _MOST_GROWTH)[:, None]
+    centres = (boxes[:, :2] + boxes[:, 2:]) / 2
+    guesses = ends - growth[..., None] * (starts - centres[:, None])
+    moved = np.column_stack([_medians(guesses[..., axis], sound) for axis in (0, 1)])
+    halves = growth * (boxes[:, 2:] - boxes[:, :2]) / 2
+    return np.hstack([moved - halves, moved + halves])
+
+
+def _medians(values: NDArray[np.float64], counted: NDArray[np.bool_]) -> NDArray[np.float64]:
+    """Of each row. NumPy's nanmedian takes ten times as long."""
+    ordered, counts = np.sort(np.where(counted, values, np.inf), axis=1), counted.sum(axis=1)
+    rows = np.arange(len(values))
+    return np.asarray((ordered[rows, (counts - 1) // 2] + ordered[rows, counts // 2]) / 2)

@@ -19,6 +19,7 @@ _BLURRED = 0.5
 _BLUR_PATIENCE = SECOND // 2
 _SMOOTHING = 0.25
 _BORROWED_LOOKS = 2
+_MUCH = 0.7
 
 
 class Need(IntEnum):
@@ -41,6 +42,7 @@ class Selector:
         self._usual_step = self._usual_sharpness = 0.0
         self._sharp_at = 0
         self._urgent = False
+        self._looks, self._unlike = 0, 1.0
 
     def need(self, time: int, thumbnail: Thumbnail, min_change: float) -> Need:
         step = thumbnail.distance(self._latest) if self._latest else 0.0
@@ -55,7 +57,8 @@ class Selector:
         self._latest = thumbnail
         if self._embedded is None:
             return Need.URGENT
-        self.up_to_date = thumbnail.share_unlike(self._embedded) < min_change
+        self._unlike = thumbnail.share_unlike(self._embedded)
+        self.up_to_date = self._unlike < min_change
         if self.up_to_date:
             self._urgent = False
             return Need.NONE
@@ -63,8 +66,12 @@ class Selector:
             return Need.URGENT
         return Need.ORDINARY if self._sharp_at == time else Need.NONE
 
+    def may_rest(self, time: int, rest: int) -> bool:
+        return self._looks > 1 and self._unlike < _MUCH and time - self.embedded_at < rest
+
     def embedded(self, time: int) -> None:
         """The latest frame was embedded."""
+        self._looks += 1
         self._embedded, self.embedded_at = self._latest, time
         self.up_to_date, self._urgent = True, False
 
@@ -121,6 +128,8 @@ class Scheduler:
             thumbnail = thumbnail_of(cut_out(step.observation.image, track.crop(step.size)))
             selector = self._selectors.setdefault(track.track, Selector())
             needs[track] = selector.need(step.time, thumbnail, min_change)
+            if selector.may_rest(step.time, pace.rest):
+                del needs[track]
 
         def claim(track: Proposal) -> float:
             waited = min(step.time - self._selectors[track.track].embedded_at, _LONGEST_WAIT)
@@ -129,7 +138,9 @@ class Scheduler:
         allowed = [
             t for t, need in needs.items() if self._budget.allows(step.time, need, pace.rate)
         ]
-        chosen = sorted(allowed, key=claim, reverse=True)[: pace.batch]
+        ranked = sorted(allowed, key=claim, reverse=True)
+        surplus = [track for track in ranked if track.doubtful][pace.doubtful :]
+        chosen = [track for track in ranked if track not in surplus][: pace.batch]
         if chosen:
             self._budget.spend(step.time, len(chosen), pace.rate)
         return chosen

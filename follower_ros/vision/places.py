@@ -20,10 +20,10 @@ from follower_ros.vision.proposals import Step
 _PATIENCE = SECOND
 """How long a frame waits for its depth and its transform, while later ones go on."""
 _MOST_WAITING = 8
-_FRESH = 2 * SECOND
+_FRESH = 3 * SECOND
 """A place that was not measured for this long is not given out: its thing may have moved."""
-_REST = SECOND // 8
-_LONGEST_REST = SECOND
+_REST = SECOND // 4
+_LONGEST_REST = 2 * SECOND
 """Each measurement that agrees lengthens the rest before the next, up to this."""
 _KEPT = 32
 _STRAYS = 3

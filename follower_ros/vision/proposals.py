@@ -27,6 +27,8 @@ class Step(NamedTuple):
     fresh: bool = False
     """It does not follow on from the frame before."""
     capturing: bool = False
+    behind: bool = False
+    """Later frames are waiting, so slow work is better spent on one of those."""
 
 
 class Pace(NamedTuple):
@@ -36,6 +38,10 @@ class Pace(NamedTuple):
     """In a second."""
     batch: int
     """In one frame."""
+    rest: int = 0
+    """Nanoseconds for which a thing with two looks needs no other, unless it changes much."""
+    doubtful: int = MAX_BATCH
+    """How many of a frame's may be doubtful."""
 
 
 class Proposal(NamedTuple):

@@ -8,6 +8,7 @@ from follower_ros.core.encounter import SECOND, Box, Image
 from follower_ros.core.observation import Observation
 from follower_ros.vision.camera_settings import StreamSettings
 from follower_ros.vision.capture import most_central
+from follower_ros.vision.flow import Novelty
 from follower_ros.vision.frame_selection import Budget, Need, Selector
 from follower_ros.vision.models.box_model import BoxModel
 from follower_ros.vision.models.tiles import GRID, tiles_of
@@ -29,6 +30,10 @@ _CROWDED = 56
 _PART, _CUT = 0.6, 0.008
 _SMALL_THINGS = 8
 """A scene has changed when this many times less of it differs than a crop of one thing must."""
+_REST = 8 * SECOND
+_NEWS, _NEW_GROUND = 0.002, 0.15
+"""Shares of the picture that call for a keyframe: what has changed, and what has come into view."""
+_DRIFTING = 3
 _PHOTO_GRID = 14
 """Tiles along a photo of one thing, which is large in it."""
 _CLOSE_UP = 0.2
@@ -50,7 +55,11 @@ class SceneProposer:
 
     def pace(self, settings: StreamSettings) -> Pace:
         batch = min(round(self._gain * _CROPS_A_LOOK / _KEYFRAMES_A_LOOK), _MOST_FOLLOWED)
-        return Pace(self._gain * _CROPS_A_LOOK * settings.max_rate, batch)
+        return Pace(
+            self._gain * _CROPS_A_LOOK * settings.max_rate,
+            batch,
+            _REST,
+        )
 
     def propose(self, step: Step, settings: StreamSettings) -> Sequence[Proposal] | None:
         """For a keyframe. While nothing changes, its proposals hold again from time to time."""
@@ -66,15 +75,16 @@ class SceneProposer:
         image = cut_out(step.observation.image, step.region)
         change = settings.min_change / _SMALL_THINGS
         need = self._selector.need(step.time, thumbnail_of(image), change)
-        # A sudden change may have its keyframe early, but never right after another.
-        early = half_period if need is Need.URGENT else 0
-        if self._budget.allows(step.time + early, min(need, Need.ORDINARY), rate):
+        if need is not Need.NONE or not self._selector.up_to_date:
+            self._novelty.advance(image)
+        if self._is_due(step, need, rate):
             x, y = step.region[:2]
             self._proposals = [
                 found._replace(box=found.box._replace(x=found.box.x + x, y=found.box.y + y))
                 for found in self.find(image)[:_MOST_FOLLOWED]
             ]
             self._selector.embedded(step.time)
+            self._novelty.reset()
             self._budget.spend(step.time, 1, rate)
             self.keyframes += 1
         elif not self._selector.up_to_date or step.time - self._given_at < half_period:
@@ -108,6 +118,19 @@ class SceneProposer:
     def find(self, image: Image, longest: int = GRID) -> list[Proposal]:
         return proposals_among(*self._boxes_in(image, longest), (image.shape[1], image.shape[0]))
 
+    def _is_due(self, step: Step, need: Need, rate: float) -> bool:
+        """While the camera only drifts, the tracker does well enough, and keyframes are rarer."""
+        period, novelty = SECOND / rate, self._novelty
+        news = novelty.changed >= _NEWS or novelty.entered >= _NEW_GROUND
+        waited = step.time - self._selector.embedded_at
+        if step.behind or not (
+            need is Need.URGENT or news or step.capturing or waited >= _DRIFTING * period
+        ):
+            return False
+        # A sudden change may have its keyframe early, but never right after another.
+        early = round(period / 2) if need is Need.URGENT else 0
+        return self._budget.allows(step.time + early, min(need, Need.ORDINARY), rate)
+
     def _boxes_in(self, image: Image, longest: int = GRID) -> tuple[Corners, Logits]:
         tiles = tiles_of(image, longest)
         boxes, fits = self._model.run(tiles)
@@ -126,7 +149,7 @@ class SceneProposer:
 
     def _start_anew(self, region: Box | None) -> None:
         self._region, self._selector, self._budget = region, Selector(), Budget()
-        self._proposals = []
+        self._proposals, self._novelty = [], Novelty()
         self._given_at = -_LONG_AGO
 
 

@@ -86,14 +86,17 @@ class Stream:
         """Whether a capture has had frames, and not yet found its thing in them."""
         return bool(self._capture and self._capture.searching)
 
-    def push(self, observation: Observation) -> Update:
-        """Take the next frame. If decoding or a model fails, only this frame is lost."""
+    def push(self, observation: Observation, behind: bool = False) -> Update:
+        """Take the next frame. If decoding or a model fails, only this frame is lost.
+
+        A frame that is `behind` a live camera is followed, but becomes no keyframe.
+        """
         self.free_space = None
         if not self.intake.camera.admits(observation):
             return Update([], [])
         if self.settings.cutting == "manual" and not self._capture:
             return Update(self.close(), [])
-        step = self._step(observation)
+        step = self._step(observation)._replace(behind=behind)
         settings, cutting, scheduler = self.settings, self._cutting, self._scheduler
         proposals = [] if self.intake.blank else propose_upright(self.proposer, step, settings)
         tracks = self._tracker.follow(step, proposals, settings.gap_seconds)

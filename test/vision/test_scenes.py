@@ -103,6 +103,22 @@ def test_a_still_scene_takes_one_keyframe_and_its_things_stay_in_view(stream):
     assert all(on(sightings, truth) for truth in PICTURE.truths)
 
 
+def test_a_frame_that_is_behind_the_camera_leaves_the_keyframe_to_a_later_one(stream):
+    first, second = Tour([Visit(TABLE, 0.2)]).frames()
+    assert not stream.push(first, behind=True).sightings
+    assert len(stream.push(second).sightings) >= len(THINGS)
+
+
+def test_while_the_camera_drifts_keyframes_are_rare_but_a_new_thing_gets_one_at_once(stream):
+    tour = Tour([Visit(TABLE.removed(THINGS[0]), 1.5), Visit(TABLE, 0.1)])
+    *before, last = tour.frames()
+    for frame in before:
+        stream.push(frame)
+    assert stream.proposer.keyframes == 1
+    (new,) = (truth for truth in tour.truths(last.stamp) if truth.thing == THINGS[0])
+    assert on(stream.push(last).sightings, new)
+
+
 def test_things_taught_by_close_ups_are_named_in_a_picture_and_a_stranger_is_not(stream):
     robot = Recognizer(RecognitionSettings())
     for thing in THINGS[:4]:

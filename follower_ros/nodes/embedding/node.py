@@ -147,7 +147,11 @@ class EmbeddingNode(LifecycleNode):
         self._pipeline.settings = settings
 
     def _enqueue(self, frame: Arrival, detections: Any = None) -> None:
-        work = partial(self._pipeline.handle, frame, detections, time.monotonic())
+        arrived = time.monotonic()
+
+        def work() -> None:
+            self._pipeline.handle(frame, detections, arrived, self._worker.is_behind)
+
         limit = QUEUE_FRAMES_IN_SCENES if self.settings.in_scenes else QUEUE_FRAMES
         self._worker.offer(work, partial(self._pipeline.dropped, frame), limit)
 

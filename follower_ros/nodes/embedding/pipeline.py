@@ -84,9 +84,9 @@ class Pipeline:
             self._playhead, self._stream, self.description = self._stream.playhead, None, ""
             gc.collect()
 
-    def handle(self, frame: Arrival, detections: Any, arrived: float) -> None:
+    def handle(self, frame: Arrival, detections: Any, arrived: float, behind: bool) -> None:
         try:
-            self._push(frame, detections, arrived)
+            self._push(frame, detections, arrived, behind)
         except FollowerError as error:
             self.skipped += 1
             self.problem, self.problem_at = str(error), time.monotonic()
@@ -122,7 +122,7 @@ class Pipeline:
     def things_in(self, photo: ImageMessage) -> list[Encounter]:
         return self.stream.examine(_still(photo), new_id())
 
-    def _push(self, frame: Arrival, detections: Any, arrived: float) -> None:
+    def _push(self, frame: Arrival, detections: Any, arrived: float, behind: bool) -> None:
         stream, header = self.stream, frame.header
         stream.settings = self.settings
         decode = functools.cache(frame.observation.decode)
@@ -132,7 +132,7 @@ class Pipeline:
         # In lock step, frames come when they are asked for, which says nothing of their stamps.
         if self._handled.get_subscription_count():
             observation = replace(observation, arrived=None)
-        encounters, sightings = stream.push(observation)
+        encounters, sightings = stream.push(observation, behind)
         if stream.intake.camera.passed_over:
             return
         self._emit(encounters)

@@ -12,8 +12,8 @@ from rclpy.task import Future
 T = TypeVar("T")
 
 QUEUE_FRAMES = 5
-QUEUE_FRAMES_IN_SCENES = 24
-"""Enough for the frames of a 30 Hz camera that come while a keyframe is worked on."""
+QUEUE_FRAMES_IN_SCENES = 48
+"""Enough for the frames of a 30 Hz camera that come during a keyframe and its crops."""
 
 _STOP_SECONDS = 10.0
 
@@ -48,6 +48,12 @@ class Worker:
                 frames[0].dropped()
             self._jobs.append(_Job(work, dropped))
             self._changed.notify()
+
+    @property
+    def is_behind(self) -> bool:
+        """Never in lock step, which leaves fewer frames unanswered."""
+        with self._changed:
+            return sum(bool(job.dropped) for job in self._jobs) >= QUEUE_FRAMES
 
     def submit(self, work: Callable[[], object]) -> None:
         with self._changed:

@@ -123,7 +123,7 @@ class Player:
                 yield from (*held, frame)
                 held = []
                 continue
-            self._relay = self._relay or Relay(self._spinner)
+            self._relay = self._relay or Relay(self._spinner, self.pace.lock_step)
             self._relay.send(frame)
             if not self.pace.lock_step:
                 yield frame

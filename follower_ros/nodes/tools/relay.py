@@ -28,7 +28,7 @@ _SENT_AHEAD = SECOND
 class Relay:
     """A bag's transforms go out as they were recorded, and a known pose as one transform."""
 
-    def __init__(self, spinner: Spinner) -> None:
+    def __init__(self, spinner: Spinner, lock_step: bool) -> None:
         node = spinner.node
         self._depth = node.create_publisher(Image, "depth", 10)
         self._info = node.create_publisher(CameraInfo, camera_info_topic(node), 10)
@@ -36,7 +36,11 @@ class Relay:
         self._tf_static = node.create_publisher(TFMessage, "/tf_static", LATEST)
         self._publishers = (self._depth, self._info, self._tf, self._tf_static)
         self._spinner, self._received = spinner, 0
-        self._receipts = node.create_subscription(Header, "depth_received", self._on_receipt, DEEP)
+        self._receipts = None
+        if lock_step:
+            self._receipts = node.create_subscription(
+                Header, "depth_received", self._on_receipt, DEEP
+            )
         self._static: dict[str, Transform] = {}
         self._depth_stamp: int | None = None
         self._shift, self._shifted_at = 0, -math.inf
@@ -46,10 +50,8 @@ class Relay:
 
         def connected() -> bool:
             """An embedding node subscribes to the rest once it has seen that there is depth."""
-            if (
-                node.count_publishers(self._receipts.topic_name)
-                > self._receipts.get_publisher_count()
-            ):
+            own = self._receipts
+            if own and node.count_publishers(own.topic_name) > own.get_publisher_count():
                 return False
             handlers = node.get_publishers_info_by_topic(node.resolve_topic_name("frames_handled"))
             awaited = {one.node_name for one in handlers} & listeners(self._depth.topic_name)
@@ -94,7 +96,11 @@ class Relay:
 
     def wait_until_received(self) -> None:
         """The depth goes out last and is by far the largest, so its receipt stands for all."""
-        if self._depth_stamp is not None and self._receipts.get_publisher_count():
+        if (
+            self._depth_stamp is not None
+            and self._receipts
+            and self._receipts.get_publisher_count()
+        ):
             self._spinner.wait(lambda: self._received == self._depth_stamp, _PATIENCE)
 
     def _on_receipt(self, header: Header) -> None:
