@@ -55,11 +55,7 @@ class SceneProposer:
 
     def pace(self, settings: StreamSettings) -> Pace:
         batch = min(round(self._gain * _CROPS_A_LOOK / _KEYFRAMES_A_LOOK), _MOST_FOLLOWED)
-        return Pace(
-            self._gain * _CROPS_A_LOOK * settings.max_rate,
-            batch,
-            _REST,
-        )
+        return Pace(self._gain * _CROPS_A_LOOK * settings.max_rate, batch, _REST, batch // 3)
 
     def propose(self, step: Step, settings: StreamSettings) -> Sequence[Proposal] | None:
         """For a keyframe. While nothing changes, its proposals hold again from time to time."""

@@ -5,18 +5,22 @@ import io
 from collections.abc import Sequence
 from dataclasses import astuple, replace
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from rich.console import Console
 
 from follower_ros.cli.operator import boxes
-from follower_ros.cli.operator.robot import NewName, Robot, robot_command
+from follower_ros.cli.operator.robot import Robot, robot_command
 from follower_ros.cli.operator.text import percent, table, title
+from follower_ros.cli.terminal import warn
 from follower_ros.core.identity import clean_name
 from follower_ros.core.settings import expanded
-from follower_ros.errors import InvalidInput
+from follower_ros.errors import FollowerError, InvalidInput
 from follower_ros.nodes.limits import MAX_IMAGES, check_images
+
+if TYPE_CHECKING:
+    from follower_ros.core.encounter import Image
 
 _SENT_SIDE = 1024
 _JPEG_QUALITY = 92
@@ -34,7 +38,9 @@ class Action(str, enum.Enum):
 @robot_command
 def teach(
     robot: Robot,
-    name: NewName,
+    name: Annotated[
+        str | None, typer.Argument(metavar="[NAME]", help="Up to 100 characters, any script.")
+    ] = None,
     photos: Annotated[list[Path] | None, typer.Argument(help=_PHOTOS_HELP)] = None,
     class_name: Annotated[str, typer.Option("--class", help="The object's class.")] = "",
     seconds: Annotated[
@@ -44,8 +50,19 @@ def teach(
     box: Annotated[
         str, typer.Option(metavar="X,Y,W,H", help="Which of several things, in pixels.")
     ] = "",
+    catalogue: Annotated[
+        Path | None,
+        typer.Option("--from", metavar="FOLDER", help="Teach every FOLDER/NAME/ of photos."),
+    ] = None,
 ) -> None:
     """Name what the camera sees now, or what photos show. A known name gains views."""
+    if catalogue:
+        if name is not None or seconds or box:
+            raise InvalidInput("--from takes no name, photos, --seconds or --box.")
+        _teach_catalogue(robot, catalogue, class_name, camera)
+        return
+    if name is None:
+        raise InvalidInput("Give a name, or a catalogue with --from.")
     clean_name(name)
     if photos and seconds:
         raise InvalidInput("Give either photos or --seconds.")
@@ -59,6 +76,39 @@ def teach(
             name, images, class_name=class_name, seconds=seconds, camera=camera, box=region
         )
     robot.report_change(taught)
+
+
+def _teach_catalogue(robot: Robot, folder: Path, class_name: str, camera: str) -> None:
+    """An entry that fails holds up no other, and makes the exit status 1."""
+    from follower_ros.sources.catalogue import Failure, read_catalogue
+
+    catalogue, taught = read_catalogue(folder), []
+    failures = list(catalogue.failures)
+    for warning in catalogue.warnings:
+        warn(warning)
+    for number, lesson in enumerate(catalogue.lessons, 1):
+        try:
+            check_images(len(lesson.paths))
+            images = [_jpeg(photo) for _, photo in lesson.photos(warn)]
+            own = lesson.class_name or class_name
+            taught.append(robot.client.teach(lesson.name, images, class_name=own, camera=camera))
+        except InvalidInput as error:
+            failures.append(Failure(lesson.name, str(error)))
+        except FollowerError as error:
+            if not taught:
+                raise
+            # The robot has stopped, or its disk is full, so the rest would fail too.
+            failures += [Failure(one.name, str(error)) for one in catalogue.lessons[number - 1 :]]
+            break
+        else:
+            if not robot.as_json:
+                robot.say(f"[{number}/{len(catalogue.lessons)}] {taught[-1].message}")
+    robot.report(
+        {"taught": taught, "failed": [failure._asdict() for failure in failures]},
+        *(f"Not taught: {entry}. {reason}" for entry, reason in failures),
+        f"Taught {len(taught)} of {len(taught) + len(failures)}.",
+    )
+    raise typer.Exit(1 if failures else 0)
 
 
 @robot_command
@@ -119,20 +169,21 @@ def capture(
 
 def jpegs_of(paths: Sequence[Path]) -> list[bytes]:
     """Photos, and those in folders, upright and small enough to send. All of them or an error."""
-    # These take a third of a second to import, which teaching from the camera need not wait for.
-    import PIL.Image
-
+    # It takes a third of a second to import, which teaching from the camera need not wait for.
     from follower_ros.sources.photos import read_photo
 
     files = _photo_files(paths)
     check_images(len(files))
-    jpegs = []
-    for file in files:
-        picture, jpeg = PIL.Image.fromarray(read_photo(file)), io.BytesIO()
-        picture.thumbnail((_SENT_SIDE, _SENT_SIDE))
-        picture.save(jpeg, "JPEG", quality=_JPEG_QUALITY)
-        jpegs.append(jpeg.getvalue())
-    return jpegs
+    return [_jpeg(read_photo(file)) for file in files]
+
+
+def _jpeg(photo: "Image") -> bytes:
+    import PIL.Image
+
+    picture, jpeg = PIL.Image.fromarray(photo), io.BytesIO()
+    picture.thumbnail((_SENT_SIDE, _SENT_SIDE))
+    picture.save(jpeg, "JPEG", quality=_JPEG_QUALITY)
+    return jpeg.getvalue()
 
 
 def _photo_files(paths: Sequence[Path]) -> list[Path]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from importlib.util import find_spec
+from typing import TYPE_CHECKING
 
 from rclpy.node import Node
 from std_msgs.msg import Header
@@ -12,6 +13,9 @@ from follower_ros.core.sighting import Sighting
 from follower_ros.nodes.calls import DEEP, LATEST
 from follower_ros.nodes.convert import to_free_space_message, to_sighting_message
 from follower_ros.recognition.in_view import InView, Verdict, worth_reporting
+
+if TYPE_CHECKING:
+    from follower_ros.nodes.embedding.objects import Objects3dPublisher, ObjectsPublisher
 
 
 class InViewPublisher:
@@ -24,11 +28,12 @@ class InViewPublisher:
         self._header: Header | None = None
         self._publisher = node.create_publisher(msg.InView, "in_view", LATEST)
         self._publisher.publish(msg.InView(source=self._source))
-        self._objects = None
-        if with_objects and find_spec("vision_msgs"):
-            from follower_ros.nodes.embedding.objects import ObjectsPublisher
+        self._others: list[ObjectsPublisher | Objects3dPublisher] = []
+        if find_spec("vision_msgs"):
+            from follower_ros.nodes.embedding import objects
 
-            self._objects = ObjectsPublisher(node)
+            self._others = [objects.Objects3dPublisher(node)]
+            self._others += [objects.ObjectsPublisher(node)] if with_objects else []
         node.create_subscription(msg.Recognition, "recognitions", self._note, DEEP)
 
     def named(self, sightings: Sequence[Sighting]) -> list[Sighting]:
@@ -42,8 +47,8 @@ class InViewPublisher:
         view.sightings = [to_sighting_message(sighting) for sighting in shown]
         view.free_space = [to_free_space_message(space)] if space else []
         self._publisher.publish(view)
-        if self._objects:
-            self._objects.publish(header, shown)
+        for other in self._others:
+            other.publish(header, shown)
 
     def clear(self) -> None:
         """The frames have ended, so nothing is in view."""

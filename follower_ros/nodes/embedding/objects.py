@@ -1,4 +1,4 @@
-"""Sightings as vision_msgs has them, on `objects`. It is imported only where that is installed."""
+"""Sightings as vision_msgs has them, on `objects` and `objects_3d`, where that is installed."""
 
 from collections.abc import Sequence
 
@@ -8,11 +8,14 @@ from vision_msgs.msg import (
     BoundingBox2D,
     Detection2D,
     Detection2DArray,
+    Detection3D,
+    Detection3DArray,
     ObjectHypothesis,
     ObjectHypothesisWithPose,
 )
 
 from follower_ros.core.encounter import Box
+from follower_ros.core.place import Place
 from follower_ros.core.sighting import Sighting
 from follower_ros.msg import Recognition
 
@@ -32,6 +35,30 @@ class ObjectsPublisher:
 
     def publish_detections(self, header: Header, detections: list[Detection2D]) -> None:
         self._publisher.publish(Detection2DArray(header=header, detections=detections))
+
+
+class Objects3dPublisher:
+    def __init__(self, node: Node) -> None:
+        self._publisher = node.create_publisher(Detection3DArray, "objects_3d", 10)
+
+    def publish(self, header: Header, sightings: Sequence[Sighting]) -> None:
+        """Those that have a place, each in that place's frame."""
+        if self._publisher.get_subscription_count():
+            found = [_in_space(header, one, one.place) for one in sightings if one.place]
+            header = found[0].header if found else header
+            self._publisher.publish(Detection3DArray(header=header, detections=found))
+
+
+def _in_space(header: Header, sighting: Sighting, place: Place) -> Detection3D:
+    found = Detection3D(header=Header(stamp=header.stamp, frame_id=place.frame_id))
+    centre, size = found.bbox.center.position, found.bbox.size
+    centre.x, centre.y, centre.z = map(float, place.position)
+    size.x, size.y, size.z = map(float, place.size)
+    flat = named(Detection2D(), sighting)
+    found.id, found.results = flat.id, flat.results
+    for result in found.results:
+        result.pose.pose = found.bbox.center
+    return found
 
 
 def to_bbox(box: Box) -> BoundingBox2D:
