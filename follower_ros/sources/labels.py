@@ -15,6 +15,15 @@ from follower_ros.sources.recording import Recording, Span
 from follower_ros.sources.tables import Row, Table, listed, read_table
 
 _COLUMNS = ("start", "end", "object")
+_SYNONYMS = {
+    **dict.fromkeys(("begin", "onset", "from", "in", "tmin", "xmin"), "start"),
+    **dict.fromkeys(("stop", "offset", "to", "out", "finish", "tmax", "xmax"), "end"),
+    **dict.fromkeys(("name", "label", "annotation", "text", "tag", "behavior"), "object"),
+    "class": "category",
+}
+"""What ELAN, Praat, BORIS, LosslessCut and people call the columns."""
+_IN_MILLISECONDS = re.compile(r"(?<![.a-z])(ms|msecs?|milliseconds)\W*$")
+_AS_A_CLOCK = re.compile(r"\d+:\d+:00( ?[ap]m)?")
 _OUTLINE = re.compile(r"(\d{1,6})[x×](\d{1,6})\+(\d{1,6})\+(\d{1,6})")
 """WIDTHxHEIGHT+X+Y, which no spreadsheet takes for a number or a date."""
 _MILLISECOND = SECOND // 1000
@@ -41,7 +50,7 @@ def read_labels(
 
     Spans overlap where several objects are in view.
     """
-    table = read_table(path, _COLUMNS, optional=("category", "outline"))
+    table = read_table(path, _COLUMNS, ("category", "outline"), _SYNONYMS)
     times = _read_times(table, warn)
     clock = _choose_clock(table, [(start, end) for _, start, end in times], recordings, warn)
     names, categories = table.names("object"), table.categories()
@@ -118,6 +127,7 @@ def _read_times(table: Table, warn: Callable[[str], None]) -> list[tuple[Row, De
         raise InvalidInput(f"{table.path} names no object; fill in its object column.")
     if unnamed := [row.number for row in table.rows if not row["object"]]:
         warn(f"{table.path}: left out, with no object: row {listed(unnamed)}.")
+    _refuse_clock_times(table, rows)
     mark = _decimal_mark(table, rows)
     times = []
     for row in rows:
@@ -126,6 +136,19 @@ def _read_times(table: Table, warn: Callable[[str], None]) -> list[tuple[Row, De
             raise table.error(row, f"the end {row['end']} is not after the start {row['start']}.")
         times.append((row, start, end))
     return times
+
+
+def _refuse_clock_times(table: Table, rows: list[Row]) -> None:
+    """A spreadsheet saves a typed 1:02 as 1:02:00, so its times all end in whole minutes."""
+    cells = [(row, row[column]) for row in rows for column in ("start", "end")]
+    long = [(row, cell) for row, cell in cells if cell.count(":") == 2 and cell.strip("0:")]
+    if long and all(_AS_A_CLOCK.fullmatch(name_key(cell)) for _, cell in long):
+        row, cell = long[0]
+        problem = (
+            f"{cell[:40]} may be a spreadsheet's reading of minutes and seconds. Write the times"
+            " in seconds, or add .0 if it is hours, minutes and seconds."
+        )
+        raise table.error(row, problem)
 
 
 def _decimal_mark(table: Table, rows: list[Row]) -> str:
@@ -144,6 +167,7 @@ def _decimal_mark(table: Table, rows: list[Row]) -> str:
 
 def _time(table: Table, row: Row, column: str, mark: str) -> Decimal:
     text = re.sub(r"\s*(s|secs?|seconds?)$", "", name_key(row[column]))
+    sign, text = (-1, text[1:]) if text.startswith("-") else (1, text)
     grouping = "[,' \u2019]" if mark == "." else "[.' \u2019]"
     if re.fullmatch(rf"[1-9]\d{{0,2}}({grouping}\d{{3}})+(\{mark}\d*)?", text):
         text = re.sub(grouping, "", text)
@@ -157,7 +181,9 @@ def _time(table: Table, row: Row, column: str, mark: str) -> Decimal:
         problem = f"{row[column]} has lost its last digits; format the column as text."
         raise table.error(row, problem)
     larger_units = enumerate(reversed(match[1].split(":")[:-1]), 1)
-    return seconds + sum(int(count) * 60**power for power, count in larger_units)
+    if not match[1] and _IN_MILLISECONDS.search(name_key(table.titles.get(column, ""))):
+        seconds /= 1000
+    return sign * (seconds + sum(int(count) * 60**power for power, count in larger_units))
 
 
 def _choose_clock(

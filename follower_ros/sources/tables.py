@@ -14,6 +14,9 @@ from follower_ros.errors import InvalidInput
 MAX_TABLE_BYTES = 20_000_000
 _DELIMITERS = ",;\t|"
 _MOST_LISTED = 5
+_BEFORE = "(?:temporal|segment|clip|event|time)"
+_AFTER = r"(?:(?:time)?stamp|time|(?<=[\W_])(?:name|id|in|hh|mm|ss?|ms|m?secs?|(?:milli)?seconds))"
+"""Words around a column's own in its title."""
 
 
 @dataclass(frozen=True)
@@ -81,9 +84,9 @@ def read_table(
         for index, (number, cells) in enumerate(lines):
             columns = [_column(cell, required + optional) for cell in cells]
             for synonym, column in (synonyms or {}).items():
-                if column not in columns:
-                    found = (_column(cell, (synonym,)) for cell in cells)
-                    columns = [column if f else c for f, c in zip(found, columns, strict=True)]
+                found = [at for at, cell in enumerate(cells) if _column(cell, (synonym,))]
+                if found and column not in columns:
+                    columns[found[0]] = column
             if set(required) <= set(columns):
                 if twice := [name for name in required + optional if columns.count(name) > 1]:
                     raise InvalidInput(f"{path}, row {number}: two columns are called {twice[0]}.")
@@ -132,7 +135,7 @@ def _words(cells: list[str]) -> set[str]:
 def _column(title: str, known: tuple[str, ...]) -> str:
     """The column meant by a title such as "Start time (s)" or "object_name"; empty if unknown."""
     match = re.fullmatch(
-        r"\W*([a-z]+)([\W_]+(time|(?:time)?stamp|name|id|s|secs?|seconds))*\W*", name_key(title)
+        rf"\W*(?:{_BEFORE}[\W_]+)*?([a-z]+?)([\W_]*{_AFTER})*\W*", name_key(title)[:80]
     )
     return match[1] if match and match[1] in known else ""
 

@@ -149,3 +149,27 @@ def test_pixels_agree_with_the_real_cv_bridge():
     assert done.returncode == 0, done.stderr
     for case, theirs in zip(cases, json.loads(done.stdout), strict=True):
         assert np.abs(decode_raw(**case) - np.array(theirs)).max() <= 1, case["encoding"]
+
+
+@pytest.mark.parametrize("bits", [10, 12, 14])
+def test_a_sensor_that_fills_only_the_low_bits_is_not_dark(bits):
+    values = (CHART[..., 1].astype("<u2") << (bits - 8)).tobytes()
+    image = decode_raw(values, "mono16", 48, 32, 96, False)
+    assert np.array_equal(image[..., 0], CHART[..., 1])
+
+
+def test_a_thermal_cameras_narrow_band_is_stretched():
+    image = decode_raw((CHART[..., 1].astype("<u2") + 29000).tobytes(), "mono16", 48, 32, 96, False)
+    assert (image.min(), image.max() > 250) == (0, True)
+
+
+def test_a_jpeg_under_a_raw_label_is_read_as_what_it_is():
+    image = decode_raw(saved(CHART, "JPEG", quality=95), "yuv422", 48, 32, 96, False)
+    assert np.abs(patches(image) - COLOURS).max() < 10
+
+
+def test_a_jpeg_without_its_end_marker_or_with_a_mistyped_exif_tag_is_read():
+    entry = struct.pack("<HHI4s", 0x0112, 2, 2, b"x")  # the orientation, as text
+    exif = b"Exif\0\0II*\0" + struct.pack("<IH", 8, 1) + entry + bytes(4)
+    for data in (saved(CHART, "JPEG")[:-2], saved(CHART, "JPEG", exif=exif)):
+        assert np.abs(patches(decode_compressed(data, "jpeg")) - COLOURS).max() < 20

@@ -66,7 +66,6 @@ def test_labels_mean_the_same_however_they_were_saved(read, text):
         ("5,5,a", "row 2: the end 5 is not after"),
         ("0,soon,a", "row 2: the end 'soon' is not a time"),
         ("0,nan,a", "not a time"),
-        ("-1,2,a", "not a time"),
         ("0,1:75,a", "not a time"),
         ('0,"1,234",a', "row 2: 1,234 can be read two ways"),
         ("1.7E+09,1.8E+09,a", "lost its last digits"),
@@ -143,3 +142,36 @@ def test_a_template_of_things_side_by_side_keeps_their_times_and_outlines(tmp_pa
     path.write_text(path.read_text().replace("30x40", "30 40"))
     with pytest.raises(InvalidInput, match="row 2: the outline"):
         read_labels(path, [recording], pytest.fail)
+
+
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        ("Start,End,Name", "2,3.5,mug"),
+        ("onset,offset,label", "2,3.5,mug"),
+        ("tmin,text,tmax", "2,mug,3.5"),
+        ("Behavior,Start (s),Stop (s)", "mug,2,3.5"),
+        ("startTime,endTime,label", "2,3.5,mug"),
+        ("temporal_segment_start,temporal_segment_end,name", "2,3.5,mug"),
+        ("Begin Time - ss.msec,End Time - ss.msec,Annotation", "2.000,3.500,mug"),
+        ("Begin Time - msec,End Time - msec,object", "2000,3500,mug"),
+        ("start_ms,end_ms,object,name", "2000,3500,mug,somebody"),
+        (
+            "Begin Time - hh:mm:ss.ms,Begin Time - msec,End Time - hh:mm:ss.ms,object",
+            "00:00:02.000,2000,00:00:03.500,mug",
+        ),
+    ],
+)
+def test_the_headings_of_annotation_tools_are_understood_with_their_units(read, header, row):
+    assert read(f"{header}\n{row}\n") == [(2, 3.5, "mug", "")]
+
+
+@pytest.mark.parametrize("end", ["1:02:00", "01:02:00", "1:02:00 AM"])
+def test_a_time_that_a_spreadsheet_took_for_hours_is_never_taken_in_silence(read, end):
+    with pytest.raises(InvalidInput, match=r"row 2: .*spreadsheet"):
+        read(f"start,end,object\n0,{end},mug\n")
+    assert read("start,end,object\n0:00:05,0:01:00,mug\n") == [(5, 60, "mug", "")]
+
+
+def test_a_span_may_begin_before_the_first_frame(read):
+    assert read("start,end,object\n-0.500,2,mug\n") == [(-0.5, 2, "mug", "")]

@@ -192,6 +192,18 @@ def test_a_failed_frame_or_batch_loses_nothing_else():
     assert final.end - final.start > SECOND
 
 
+def test_a_blank_picture_makes_no_encounter_and_is_named():
+    run = Run().play([np.full((96, 128, 3), 3, np.uint8)] * 40)
+    assert not run.close() and "blank" in run.stream.intake.warning
+
+
+def test_a_turned_camera_is_embedded_upright_and_its_boxes_stay_in_its_own_pixels():
+    run = Run(rotation=90).play([picture(RED)], detections=[Detection(LEFT)])
+    (crop,) = run.embedder.batches[0]
+    assert crop.shape[1] > crop.shape[0]
+    assert [one.box for one in run.sightings] == [LEFT]
+
+
 def test_only_the_fixed_region_is_watched():
     region = {"region_x": 80, "region_y": 10, "region_height": 50}
     images = [np.hstack([busy[:, :80], picture(GREEN)[:, 80:]]) for busy in moving(RED, 1)]
