@@ -59,3 +59,20 @@ def test_rosdep_installs_every_ros_package_that_is_imported():
                 imported.add(statement.module.partition(".")[0])
     assert "rclpy" in imported
     assert set(filter(ROS_PACKAGE.fullmatch, imported)) - declared == set()
+
+
+def test_a_wheel_holds_every_file_of_the_package(tmp_path):
+    """The first metric and the vocabulary are data, which setuptools leaves out unless told."""
+    source = tmp_path / "source"
+    unbuilt = shutil.ignore_patterns("__pycache__")
+    for folder in ("follower_ros", "requirements"):
+        shutil.copytree(ROOT / folder, source / folder, ignore=unbuilt)
+    for file in ("setup.py", "setup.cfg", "README.md", "LICENSE"):
+        shutil.copy(ROOT / file, source)
+    command = [sys.executable, "setup.py", "-q", "build_py", "--build-lib", tmp_path / "built"]
+    subprocess.run(command, cwd=source, check=True, capture_output=True)
+
+    def files(root):
+        return {one.relative_to(root) for one in root.glob("follower_ros/**/*") if one.is_file()}
+
+    assert files(tmp_path / "built") == files(source)
