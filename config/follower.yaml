@@ -93,6 +93,9 @@
     method: "default"
     # Most questions per encounter, after the first ten. Under paper, its alpha.
     effort: 0.2
+    # How sure it must be to publish a name. Raise it for fewer wrong names, and lower it for fewer
+    # missed ones. paper has thresholds of its own.
+    name_confidence: 0.6
     # When to ask the operator. always is the paper's FULLOWER, and ignores effort. One of: unsure,
     # always, never.
     asking: "unsure"

@@ -25,7 +25,7 @@ SHAPE = "shape"
 """An encounter's block: the object alone in the backbone's last layer, which knows kinds."""
 
 TURNED = "turned"
-"""A block that only lessons and photos have: their cues after each quarter turn."""
+"""The cues after each quarter turn. Only lessons, photos and a scene's new things have it."""
 
 SECOND = 1_000_000_000
 """Stamps are integer nanoseconds."""

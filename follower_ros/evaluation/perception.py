@@ -27,6 +27,7 @@ from follower_ros.evaluation.samples import (
 )
 from follower_ros.evaluation.study import EmbeddedLesson
 from follower_ros.sources.catalogue import Catalogue, Failure, Lesson
+from follower_ros.sources.levels import BLANK
 from follower_ros.sources.photos import read_photo
 from follower_ros.sources.recording import FIRST_STAMP, Extent, Recording
 from follower_ros.vision.camera_settings import EmbeddingSettings
@@ -146,17 +147,22 @@ def survey(recording: Recording, warn: Warn) -> None:
 def _watched(stream: Stream, recording: Recording) -> Entry:
     encounters: list[Encounter] = []
     rows: list[list[Any]] = []
-    what = f"Watching {recording.name}"
+    what, blank = f"Watching {recording.name}", 0
     for number, frame in track(recording.numbered_frames(), what, recording.extent.frames):
         decode = functools.cache(frame.decode)
         update = stream.push(replace(frame, decode=decode))
         looked = decode.cache_info().currsize
+        blank += stream.intake.blank
         encounters += (with_pictures(one, int(one.final)) for one in update.encounters)
         rows.append(
             [number, frame.stamp, len(update.encounters), update.sightings if looked else None]
         )
     last = [with_pictures(one, 1) for one in stream.close()]
     rows[-1][2] += len(last)
+    if blank:
+        recording.warn(
+            f"Nothing is learnt from {blank} of {len(rows)} frames of {recording}. {BLANK}"
+        )
     return Entry(encounters + last, recording.warnings, rows)
 
 
@@ -179,8 +185,10 @@ def _taught(stream: Stream, lesson: Lesson) -> Entry:
 def _renamed(sightings: object, *salt: object) -> tuple[Sighting, ...]:
     """With the ids that `anonymous` gives their encounters."""
     return tuple(
-        replace(one, encounter_id=anonymous_id(one.encounter_id, *salt))
-        if one.encounter_id
-        else one
+        replace(
+            one,
+            encounter_id=one.encounter_id and anonymous_id(one.encounter_id, *salt),
+            continues=one.continues and anonymous_id(one.continues, *salt),
+        )
         for one in from_plain(tuple[Sighting, ...], sightings)
     )

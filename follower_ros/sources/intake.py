@@ -25,6 +25,7 @@ class Intake:
         self._ended = True
         self._followed: str | None = None
         self._fault, self._fault_time = "", 0
+        self._doubted = False
 
     @property
     def warning(self) -> str:
@@ -49,12 +50,14 @@ class Intake:
     def accept(self, frame: Observation, now: Moment, decoded: bool) -> Observation:
         """The frame, with a stamp that may be reported."""
         if self._ended or self.switched:
-            self._fault = ""
+            self._fault, self._doubted = "", False
         if now.fault:
             self._fault, self._fault_time = now.fault, now.time
+            # A recording that starts again has sound stamps.
+            self._doubted = now.fault.startswith("jump") and bool(now.period)
         self.blank = is_blank(frame.image) if decoded else self.blank
         self.now, self._ended, self._followed = now, False, self.camera.followed
-        if self._fault.startswith("jump") and now.time - self._fault_time < _DOUBTED:
+        if self._doubted and now.time - self._fault_time < _DOUBTED:
             return replace(frame.decoded() if decoded else frame, stamp=now.time)
         return frame
 

@@ -224,7 +224,11 @@ def _inside(
     if outside := sorted({span.row for span in spans} - {span.row for span in inside}):
         problem = f"{path}: the span lies outside {where} in row {listed(outside)}."
         # Labels that were right for the whole recording stay usable with what is left of it.
-        if not inside or not any(one.damaged for one in recordings):
+        # A span before the first frame is of stamps that jumped back, and have been mended.
+        excused = any(one.damaged for one in recordings) or all(
+            span.end <= first for span in spans if span.row in outside
+        )
+        if not inside or not excused:
             raise InvalidInput(problem)
         warn(problem)
     if partly := [

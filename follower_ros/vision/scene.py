@@ -115,7 +115,7 @@ class SceneProposer:
         return proposals_among(*self._boxes_in(image, longest), (image.shape[1], image.shape[0]))
 
     def _is_due(self, step: Step, need: Need, rate: float) -> bool:
-        """While the camera only drifts, the tracker does well enough, and keyframes are rarer."""
+        """While the picture only slides, the tracker does well enough, and keyframes are rarer."""
         period, novelty = SECOND / rate, self._novelty
         news = novelty.changed >= _NEWS or novelty.entered >= _NEW_GROUND
         waited = step.time - self._selector.embedded_at

@@ -40,6 +40,7 @@ from follower_ros.vision.proposals import (
 from follower_ros.vision.regions import watched_region
 from follower_ros.vision.scene import SceneProposer
 from follower_ros.vision.tracking import BoxTracker, FlowTracker, Tracker
+from follower_ros.vision.turned_looks import with_turned_looks
 
 
 class Update(NamedTuple):
@@ -120,13 +121,13 @@ class Stream:
         complete = not (self.intake.blank or self._capture)
         sightings = self._locator.follow(step, self._sightings(step, tracks), complete)
         self.free_space = self._locator.free_space
-        return Update(self._locator.placed(cutting.take()), sightings)
+        return Update(self._take(), sightings)
 
     def close(self) -> list[Encounter]:
         """The frames have ended, for now. A capture stays open."""
         self._start_anew()
         self.intake.end()
-        return self._locator.placed(self._cutting.take())
+        return self._take()
 
     def start_capture(self, encounter_id: str, pointer: Pointer | None = None) -> list[Encounter]:
         """Close what is open, and put all looks of one thing into an encounter until its stop."""
@@ -138,7 +139,7 @@ class Stream:
         self._cutting.rest(self.intake.now, self.settings)
         self._cutting.hold(encounter_id, self.intake.now.time)
         self._capture, self._scheduler = Capture(encounter_id, pointer), Scheduler()
-        return self._locator.placed(self._cutting.take())
+        return self._take()
 
     def stop_capture(self, rest: bool) -> Encounter | None:
         """The captured encounter, if a frame came. With `rest`, its thing begins no other one."""
@@ -167,6 +168,15 @@ class Stream:
                 visible_with=tuple(compress(ids, row)),
             )
             for own, crop, row in zip(ids, crops, others, strict=True)
+        ]
+
+    def _take(self) -> list[Encounter]:
+        """A thing that was found in a scene may next be met on its side, or by a rolled camera."""
+        return [
+            with_turned_looks(self.embedder, one, views=1)
+            if one.final and self.proposer.in_keyframes and not one.continues
+            else one
+            for one in self._locator.placed(self._cutting.take())
         ]
 
     def _step(self, observation: Observation) -> Step:

@@ -1,4 +1,4 @@
-"""A lesson's looks on its sides and upside down. The backbone takes those for other things."""
+"""A thing's looks on its sides and upside down. The backbone takes those for other things."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -17,10 +17,13 @@ _MOST_VIEWS = 3
 
 
 def with_turned_looks(
-    embedder: Embedder, encounter: Encounter, pictures: Sequence[Image] = ()
+    embedder: Embedder,
+    encounter: Encounter,
+    pictures: Sequence[Image] = (),
+    views: int = _MOST_VIEWS,
 ) -> Encounter:
     """From its views' pictures, unless those are given."""
-    images = (pictures or [_decoded(view.picture) for view in encounter.views])[:_MOST_VIEWS]
+    images = pictures[:views] or [_decoded(view.picture) for view in encounter.views[:views]]
     means = [recipe.pool(embedder.embed([turned(i, turns) for i in images]))[0] for turns in _TURNS]
     block = np.concatenate([mean[name] for mean in means for name in _BLOCKS])
     return replace(encounter, blocks={**encounter.blocks, TURNED: block.astype(np.float16)})

@@ -83,4 +83,6 @@ def test_on_a_users_bag_it_serves_the_console_until_ctrl_c_and_leaves_nothing(gr
 def test_a_bad_parameter_ends_it_with_one_line(graph):
     result = graph.follower("demo", *parameters(graph, "max_rate: -1"))
     assert result.returncode == 2
-    assert re.fullmatch(r"follower: Parameter max_rate must be .*\n", result.stderr)
+    assert re.fullmatch(
+        r"follower: .*demo.yaml, node embedding: Parameter max_rate must be .*\n", result.stderr
+    )

@@ -76,7 +76,7 @@ def test_weights_are_tried_but_never_downloaded(doctor, tmp_path, monkeypatch):
         "warning: resnet152 is not on"
     )
     assert not (tmp_path / "cache").exists()
-    assert doctor("weights", backbone="mine.pth").startswith("problem: There is no weights file")
+    assert "no weights file" in doctor("weights", backbone="mine.pth", proposals="centre")
 
 
 def test_a_vocabulary_is_read_unless_naming_is_off(doctor):

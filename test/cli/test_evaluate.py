@@ -5,13 +5,16 @@ import json
 import re
 import shutil
 import sys
+from dataclasses import replace
+from functools import partial
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 from sklearn.metrics import adjusted_rand_score
 
 from follower_ros.cli.main import main
-from follower_ros.evaluation import cache, samples
+from follower_ros.evaluation import cache
 from follower_ros.recognition.recognizer import Recognizer
 from follower_ros.recognition.settings import RecognitionSettings
 from follower_ros.recognition.teaching import teach
@@ -72,7 +75,8 @@ def data(tmp_path_factory):
     bags = [write_bag(folder / "am", morning.frames()), write_bag(folder / "pm", evening.frames())]
     write_labels(folder / "labels.csv", morning.spans + evening.spans, morning.extent.first)
     write_scene_set(folder / "scenes")
-    (folder / "robot.yaml").write_text("/**: {ros__parameters: {input_size: 70, threads: 1}}")
+    quick = "input_size: 70, threads: 1, proposals: centre"
+    (folder / "robot.yaml").write_text(f"/**: {{ros__parameters: {{{quick}}}}}")
     return SimpleNamespace(
         folder=folder,
         set=folder / "set",
@@ -122,8 +126,7 @@ def test_a_second_run_loads_no_backbone_and_writes_the_same_bytes(
     data, evaluate, tmp_path, monkeypatch
 ):
     first = evaluate(*data.bags, "--labels", data.labels)
-    monkeypatch.setattr(samples, "Embedder", pytest.fail)
-    monkeypatch.setattr("follower_ros.vision.stream.Embedder", pytest.fail)
+    monkeypatch.setattr(Embedder, "__init__", lambda *_: pytest.fail("a backbone was loaded"))
     second = evaluate(*data.bags, "--labels", data.labels, out=tmp_path / "again")
     for name in FILES:
         assert (first.folder / name).read_bytes() == (second.folder / name).read_bytes()
@@ -133,8 +136,8 @@ def test_a_changed_frame_is_embedded_again_and_no_other(data, evaluate, tmp_path
     evaluate(data.set, "--protocol", "reid", "--runs", 1)
     copy = shutil.copytree(data.set, tmp_path / "copy")
     (copy / THINGS[0].name / "0" / "0.jpg").write_bytes(jpeg(view(THINGS[0], 99, SIZE)))
-    calls, embedded = [], samples.embedded
-    monkeypatch.setattr(samples, "embedded", lambda *given: calls.append(1) or embedded(*given))
+    calls, embed = [], Embedder.embed
+    monkeypatch.setattr(Embedder, "embed", lambda e, i: calls.append(len(i)) or embed(e, i))
     assert evaluate(copy, "--protocol", "reid", "--runs", 1).status == 0
     assert calls == [1]
 
@@ -191,6 +194,14 @@ def test_a_run_without_labels_leaves_a_template_that_works_once_filled_in(data, 
         "'=cup",
         "<b>pen",
     ]
+
+
+def test_a_covered_camera_is_named_and_nothing_is_learnt(data, evaluate, tmp_path):
+    black = [
+        replace(one, decode=partial(np.zeros_like, one.image)) for one in data.morning.frames()
+    ]
+    result = evaluate(write_bag(tmp_path / "black", black))
+    assert "The picture is blank" in result.err and not result.rows
 
 
 def test_bags_out_of_order_are_warned_of_before_anybody_fills_in_their_template(data, evaluate):

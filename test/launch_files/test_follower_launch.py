@@ -20,7 +20,7 @@ from follower_ros.synthetic import footage
 from support.graph import PATIENCE, Graph, wait_for
 
 PARAMETERS = """
-/**/embedding: {ros__parameters: {input_size: 70, threads: 1}}
+/**/embedding: {ros__parameters: {input_size: 70, threads: 1, proposals: centre}}
 /**/recognition: {ros__parameters: {effort: 0.5}}
 /**/operator: {ros__parameters: {console_port: 0}}
 """

@@ -21,7 +21,7 @@ from support.graph import PATIENCE, Graph
 from support.replay import labelled_bag
 
 PARAMETERS = """
-/**/embedding: {ros__parameters: {input_size: 70, threads: 1}}
+/**/embedding: {ros__parameters: {input_size: 70, threads: 1, proposals: centre}}
 /**/recognition: {ros__parameters: {asking: always}}
 /**/operator: {ros__parameters: {console: false}}
 """

@@ -104,6 +104,12 @@ def test_rows_left_blank_and_spans_that_run_past_the_end_are_warned_of(read):
     assert "partly outside" in warnings[1] and "row 3" in warnings[1]
 
 
+def test_a_span_of_stamps_that_jumped_back_before_the_first_frame_is_left_out(read):
+    warnings = []
+    assert read("start,end,object\n0,5,a\n-2.000,-1.899,a\n", warnings) == [(0, 5, "a", "")]
+    assert "row 3" in warnings[0]
+
+
 def test_labels_of_a_whole_recording_serve_what_a_power_loss_left_of_it(read, recording):
     recording.damaged, warnings = True, []
     assert read("start,end,object\n0,5,a\n90,95,b\n", warnings) == [(0, 5, "a", "")]

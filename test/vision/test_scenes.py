@@ -109,14 +109,27 @@ def test_a_frame_that_is_behind_the_camera_leaves_the_keyframe_to_a_later_one(st
     assert len(stream.push(second).sightings) >= len(THINGS)
 
 
-def test_while_the_camera_drifts_keyframes_are_rare_but_a_new_thing_gets_one_at_once(stream):
-    tour = Tour([Visit(TABLE.removed(THINGS[0]), 1.5), Visit(TABLE, 0.1)])
-    *before, last = tour.frames()
-    for frame in before:
-        stream.push(frame)
-    assert stream.proposer.keyframes == 1
-    (new,) = (truth for truth in tour.truths(last.stamp) if truth.thing == THINGS[0])
-    assert on(stream.push(last).sightings, new)
+def test_while_the_picture_slides_keyframes_are_rare_but_a_new_thing_gets_one_at_once(stream):
+    before = TABLE.removed(THINGS[0]).picture(viewpoint(), pinhole()).image
+    for step, image in enumerate([before] * 25 + [PICTURE.image]):
+        assert stream.proposer.keyframes == min(step, 1)
+        slid = np.ascontiguousarray(image[:, 25 - step : 615 - step])
+        update = stream.push(Observation.of((10 + step) * SECOND // 10, slid))
+    (new,) = (truth for truth in PICTURE.truths if truth.thing == THINGS[0])
+    assert on(update.sightings, new)
+
+
+def test_a_thing_that_was_found_upright_is_the_same_object_to_a_rolled_camera(stream):
+    robot = Recognizer(RecognitionSettings(asking="never"))
+    for turns in (0, 1):
+        for step in range(10):
+            stamp = (100 * turns + step + 1) * SECOND // 5
+            update = stream.push(Observation.of(stamp, turned(PICTURE.image, turns)))
+            for encounter in update.encounters:
+                robot.observe(encounter)
+        for encounter in stream.close():
+            robot.observe(encounter)
+    assert len(robot.memory.placements) == 2 * len(robot.memory.objects) == 2 * len(THINGS)
 
 
 def test_things_taught_by_close_ups_are_named_in_a_picture_and_a_stranger_is_not(stream):

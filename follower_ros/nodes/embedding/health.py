@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 _SILENT_SECONDS = 5.0
 _RECENT_SECONDS = 5.0
 _UNPAIRED = 10
+NO_FRAMES = "No frames"
 
 
 class Monitor:
@@ -101,7 +102,7 @@ class Monitor:
     def _input_trouble(self, silence: float) -> str:
         camera, detector, pipeline = self._camera, self._detector, self._pipeline
         if camera.silence > silence:
-            return f"No frames for {camera.silence:.0f} s. {camera.diagnosis()}"
+            return f"{NO_FRAMES} for {camera.silence:.0f} s. {camera.diagnosis()}"
         if detector and detector.feed.silence > silence:
             return f"No detections for {detector.feed.silence:.0f} s. {detector.feed.diagnosis()}"
         if detector and detector.unpaired >= _UNPAIRED:

@@ -17,7 +17,7 @@ from follower_ros.nodes.embedding.decoders import Arrival, Receiver
 from follower_ros.nodes.embedding.delivery import Delivery
 from follower_ros.nodes.embedding.feeds import Feed, camera_feed
 from follower_ros.nodes.embedding.geometry import GeometryFeeds
-from follower_ros.nodes.embedding.health import Monitor
+from follower_ros.nodes.embedding.health import NO_FRAMES, Monitor
 from follower_ros.nodes.embedding.pipeline import Pipeline
 from follower_ros.nodes.embedding.requests import Requests
 from follower_ros.nodes.embedding.worker import QUEUE_FRAMES, QUEUE_FRAMES_IN_SCENES, Worker
@@ -158,11 +158,15 @@ class EmbeddingNode(LifecycleNode):
     def _deliver(self, encounter: Encounter, playhead: Playhead) -> None:
         self._worker.hand_back(partial(self._delivery.add, encounter, playhead))
 
-    def _fall_silent(self) -> None:
-        """A player in lock step may stall for any time, and says itself when its frames end."""
+    @property
+    def _in_lock_step(self) -> bool:
+        """Such a player may stall for any time, and says itself when its frames end."""
         players = self.get_publishers_info_by_topic(self._camera.topic)
         waiting = self.get_subscriptions_info_by_topic(self.resolve_topic_name("frames_handled"))
-        if not {one.node_name for one in players} & {one.node_name for one in waiting}:
+        return bool({one.node_name for one in players} & {one.node_name for one in waiting})
+
+    def _fall_silent(self) -> None:
+        if not self._in_lock_step:
             self._pipeline.close()
 
     def _after_closing(self, call: Callable[[], None]) -> None:
@@ -185,7 +189,8 @@ class EmbeddingNode(LifecycleNode):
         self._delivery.send()
         now = time.monotonic()
         for key, (level, text) in self._monitor.troubles(active).items():
-            if now >= self._logged.get(key, now):
+            expected = text.startswith(NO_FRAMES) and self._in_lock_step
+            if now >= self._logged.get(key, now) and not expected:
                 self._logged[key] = now + _REMINDER_SECONDS
                 if level == ERROR:
                     self.get_logger().error(text)

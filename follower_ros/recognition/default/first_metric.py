@@ -33,7 +33,7 @@ class FirstMetric(NamedTuple):
         parts = []
         for name in CUES:
             cue = blocks[name].astype(np.float32)
-            if own := self.cues.get(name):
+            if (own := self.cues.get(name)) and own.mean.shape == cue.shape:
                 cue -= own.mean
                 cue -= own.discount @ cue @ own.discount
             parts.append(unit(cue))

@@ -50,7 +50,7 @@ class Tuning:
     spreads: tuple[float, float] = (0.1, 0.35)
     """A thing whose own views differ much may also differ more from itself, within these bounds."""
     turn_cost: float = 0.04
-    """Added to the distance to a lesson's turned look: things mostly stand as they were taught."""
+    """Added to the distance to a turned look: things mostly stand as they stood before."""
 
     # The metric's training set
     training_encounters: int = 288

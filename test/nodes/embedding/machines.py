@@ -50,7 +50,8 @@ class Machine:
     def start_embedding(self, **model):
         names = ("__node:={0}", "image:={0}/image", "capture:={0}/capture")
         remaps = [part for name in names for part in ("-r", name.format(self.name))]
-        arguments = self.graph.ros_args(*remaps, store=self.graph.folder / self.name, **model)
+        store = self.graph.folder / self.name
+        arguments = self.graph.ros_args(*remaps, store=store, proposals="centre", **model)
         self._remaps = remaps[2:]
         return self.spawn(executable("embedding"), *arguments)
 

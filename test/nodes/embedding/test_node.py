@@ -167,9 +167,9 @@ def test_watching_without_frames_names_the_topic_and_the_cause(graph):
 def test_silence_closes_the_open_encounter_and_is_reported(graph, camera, heard, health):
     camera.show(*moving("ball"))
     wait_for(lambda: "/follower/image has 1 publisher: it is paused" in health.message)
-    graph.processes[0].wait_for_output("No frames for")
     assert not any(encounter.final for encounter in heard), "a player in lock step may stall"
     camera.node.destroy_publisher(camera.publisher)
+    graph.processes[0].wait_for_output("No frames for")
     assert len(finals(heard, 1)) == 1
 
 

@@ -75,7 +75,7 @@ def test_things_taught_by_photo_and_by_track_are_found_at_their_places_after_a_k
         robot.teach(by_photo.name, list(map(jpeg, photos(by_photo, 2, seed=1))))
         graph.spawn("python3", "-c", PLAY_TOUR)
         seen = robot.wait_for(by_photo.name, PATIENCE)
-        assert is_at(seen.place, by_photo)
+        wait_for(lambda: is_at(robot.wait_for(by_photo.name, PATIENCE).place, by_photo))
 
         (track,) = wait_for(lambda: [s.track for s in robot.in_view() if is_at(s.place, by_track)])
         robot.teach(by_track.name, track=track, seconds=3)

@@ -89,7 +89,8 @@ def test_a_split_comes_with_names_and_a_deleted_file_is_made_again(stage):
     (question,) = wait_for(stage.robot.list_questions)
     names = sorted(option.name for option in question.options)
     assert names == sorted(child.name for child in proposal.children)
-    assert "ball" in names[0] + names[1] and {"mug", "cup"} & set(names)
+    assert [len(child.object_ids) for child in proposal.children] == [3, 3]
+    assert {"ball", "plaything"} & set(names) and {"mug", "cup"} & set(names)
     stage.robot.answer(question.id, "accept")
     assert set(names) < {entry.name for entry in stage.robot.get_classes().classes}
 

@@ -14,6 +14,7 @@ from follower_ros.core.encounter import CLASS
 from follower_ros.nodes.calls import DEEP, LATCHED
 from follower_ros.nodes.convert import to_encounter_message
 from follower_ros.storage.class_transfer import check_classes
+from follower_ros.vision.recipe import SHAPE
 from support import kinds, looks
 from support.graph import Graph, wait_for
 
@@ -22,8 +23,9 @@ PAPER = Path(__file__).parents[3] / "config" / "paper.yaml"
 
 def encounter(kind, number, **fields):
     made = looks.encounter(f"{kind} {number}", **fields)
-    block = kinds.vector(kind, number).astype(np.float16)
-    return to_encounter_message(replace(made, blocks={**made.blocks, CLASS: block}))
+    vector = kinds.vector(kind, number)
+    blocks = dict.fromkeys((CLASS, SHAPE), (vector / np.linalg.norm(vector)).astype(np.float16))
+    return to_encounter_message(replace(made, blocks={**made.blocks, **blocks}))
 
 
 def show(graph, kind, numbers):

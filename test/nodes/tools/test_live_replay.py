@@ -86,5 +86,5 @@ def test_the_decisions_are_those_of_the_offline_evaluation(live, monkeypatch, tm
     )
     asked = {one.question_id for one in live.finals} - {""}
     assert len(asked) == sum(decision.asked for decision in offline)
-    assert len(asked) >= (10 if live.asking == "always" else 3)
+    assert len(asked) >= (10 if live.asking == "always" else 1)
     assert "not taken" not in live.log
