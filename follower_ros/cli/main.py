@@ -79,11 +79,11 @@ def main() -> int:
 
 def _keep_libraries_off_stdout() -> None:
     """Fast DDS writes its log to descriptor 1, where it would spoil the output of --json."""
-    if sys.stdout is sys.__stdout__ is not None:
-        sys.stdout.flush()
+    if (stdout := sys.__stdout__) and sys.stdout is stdout:
+        stdout.flush()
         own = io.FileIO(os.dup(1), "w")
         os.dup2(2, 1)
-        coding = sys.stdout.encoding, sys.stdout.errors
+        coding = stdout.encoding, stdout.errors
         sys.stdout = io.TextIOWrapper(io.BufferedWriter(own), *coding, line_buffering=True)
 
 

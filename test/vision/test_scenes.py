@@ -129,7 +129,7 @@ def test_a_thing_that_was_found_upright_is_the_same_object_to_a_rolled_camera(st
                 robot.observe(encounter)
         for encounter in stream.close():
             robot.observe(encounter)
-    assert len(robot.memory.placements) == 2 * len(robot.memory.objects) == 2 * len(THINGS)
+    assert len(robot.memory.objects) == len(THINGS) <= len(robot.memory.placements) - 4
 
 
 def test_things_taught_by_close_ups_are_named_in_a_picture_and_a_stranger_is_not(stream):

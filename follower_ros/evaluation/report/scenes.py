@@ -59,7 +59,7 @@ def scored(
         header, objects, found = ["Object", "Boxed", "Missed"], _by_object(scores.boxed), "Boxed"
         caption = "An object is boxed if some box overlaps its true one by half or more (IoU)."
     table: list[list[page.Cell]] = [
-        [name, *one.figures().values()][: len(header)] for name, one in objects.items()
+        [name, *list(one.figures().values())[: len(header) - 1]] for name, one in objects.items()
     ]
     rows = {
         name: {

@@ -57,6 +57,7 @@ class RecognitionNode(Node):
             raise
         self._published: dict[str, Any] = {}
         self._sightings_due = 0.0
+        self._named_seen: set[tuple[str, bool]] = set()
         self._recent: deque[tuple[float, float]] = deque(maxlen=4096)
         """When each encounter came, and how long it took."""
         self._refused = 0
@@ -147,6 +148,11 @@ class RecognitionNode(Node):
         spaces = map(from_free_space_message, message.free_space)
         self.recognizer.see(message.source, from_time(message.header.stamp), sightings, *spaces)
         self._waiting.see(message)
+        named = {(one.object_id, bool(one.place.frame_id)) for one in message.sightings if one.name}
+        if not named <= self._named_seen:
+            # A first sighting or place is all that `find` has, so it is written at the next tick.
+            self._named_seen |= named
+            self._sightings_due = 0.0
 
     def _commit(
         self, request: srv.CommitEncounter.Request, response: srv.CommitEncounter.Response

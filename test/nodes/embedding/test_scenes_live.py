@@ -86,7 +86,8 @@ def test_things_taught_by_photo_and_by_track_are_found_at_their_places_after_a_k
         nodes.kill()
 
         graph.start("recognition").wait_for_output("Ready")
-        assert all(is_at(robot.find(thing.name).place, thing) for thing in (by_photo, by_track))
+        for thing in (by_photo, by_track):
+            assert is_at(robot.find(thing.name).place, thing)
 
 
 def test_objects_3d_has_each_things_name_and_place_in_the_map(tmp_path):
