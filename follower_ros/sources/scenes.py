@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
 from typing import Any, NamedTuple
 
-from follower_ros.core.identity import name_key
+from follower_ros.core.identity import clean_name, name_key
 from follower_ros.core.settings import expanded
 from follower_ros.errors import InvalidInput
 from follower_ros.sources.folders import Photos, entries, photos_in
@@ -18,6 +18,7 @@ from follower_ros.sources.tables import listed
 
 FRAMES, TEACH, TRUTH = "frames", "teach", "truth.json"
 MAX_TRUTH_BYTES = 200_000_000
+_MALFORMED = (KeyError, TypeError, ValueError, AttributeError, OverflowError, InvalidInput)
 
 Frame = int | str
 """A picture's path within its scene set, or a frame's number in a recording, from 0."""
@@ -111,7 +112,7 @@ def _read_coco(path: Path) -> list[TruePicture]:
     pictures: dict[str, TruePicture] = {}
 
     def category(item: Any) -> None:
-        name = str(item["name"]).strip()
+        name = clean_name(str(item["name"] or ""))
         names[_new_id(item, names)] = spellings.setdefault(name_key(name), name)
 
     def image(item: Any) -> None:
@@ -135,9 +136,11 @@ def _read_coco(path: Path) -> list[TruePicture]:
         for number, item in enumerate(coco[key], 1):
             try:
                 read(item)
-            except (KeyError, TypeError, ValueError, AttributeError, OverflowError) as error:
+            except _MALFORMED as error:
                 cause = f"it has no {error}" if isinstance(error, KeyError) else str(error)[:100]
-                raise InvalidInput(f"{path}, item {number} of {key}: {cause}.") from error
+                raise InvalidInput(
+                    f"{path}, item {number} of {key}: {cause.rstrip('.')}."
+                ) from error
     if not pictures:
         raise InvalidInput(f"{path} lists no image.")
     return list(pictures.values())

@@ -1,4 +1,4 @@
-"""kill -9 of each node at random moments. For the full run, add -s --kills 200."""
+"""kill -9 of each node at random moments. For the full run, add -s --kills 200 --scenes."""
 
 import itertools
 import random
@@ -14,7 +14,7 @@ from follower_ros.storage import inspection
 from follower_ros.storage.class_transfer import read_classes
 from follower_ros.storage.memory_store import MemoryStore
 from follower_ros.synthetic import footage
-from support.broadcast import broadcasting
+from support.broadcast import broadcasting, touring
 from support.graph import Graph, wait_for
 
 NODES = {
@@ -69,9 +69,14 @@ class Operator:
 def test_nothing_acknowledged_is_lost_when_nodes_are_killed(tmp_path, request):
     kills, rng = request.config.getoption("kills"), random.Random(0)
     images = [footage.view(thing, seed) for thing in footage.cast(8) for seed in range(4)]
+    scenes = request.config.getoption("scenes")
+    settings = NODES | (
+        {"embedding": {**NODES["embedding"], "proposals": "scene"}} if scenes else {}
+    )
     with Graph(tmp_path) as graph, ThreadPoolExecutor() as pool:
-        nodes = {name: graph.start(name, **parameters) for name, parameters in NODES.items()}
-        with Client(timeout=2, context=graph.context) as robot, broadcasting(graph, images, 3):
+        nodes = {name: graph.start(name, **parameters) for name, parameters in settings.items()}
+        camera = touring(graph, 5) if scenes else broadcasting(graph, images, 3)
+        with Client(timeout=5 if scenes else 2, context=graph.context) as robot, camera:
             operator = Operator(robot)
             tasks = [operator.teach, operator.answer, operator.split]
             working = [pool.submit(operator.keep, task) for task in tasks]
@@ -82,7 +87,7 @@ def test_nothing_acknowledged_is_lost_when_nodes_are_killed(tmp_path, request):
                     time.sleep(rng.uniform(0, 3))  # at times so short that a node is still starting
                     assert nodes[name].running, nodes[name].output
                     nodes[name].kill()
-                    nodes[name] = graph.start(name, **NODES[name])
+                    nodes[name] = graph.start(name, **settings[name])
                 lessons, answers, _ = operator.progress()
                 wait_for(lambda: len(operator.lessons) > lessons, what="teaching to work again")
                 wait_for(lambda: len(operator.answers) > answers, what="answers to work again")
@@ -98,6 +103,7 @@ def test_nothing_acknowledged_is_lost_when_nodes_are_killed(tmp_path, request):
     assert inspection.check(graph.store) == []
     with MemoryStore(graph.store) as store:
         memory = Memory(store)
+    assert bool(memory.places) == scenes
     assert all(memory.placements[i].taught for i in operator.lessons)
     names = {i: memory.objects[memory.object_of(i)].name for i in operator.lessons}
     assert names == operator.lessons

@@ -1,4 +1,4 @@
-"""Memory over a long run at 30 Hz. To run it, add -s --soak-minutes 20."""
+"""Memory over a long run at 30 Hz. To run it, add -s --soak-minutes 20 --scenes."""
 
 import time
 from contextlib import suppress
@@ -11,7 +11,7 @@ from follower_ros.errors import Conflict, NotFound
 from follower_ros.nodes.client import Client
 from follower_ros.storage import inspection
 from follower_ros.synthetic import footage
-from support.broadcast import broadcasting
+from support.broadcast import broadcasting, touring
 from support.graph import Graph
 
 NODES = ("embedding", "recognition", "restructuring", "operator")
@@ -23,11 +23,14 @@ def test_memory_stays_flat_under_a_30_hz_camera(tmp_path, request):
     if not minutes:
         pytest.skip("it takes long; ask for it with --soak-minutes 20")
     shown = footage.Footage([*footage.cast(12), None], seconds=2.0, rate=30, size=footage.VGA)
-    images = [frame.image for frame in shown.frames()]
+    scenes = request.config.getoption("scenes")
+    images = [] if scenes else [frame.image for frame in shown.frames()]
+    settings = {"embedding": {"proposals": "scene"}} if scenes else {}
     samples = []
     with Graph(tmp_path) as graph, Client(timeout=120, context=graph.context) as robot:
-        nodes = [psutil.Process(graph.start(name).popen.pid) for name in NODES]
-        with broadcasting(graph, images, 30) as sent:
+        started = [graph.start(name, **settings.get(name, {})) for name in NODES]
+        nodes = [psutil.Process(node.popen.pid) for node in started]
+        with touring(graph, 30) if scenes else broadcasting(graph, images, 30):
             start = time.monotonic()
             while time.monotonic() - start < 60 * minutes:
                 time.sleep(SAMPLE_SECONDS)
@@ -37,7 +40,7 @@ def test_memory_stays_flat_under_a_30_hz_camera(tmp_path, request):
                 megabytes = [node.memory_info().rss / 2**20 for node in nodes]
                 samples.append([*megabytes, robot.status().encounters])
         seen = sum(found.times_seen for found in robot.list_objects(limit=1000).objects)
-    print(f"\n{len(sent)} frames, {seen} encounters. Medians of each quarter; memory in MB:")
+    print(f"\n{seen} encounters. Medians of each quarter; memory in MB:")
     quarters = np.array([np.median(part, axis=0) for part in np.array_split(samples, 4)])
     for name, values in zip((*NODES, "encounters kept"), quarters.T, strict=True):
         print(f"{name:16}", *(f"{value:7.1f}" for value in values))
