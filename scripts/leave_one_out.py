@@ -4,6 +4,7 @@
 """
 
 import itertools
+import statistics
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -21,7 +22,7 @@ from follower_ros.vision.settings import EmbedderSettings
 
 _GRID = [
     Tuning(naming_odds=odds + 2 * rival, rival_weight=rival)
-    for odds, rival in itertools.product((0.5, 1.0, 1.5, 2.0, 2.5), (0.15, 0.35, 0.7))
+    for odds, rival in itertools.product((1.0, 1.3, 1.6, 1.9, 2.2), (0.15, 0.35, 0.7))
 ]
 _CHOOSING_RUNS, _REPORTED_RUNS = 3, 10
 _CONDITIONS = ("frozen", "one_photo", "one_frame", "one_object", "five_objects", "learning_alone")
@@ -31,9 +32,11 @@ def _with(study: Study, tuning: Tuning, **changes: int) -> Study:
     return replace(study, build_method=partial(DefaultMethod, tuning=tuning), **changes)
 
 
-def _worth(scores: Mapping[str, Estimate]) -> float:
-    """Recall, less twice the precision that is lacking."""
-    return scores["recall"].mean - 2 * max(taught.WANTED_PRECISION - scores["precision"].mean, 0)
+def _worth(others: Sequence[Mapping[str, Estimate]]) -> tuple[float, float]:
+    """The most recall, among the constants with which the median set has the wanted precision."""
+    precision = statistics.median(scores["precision"].mean for scores in others)
+    recall = statistics.mean(scores["recall"].mean for scores in others)
+    return min(precision, taught.WANTED_PRECISION), recall
 
 
 def _cell(scores: Mapping[str, Estimate]) -> str:
@@ -42,14 +45,12 @@ def _cell(scores: Mapping[str, Estimate]) -> str:
 
 def main(folders: Sequence[Path]) -> None:
     studies = [Study(load_samples(open_input(one), EmbedderSettings())) for one in folders]
-    worths = {
-        tuning: [
-            _worth(taught.measure(_with(s, tuning, runs=_CHOOSING_RUNS, seed=1))) for s in studies
-        ]
+    tried = {
+        tuning: [taught.measure(_with(s, tuning, runs=_CHOOSING_RUNS, seed=1)) for s in studies]
         for tuning in _GRID
     }
     for at, (folder, study) in enumerate(zip(folders, studies, strict=True)):
-        chosen = max(_GRID, key=lambda tuning: sum(worths[tuning]) - worths[tuning][at])
+        chosen = max(_GRID, key=lambda tuning: _worth(tried[tuning][:at] + tried[tuning][at + 1 :]))
         print(
             f"{folder.name}: naming_odds {chosen.naming_odds:g}, rival_weight {chosen.rival_weight}"
         )

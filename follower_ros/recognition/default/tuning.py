@@ -85,15 +85,15 @@ class Tuning:
     """That an encounter which is not its likeliest object is new, and not another known one."""
 
     # Naming
-    naming_odds: float = 2.15
+    naming_odds: float = 2.33
     """Added to the odds of "same" when no other object is a rival."""
     rival_odds: float = 2.7
     """From this far below even odds, another name begins to count against the likeliest."""
     unnamed_rival_odds: float = 0.0
     """Likewise for an object with no name, which may be the same one under another id."""
     rival_weight: float = 0.35
-    few_caution: float = 2.0
-    few_objects: int = 8
+    few_caution: float = 3.5
+    few_objects: int = 6
     """A handful of objects are told apart by their kind alone, and a stranger may share that."""
     faint_weight: float = 2.0
     """Of the logarithm of an objectness under a half."""

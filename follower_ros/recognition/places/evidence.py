@@ -18,10 +18,10 @@ from follower_ros.recognition.places.alignment import Agreement
 from follower_ros.recognition.places.register import WELL_MEASURED, Location, Places
 from follower_ros.recognition.records import Candidate, PlaceRecord
 
-_SAME_SIDE, _NEW_SIDE, _FAINT = 1.5, 3.5, 0.5
+_SAME_SIDE, _NEW_SIDE, _FAINT = 1.5, 5.0, 0.5
 """Log odds that lying at an object's place adds. From the side that it was seen from, a thing
 that has not moved should also look as it did. Faint is for a place that may be out of date."""
-_NEW_SIDE_TURN = math.radians(60)
+_NEW_SIDE_TURN = math.radians(45)
 _SURE = 0.8
 _TWINS = 0.08
 """In the method's distance. Looks that differ by less do not tell two objects apart."""
