@@ -21,7 +21,8 @@ def call_in_subprocess(purpose: str, function: str, *arguments: object) -> Any:
         child = subprocess.run(
             [sys.executable, "-m", __name__, function, reply.name],
             input=pickle.dumps(arguments),
-            env={**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)},
+            # The same modules as here, whatever the working folder holds.
+            env={**os.environ, "PYTHONPATH": os.pathsep.join(sys.path), "PYTHONSAFEPATH": "1"},
             capture_output=True,
         )
         if child.returncode:

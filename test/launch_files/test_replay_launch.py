@@ -63,7 +63,7 @@ class TestReplay(unittest.TestCase):
 
 @launch_testing.post_shutdown_test()
 class TestAfterwards(unittest.TestCase):
-    def test_all_six_processes_exit_cleanly(self, proc_info, held):
+    def test_all_seven_processes_exit_cleanly(self, proc_info, held):
         held.close()
-        assert len(proc_info.process_names()) == 6
+        assert len(proc_info.process_names()) == 7
         launch_testing.asserts.assertExitCodes(proc_info)
