@@ -6,6 +6,7 @@ import signal
 import sys
 import threading
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
@@ -53,20 +54,18 @@ def run(
             fast_dds.see_whole_graph()
             initialise(args)
             cleanup.callback(rclpy.try_shutdown)
-            executor = SingleThreadedExecutor()
+            nodes = []
             try:
                 for factory in factories:
-                    node = factory(**{"namespace": NAMESPACE, **options})
-                    cleanup.callback(node.destroy_node)
-                    executor.add_node(node)
-                _warn_of_unheeded(executor.get_nodes(), sys.argv if args is None else args)
+                    nodes.append(factory(**{"namespace": NAMESPACE, **options}))
+                    cleanup.callback(nodes[-1].destroy_node)
+                _warn_of_unheeded(nodes, sys.argv if args is None else args)
             except Exception:  # A library may turn the interrupt into an error of its own.
                 if not stop.is_set():
                     raise
             finally:
                 _on_signals(lambda *_: stop.set())
-            while not stop.is_set():
-                executor.spin_once(_SIGNAL_DELAY)
+            _spin(nodes, stop)
     except KeyboardInterrupt:
         pass
     except FollowerError as error:
@@ -86,6 +85,31 @@ def initialise(args: Sequence[str] | None, context: Context | None = None) -> No
         reason = " ".join(str(error).split(", at ")[0].split())
         raise InvalidInput(f"ROS did not accept its arguments or environment: {reason}") from error
     fast_dds.avoid_stale_ports(context or rclpy.get_default_context())
+
+
+def _spin(nodes: Sequence[Node], stop: threading.Event) -> None:
+    """Each node has an executor and a thread, and an error in one of them stops all.
+
+    rclpy goes through all of an executor's topics and services for each message, so on a shared
+    one every frame would pay for every node.
+    """
+
+    def spin(node: Node) -> None:
+        executor = SingleThreadedExecutor()
+        executor.add_node(node)
+        try:
+            while not stop.is_set():
+                executor.spin_once(_SIGNAL_DELAY)
+        except BaseException:
+            stop.set()
+            raise
+
+    with ThreadPoolExecutor(len(nodes) or 1) as pool:
+        others = [pool.submit(spin, node) for node in nodes[1:]]
+        for node in nodes[:1]:  # Only the main thread handles signals.
+            spin(node)
+    for other in others:
+        other.result()
 
 
 def _warn_of_unheeded(nodes: Sequence[Node], args: Sequence[str]) -> None:

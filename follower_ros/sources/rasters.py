@@ -132,10 +132,10 @@ def _is_harmless(flat: NDArray[np.uint8], used: int, step: int) -> bool:
 
 
 def _refuse_if_swapped(raw: Raw, flat: NDArray[np.uint8], pixel_bytes: int) -> None:
-    given, swapped = (_rough(flat, side * pixel_bytes) for side in (raw.width, raw.height))
-    if min(raw.width, raw.height) > _ROWS_COMPARED and given > max(
-        _SHEARED[0], swapped / _SHEARED[1]
-    ):
+    if min(raw.width, raw.height) <= _ROWS_COMPARED:
+        return
+    given = _rough(flat, raw.width * pixel_bytes)
+    if given > _SHEARED[0] and given > _rough(flat, raw.height * pixel_bytes) / _SHEARED[1]:
         raise BadFrame(
             f"The image says that it is {raw.width} x {raw.height}, but its data is"
             f" {raw.height} x {raw.width}."
