@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 
 from follower_ros.bench.classes import measure_classes
 from follower_ros.bench.growth import fill_apart, measure_growth
-from follower_ros.bench.stock import Stock, embedded_templates
+from follower_ros.bench.stock import Stock, embedded_templates, read_pictures
 from follower_ros.core.encounter import CLASS, Encounter
 from follower_ros.core.parameter_file import read_parameter_file
 from follower_ros.recognition.settings import RecognitionSettings
@@ -70,6 +70,7 @@ class Parts:
     def store_for(self, part: str) -> Path:
         folder = self._scratch / part
         fill_apart(folder, Stock(self._templates), self._extent.live_encounters)
+        read_pictures(folder)
         return folder
 
     @cached_property

@@ -1,6 +1,7 @@
 """Made-up encounters by the hundred thousand, and stores that are full of them."""
 
 from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,9 +17,12 @@ from follower_ros.recognition.recognizer import Recognizer
 from follower_ros.recognition.records import Placement
 from follower_ros.recognition.settings import RecognitionSettings
 from follower_ros.storage.memory_store import MemoryStore
+from follower_ros.storage.word_store import WordStore
 from follower_ros.synthetic import footage
 from follower_ros.vision.embedder import Embedder
 from follower_ros.vision.pooling import KEPT_VIEWS, encounter_of
+from follower_ros.words.encoder import FINGERPRINT
+from follower_ros.words.siglip import WIDTH
 
 PER_OBJECT = 10
 """Encounters of each object in a filled store. Two of them were asked about."""
@@ -85,6 +89,16 @@ def fill(folder: Path, stock: Stock, encounters: int) -> None:
             with memory.transaction():
                 for thing in things[first : first + _OBJECTS_A_COMMIT]:
                     _add_object(memory, stock, thing)
+
+
+def read_pictures(folder: Path) -> None:
+    """Give each object a vector for search, as a robot's have that has been running."""
+    rng = np.random.default_rng(0)
+    with MemoryStore(folder) as store, closing(WordStore(folder, FINGERPRINT)) as words:
+        memory = Memory(store)
+        for object_id in memory.objects:
+            vector = rng.standard_normal(WIDTH)
+            words.add(memory.shown(object_id), vector / np.linalg.norm(vector))
 
 
 def thing_count(memory: Memory) -> int:

@@ -10,7 +10,7 @@ from typing import Any
 from rclpy.node import Node
 
 from follower_ros import srv
-from follower_ros.errors import FollowerError, InvalidInput, NotFound, Unavailable
+from follower_ros.errors import FollowerError, InvalidInput, NotFound, StoreError, Unavailable
 from follower_ros.nodes.connection import Connection
 from follower_ros.storage.word_store import WordStore
 from follower_ros.words.encoder import BACKGROUND, FINGERPRINT, Encoder
@@ -172,7 +172,7 @@ class Indexer:
     def _picture(self, encounter_id: str) -> bytes:
         try:
             reply = self.call("get_picture", srv.GetPicture, encounter_id=encounter_id)
-        except NotFound:
+        except (NotFound, StoreError):  # A damaged one must not hold up those behind it.
             return b""
         return bytes(reply.picture.data)
 

@@ -1,6 +1,8 @@
 """The naming node with the real SigLIP, beside the other nodes."""
 
 import json
+import sqlite3
+from contextlib import closing
 
 import pytest
 
@@ -102,6 +104,17 @@ def test_a_split_comes_with_names_and_a_deleted_file_is_made_again(stage):
     (stage.graph.store / FILE_NAME).unlink()
     stage.naming = stage.graph.start("naming")
     assert found(stage, last.name) == [last.id]
+
+
+def test_a_damaged_picture_holds_up_no_other(stage):
+    assert stage.naming.stop() == 0
+    mug, ball = stage.teach(RED_MUG, "first"), stage.teach(BALL, "second")
+    with closing(sqlite3.connect(stage.graph.store / "recognition.db")) as database, database:
+        damage = "UPDATE pictures SET jpeg = x'00' WHERE encounter_id = ?"
+        assert database.execute(damage, [ball.shown_encounter_id]).rowcount
+    stage.naming = stage.graph.start("naming")
+    assert found(stage, "red mug") == [mug.id]
+    assert ball.id not in found(stage, "ball")
 
 
 def test_without_weights_it_says_so_once_and_off_it_keeps_no_file(tmp_path):
