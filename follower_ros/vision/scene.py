@@ -34,6 +34,8 @@ _REST = 8 * SECOND
 _NEWS, _NEW_GROUND = 0.002, 0.15
 """Shares of the picture that call for a keyframe: what has changed, and what has come into view."""
 _DRIFTING = 3
+_LONGEST_BEHIND = 5 * SECOND
+"""A machine that never catches up with its camera still gets a keyframe this often."""
 _PHOTO_GRID = 14
 """Tiles along a photo of one thing, which is large in it."""
 _CLOSE_UP = 0.2
@@ -49,7 +51,7 @@ class SceneProposer:
         self.keyframes = 0
         self._model = model
         self._gain = _GPU_GAIN if model.on_gpu else 1
-        self._capturing = False
+        self._capturing, self._caught_up_at = False, 0
         self._proposals: list[Proposal] = []
         self._start_anew(None)
 
@@ -63,6 +65,8 @@ class SceneProposer:
             return None
         if step.fresh or step.region != self._region:
             self._start_anew(step.region)
+        if step.fresh or not step.behind:
+            self._caught_up_at = step.time
         if step.capturing and not self._capturing:  # However short a capture is, it gets a look.
             self._budget, self._given_at = Budget(), -_LONG_AGO
         self._capturing = step.capturing
@@ -119,9 +123,9 @@ class SceneProposer:
         period, novelty = SECOND / rate, self._novelty
         news = novelty.changed >= _NEWS or novelty.entered >= _NEW_GROUND
         waited = step.time - self._selector.embedded_at
-        if step.behind or not (
-            need is Need.URGENT or news or step.capturing or waited >= _DRIFTING * period
-        ):
+        if step.behind and min(waited, step.time - self._caught_up_at) < _LONGEST_BEHIND:
+            return False
+        if not (need is Need.URGENT or news or step.capturing or waited >= _DRIFTING * period):
             return False
         # A sudden change may have its keyframe early, but never right after another.
         early = round(period / 2) if need is Need.URGENT else 0

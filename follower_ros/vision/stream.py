@@ -90,7 +90,7 @@ class Stream:
     def push(self, observation: Observation, behind: bool = False) -> Update:
         """Take the next frame. If decoding or a model fails, only this frame is lost.
 
-        A frame that is `behind` a live camera is followed, but becomes no keyframe.
+        A frame that is `behind` a live camera is followed, but seldom becomes a keyframe.
         """
         self.free_space = None
         if not self.intake.camera.admits(observation):

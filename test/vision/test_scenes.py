@@ -109,6 +109,14 @@ def test_a_frame_that_is_behind_the_camera_leaves_the_keyframe_to_a_later_one(st
     assert len(stream.push(second).sightings) >= len(THINGS)
 
 
+def test_a_machine_that_is_always_behind_still_finds_things(stream):
+    for number in range(60):
+        frame = Observation.of((10 + number) * SECOND // 10, PICTURE.image)
+        sightings = stream.push(frame, behind=True).sightings
+    assert stream.proposer.keyframes == 1
+    assert all(on(sightings, truth) for truth in PICTURE.truths)
+
+
 def test_while_the_picture_slides_keyframes_are_rare_but_a_new_thing_gets_one_at_once(stream):
     before = TABLE.removed(THINGS[0]).picture(viewpoint(), pinhole()).image
     for step, image in enumerate([before] * 25 + [PICTURE.image]):

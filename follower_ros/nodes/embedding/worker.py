@@ -22,6 +22,8 @@ class _Job(NamedTuple):
     work: Callable[[], object]
     dropped: Callable[[], None] | None = None
     """Only a frame has this: other jobs are never dropped."""
+    number: int = 0
+    """A frame's place among all that were offered."""
 
 
 class Worker:
@@ -32,6 +34,7 @@ class Worker:
         self._jobs: deque[_Job] = deque()
         self._changed = threading.Condition()
         self._stopping = False
+        self._offered = self._begun = 0
         self._handed_back: deque[Callable[[], object]] = deque()
         self._guard = node.create_guard_condition(self._take_back, ReentrantCallbackGroup())
         self._thread = threading.Thread(target=self._work, name="embedding", daemon=True)
@@ -40,13 +43,21 @@ class Worker:
     def offer(
         self, work: Callable[[], object], dropped: Callable[[], None], limit: int = QUEUE_FRAMES
     ) -> None:
-        """Queue a frame. When `limit` wait, the oldest gives way."""
+        """Queue a frame. When `limit` wait, the one that leaves the shortest gap gives way.
+
+        One long gap would pass for a pause of the camera. All tracks would begin anew, and that
+        work would cause the next gap.
+        """
         with self._changed:
+            self._offered += 1
             frames = [job for job in self._jobs if job.dropped]
-            if len(frames) >= limit and frames[0].dropped:
-                self._jobs.remove(frames[0])
-                frames[0].dropped()
-            self._jobs.append(_Job(work, dropped))
+            if len(frames) >= limit:
+                numbers = [self._begun, *(frame.number for frame in frames), self._offered]
+                spare = frames[min(range(len(frames)), key=lambda i: numbers[i + 2] - numbers[i])]
+                self._jobs.remove(spare)
+                if spare.dropped:
+                    spare.dropped()
+            self._jobs.append(_Job(work, dropped, self._offered))
             self._changed.notify()
 
     @property
@@ -103,11 +114,12 @@ class Worker:
                 self._changed.wait_for(lambda: self._jobs or self._stopping, self._patience())
                 if self._stopping and not self._jobs:
                     return
-                work = self._jobs.popleft().work if self._jobs else self._idle
+                work, _, number = self._jobs.popleft() if self._jobs else _Job(self._idle)
+                self._begun = number or self._begun
             try:
                 work()
             except Exception as error:  # A node whose worker has died must not look alive.
                 failed = Future()
                 failed.set_exception(error)
                 self.hand_back(failed.result)
-            del work  # It may hold a frame or the model, and the next wait may be long.
+            del work, _  # They may hold a frame or the model, and the next wait may be long.

@@ -6,6 +6,8 @@ from collections.abc import Iterable
 from typing import Any
 
 from geometry_msgs.msg import Quaternion, TransformStamped, Vector3
+from rclpy.context import Context
+from rclpy.node import Node
 from sensor_msgs.msg import CameraInfo, Image
 from std_msgs.msg import Header
 from tf2_msgs.msg import TFMessage
@@ -13,6 +15,7 @@ from tf2_msgs.msg import TFMessage
 from follower_ros.core.camera import CameraModel
 from follower_ros.core.encounter import SECOND
 from follower_ros.core.observation import Depth, Observation
+from follower_ros.nodes import runner
 from follower_ros.nodes.calls import DEEP, LATEST
 from follower_ros.nodes.convert import from_time, to_time
 from follower_ros.nodes.embedding.geometry import camera_info_topic
@@ -31,9 +34,10 @@ class Relay:
     def __init__(self, spinner: Spinner, lock_step: bool) -> None:
         node = spinner.node
         self._depth = node.create_publisher(Image, "depth", 10)
-        self._info = node.create_publisher(CameraInfo, camera_info_topic(node), 10)
-        self._tf = node.create_publisher(TFMessage, "/tf", DEEP)
-        self._tf_static = node.create_publisher(TFMessage, "/tf_static", LATEST)
+        apart, resolved = _second_participant(node), node.resolve_topic_name
+        self._info = apart.create_publisher(CameraInfo, camera_info_topic(node), 10)
+        self._tf = apart.create_publisher(TFMessage, resolved("/tf"), DEEP)
+        self._tf_static = apart.create_publisher(TFMessage, resolved("/tf_static"), LATEST)
         self._publishers = (self._depth, self._info, self._tf, self._tf_static)
         self._spinner, self._received = spinner, 0
         self._receipts = None
@@ -105,6 +109,27 @@ class Relay:
 
     def _on_receipt(self, header: Header) -> None:
         self._received = from_time(header.stamp)
+
+
+def _second_participant(node: Node) -> Node:
+    """A node for the small messages, which ends with the given one's context.
+
+    In Fast DDS, a participant's frames overwrite its unread small messages in shared memory. Those
+    are sent again only at the next heartbeat, so transforms would come up to three seconds late.
+    """
+    context = Context()
+    runner.initialise([], context)
+    name = f"{node.get_name()}_geometry"
+    apart = Node(
+        name, context=context, namespace=node.get_namespace(), start_parameter_services=False
+    )
+
+    def end() -> None:
+        apart.destroy_node()
+        context.try_shutdown()
+
+    node.context.on_shutdown(end)
+    return apart
 
 
 def _header(stamp: int, frame_id: str) -> Header:
