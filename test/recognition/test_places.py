@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from follower_ros.core.encounter import PHOTOS, SECOND
 from follower_ros.core.identity import name_key
 from follower_ros.recognition import browsing, corrections
+from follower_ros.recognition.method import Move
 from follower_ros.recognition.places.frames import frame_of
 from follower_ros.recognition.teaching import teach
 from follower_ros.storage import transfer
@@ -201,6 +202,33 @@ def test_twins_that_two_cameras_see_at_once_are_two_objects(robot):
     end = round(robot.clock.now * SECOND)
     robot.brain.observe(other.placed([encounter("mug", id="far", source="other", end=end)])[0])
     assert len(robot.objects) == 2
+
+
+@pytest.mark.parametrize(("pause", "objects"), [(0, 2), (12, 1)], ids=["at once", "4 s later"])
+def test_a_like_that_is_seen_sooner_than_it_could_be_carried_is_another(robot, pause, objects):
+    blocks, pose = {"near": HERE, "far": Block(0.5, 2.2, (0.2, 0.2, 0.2))}, looking_at(0, 0)
+    step, sightings = frame(robot.clock.now, blocks, pose)
+    for sighting in sightings:
+        for _ in range(3):
+            robot.show(step, [sighting], complete=False)
+        end = round(robot.clock.now * SECOND)
+        seen = encounter("mug", id=sighting.encounter_id, start=end - SECOND, end=end)
+        robot.brain.observe(robot.locator.placed([seen])[0])
+        for _ in range(pause):
+            robot.show(step, [], complete=False)
+    assert len(robot.brain.memory.encounters) == 2
+    assert len(robot.objects) == objects
+
+
+def test_looks_do_not_move_a_sighting_from_its_place_to_an_object_without_one(robot, monkeypatch):
+    [mug] = robot.look(("mug", HERE))
+    robot.look(("mug", HERE))
+    memory = robot.brain.memory
+    robot.brain.observe(encounter("tin", id="never located"))
+    move = Move([memory.newest(mug)], memory.object_of("never located"))
+    monkeypatch.setattr(robot.brain.method, "repairs", lambda _: [move])
+    assert robot.look(("mug", HERE)) == [mug]
+    assert len(memory.members(mug)) == 3
 
 
 def test_a_jump_of_the_map_neither_merges_nor_doubles_nor_loses_objects(robot):

@@ -30,7 +30,7 @@ _AT_ONCE = 60.0
 """Seconds. Nobody carries a thing off and back that fast without the robot seeing it gone."""
 _SAME_MOMENT = 3.0
 _CAMERAS_DIFFER, _CARRIED = 0.5, 1.5
-"""Metres by which two cameras' places may differ, and more for each second between them."""
+"""Metres by which two sightings of one thing may differ, and more for each second between them."""
 
 
 class PlaceEvidence:
@@ -40,7 +40,7 @@ class PlaceEvidence:
         self._method, self._memory, self._places = method, memory, places
 
     def with_other_views(self, encounter: Encounter) -> Encounter:
-        """What another camera sees elsewhere at the same moment is another object.
+        """What was seen too far off, too short a time ago, to have been carried is another object.
 
         Cameras that work at the same time share their map, whatever their epochs.
         """
@@ -49,9 +49,11 @@ class PlaceEvidence:
         own = self._own_record(encounter, encounter.place)
         others = [
             record.id
-            for record in self._places.in_other_views(encounter.source)
+            for source, record in self._places.seen_lately()
+            if record.id not in (encounter.id, encounter.continues)
             if (seconds := abs(own.time - record.time)) < _SAME_MOMENT
             if _CAMERAS_DIFFER + _CARRIED * seconds < own.place.distance(record.place) < math.inf
+            if source != encounter.source or self._is_elsewhere(own, record)
         ]
         return _beside(encounter, others)
 
@@ -263,7 +265,8 @@ class PlaceEvidence:
             staying = [r for r in places.records_of(source) if r.id not in step.encounter_ids]
             held = any(places.same_spot(one, other) for one in moving for other in staying)
             target = step.object_id or ""
-            if held and not target:
+            # Only an object that has a name or a place can speak against its lying there.
+            if held and not (target and (self._memory.objects[target].name or places.of(target))):
                 return True
         theirs = places.records_of(target) if target else []
         return any(

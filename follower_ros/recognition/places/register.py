@@ -24,6 +24,7 @@ _UNSTORED_KEPT = 3
 _RECORDS_PER_OBJECT = 16
 _MOST_UNSAVED = 1024
 _MOST_CAMERAS = 1024
+_SEEN_KEPT = 128
 _CLOCK_TOLERANCE = 2.0
 _AFTER_A_STEP_BACK = 3600.0
 _JUST_AFTER = 1e-5
@@ -56,8 +57,8 @@ class Places:
         self._offset = 0.0
         self._epochs: dict[str, str] = {}
         """Each camera's present one."""
-        self._views: dict[str, list[str]] = {}
-        """The encounters that each camera last had in view."""
+        self._seen_by: dict[str, str] = {}
+        """The encounters that were in view last, each with its camera."""
 
     def __bool__(self) -> bool:
         return bool(self._unsaved or self._memory.places)
@@ -100,9 +101,9 @@ class Places:
             if (location := self.of(i, without)) and location.place.coincides(place)
         }
 
-    def in_other_views(self, source: str) -> Iterable[PlaceRecord]:
-        """What all cameras but that one last had in view."""
-        return self._records(i for s, view in self._views.items() if s != source for i in view)
+    def seen_lately(self) -> Iterable[tuple[str, PlaceRecord]]:
+        """What the cameras had in view last, each with its camera."""
+        return ((self._seen_by[record.id], record) for record in self._records(self._seen_by))
 
     def last_record(self, object_id: str) -> PlaceRecord | None:
         """The one that says where it is."""
@@ -162,14 +163,14 @@ class Places:
         for sighting in sightings:
             if sighting.encounter_id and sighting.place:
                 self.note(sighting.encounter_id, sighting.object_id, sighting.place, self._clock())
+                self._seen_by.pop(sighting.encounter_id, None)
+                self._seen_by[sighting.encounter_id] = source
         if space:
+            self._epochs.pop(source, None)
             self._epochs[source] = space.epoch
-        self._views.pop(source, None)
-        self._views[source] = [sighting.encounter_id for sighting in sightings if sighting.place]
-        if len(self._views) > _MOST_CAMERAS:
-            oldest = next(iter(self._views))
-            del self._views[oldest]
-            self._epochs.pop(oldest, None)
+        for latest, limit in ((self._seen_by, _SEEN_KEPT), (self._epochs, _MOST_CAMERAS)):
+            while len(latest) > limit:
+                del latest[next(iter(latest))]
         if len(self._unsaved) > _MOST_UNSAVED:
             self._trim_unsaved()
 
