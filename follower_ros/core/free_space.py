@@ -41,6 +41,19 @@ class FreeSpace:
     """Metres to the nearest surface in each cell. NaN where that is unknown or not watched."""
     epoch: str
 
+    @classmethod
+    def of_millimetres(
+        cls, pose: Pose, camera: CameraModel, data: bytes, epoch: str
+    ) -> "FreeSpace":
+        whole = np.frombuffer(data, np.uint16).reshape(camera.height, camera.width)
+        return cls(pose, camera, np.where(whole, whole / 1000, np.nan).astype(np.float32), epoch)
+
+    @property
+    def millimetres(self) -> bytes:
+        """The depth as it is sent and cached: 16 bits a cell, and 0 for unknown."""
+        whole = np.clip(np.nan_to_num(self.depth * 1000), 0, 2**16 - 1).round()
+        return bytes(whole.astype(np.uint16).tobytes())
+
     def shows(self, places: Sequence[Place]) -> list[Shows]:
         """For places in this map frame."""
         if not places:
@@ -57,8 +70,10 @@ class FreeSpace:
         beyond = np.where(inside, self.depth[rows, columns], np.nan) - points[..., 2]
         margins = 2 * depth_noise(ranges)
         reaches = np.array([place.extent / 2 for place in places]) + 2 * margins
-        measured = (np.isfinite(beyond[:, 0]) & inside.all(axis=1) & (ranges <= REACH)).tolist()
         empty = np.asarray((~(beyond <= margins[:, None])).all(axis=1))
+        # A hole beside the place may be the thing itself, too near or too dark for the sensor.
+        sound = np.where(empty, np.isfinite(beyond).all(axis=1), np.isfinite(beyond[:, 0]))
+        measured = (sound & inside.all(axis=1) & (ranges <= REACH)).tolist()
         hidden = beyond[:, 0] < -reaches
         return [
             Shows.UNKNOWN if not known or behind else Shows.NOTHING if free else Shows.SURFACE

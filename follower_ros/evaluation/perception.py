@@ -5,14 +5,18 @@ Nothing here knows of labels or of recognition, so a change to those costs no em
 
 import dataclasses
 import functools
+from base64 import b64decode, b64encode
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
+from follower_ros.core.camera import CameraModel
 from follower_ros.core.codec import from_plain
 from follower_ros.core.encounter import PHOTOS, Encounter
+from follower_ros.core.free_space import FreeSpace
 from follower_ros.core.observation import Observation
+from follower_ros.core.pose import Pose
 from follower_ros.core.progress import track
 from follower_ros.core.sighting import Sighting
 from follower_ros.errors import InvalidInput
@@ -53,6 +57,7 @@ class FrameOutput(NamedTuple):
     """Provisional and final ones."""
     sightings: tuple[Sighting, ...] | None
     """None for a frame that the stream did not look at, of which nothing is published."""
+    free_space: FreeSpace | None = None
 
 
 class Perception:
@@ -72,10 +77,11 @@ class Perception:
             entry = self._cached(_watched, recording, content, fresh=True)
             encounters = iter(anonymous(entry.encounters, "recording", position))
             first = sum(earlier.extent.frames for earlier in recordings[:position])
-            for number, stamp, count, sightings in entry.facts:
+            for number, stamp, count, sightings, space in entry.facts:
                 own = [next(encounters) for _ in range(count)]
                 seen = None if sightings is None else _renamed(sightings, "recording", position)
-                outputs.append(FrameOutput(position, first + number, stamp, own, seen))
+                free = _free_space(*space) if space else None
+                outputs.append(FrameOutput(position, first + number, stamp, own, seen, free))
         return outputs
 
     def examine(self, pictures: Sequence[Path]) -> list[list[Encounter]]:
@@ -151,12 +157,17 @@ def _watched(stream: Stream, recording: Recording) -> Entry:
     for number, frame in track(recording.numbered_frames(), what, recording.extent.frames):
         decode = functools.cache(frame.decode)
         update = stream.push(replace(frame, decode=decode))
-        looked = decode.cache_info().currsize
+        looked = decode.cache_info().currsize or stream.free_space
         blank += stream.intake.blank
         encounters += (with_pictures(one, int(one.final)) for one in update.encounters)
-        rows.append(
-            [number, frame.stamp, len(update.encounters), update.sightings if looked else None]
+        seen, space = update.sightings if looked else None, stream.free_space
+        plain = space and (
+            space.pose,
+            space.camera,
+            b64encode(space.millimetres).decode(),
+            space.epoch,
         )
+        rows.append([number, frame.stamp, len(update.encounters), seen, plain])
     last = [with_pictures(one, 1) for one in stream.close()]
     rows[-1][2] += len(last)
     if blank:
@@ -180,6 +191,12 @@ def _taught(stream: Stream, lesson: Lesson) -> Entry:
     crops = map(stream.subject_of, photos)
     encounter = pool(crops, id="", source=CAMERA, fingerprint=stream.embedder.fingerprint)
     return Entry([with_pictures(with_turned_looks(stream.embedder, encounter), 1)], warnings)
+
+
+def _free_space(pose: object, camera: object, depth: str, epoch: str) -> FreeSpace:
+    return FreeSpace.of_millimetres(
+        from_plain(Pose, pose), from_plain(CameraModel, camera), b64decode(depth), epoch
+    )
 
 
 def _renamed(sightings: object, *salt: object) -> tuple[Sighting, ...]:

@@ -75,7 +75,7 @@ def replay(study: Study, outputs: Sequence[FrameOutput]) -> Replay:
         # The node publishes a frame's boxes before recognition has replied about that frame.
         if output.sightings is not None:
             shown = worth_reporting(namer.in_view.named(output.sightings))
-            recognizer.see(CAMERA, output.stamp, shown)
+            recognizer.see(CAMERA, output.stamp, shown, output.free_space)
             published[output.frame] = [(one.encounter_id, namer.box(one)) for one in shown]
         for encounter in output.encounters:
             if encounter.final:

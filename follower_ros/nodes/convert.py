@@ -167,7 +167,6 @@ def from_place_message(message: msg.Place) -> Place | None:
 
 def to_free_space_message(space: FreeSpace) -> msg.FreeSpace:
     camera = space.camera
-    millimetres = np.clip(np.nan_to_num(space.depth * 1000), 0, 2**16 - 1).round()
     return msg.FreeSpace(
         frame_id=space.pose.frame_id,
         epoch=space.epoch,
@@ -178,18 +177,17 @@ def to_free_space_message(space: FreeSpace) -> msg.FreeSpace:
         intrinsics=np.array([camera.fx, camera.fy, camera.cx, camera.cy], float),
         distortion=array.array("d", camera.distortion),
         fisheye=camera.fisheye,
-        depth=array.array("H", millimetres.astype(np.uint16).tobytes()),
+        depth=array.array("H", space.millimetres),
     )
 
 
 def from_free_space_message(message: msg.FreeSpace) -> FreeSpace:
     translation, rotation = tuple(message.translation.tolist()), tuple(message.rotation.tolist())
     size, (fx, fy, cx, cy) = (message.width, message.height), message.intrinsics.tolist()
-    depth = np.asarray(message.depth, np.float32).reshape(size[::-1]) / np.float32(1000)
-    return FreeSpace(
+    return FreeSpace.of_millimetres(
         Pose(message.frame_id, translation, rotation),
         CameraModel(*size, fx, fy, cx, cy, tuple(message.distortion), message.fisheye),
-        np.where(depth > 0, depth, np.float32(np.nan)),
+        message.depth.tobytes(),
         message.epoch,
     )
 

@@ -1,14 +1,23 @@
 """What the nodes would publish, on encounters whose distances can be worked out."""
 
+import math
 from dataclasses import replace
+
+import pytest
 
 from follower_ros.core.encounter import SECOND, Box
 from follower_ros.core.place import Place, Vector
 from follower_ros.core.sighting import Sighting
-from follower_ros.evaluation.perception import FrameOutput
+from follower_ros.evaluation import cache
+from follower_ros.evaluation.perception import FrameOutput, Perception
 from follower_ros.evaluation.replay import look_at, replay
 from follower_ros.evaluation.samples import CAMERA, Sample
 from follower_ros.evaluation.study import EmbeddedLesson, Study
+from follower_ros.recognition.settings import RecognitionSettings
+from follower_ros.synthetic.table import Table
+from follower_ros.synthetic.things import cast
+from follower_ros.synthetic.tour import Tour, Visit
+from follower_ros.vision.camera_settings import EmbeddingSettings
 from support.points import point
 from support.studies import PAPER
 
@@ -56,3 +65,16 @@ def test_an_object_ends_with_its_place():
     place = Place("map", Vector(1, 2, 3), Vector(0.1, 0.1, 0.1), epoch="one")
     (located,) = played(([point(0.1, id="a", place=place)], "a"), lessons=[CUP]).places
     assert (located.name, located.place.position) == ("cup", (1, 2, 3))
+
+
+def test_what_is_taken_off_the_table_has_no_place_at_the_end(tmp_path, monkeypatch):
+    monkeypatch.setattr(cache, "cache_folder", lambda name: tmp_path / name)
+    things = cast(2)
+    table = Table.laid(things)
+    tour = Tour([Visit(table, 3), Visit(table.removed(things[0]), 3)], rate=4)
+    outputs = Perception(EmbeddingSettings(), pytest.fail).watch([tour])
+    finals = [Sample(e, "", "", "") for one in outputs for e in one.encounters if e.final]
+    run = replay(Study(finals, RecognitionSettings(), timed=True, operator=False), outputs)
+    (left,), (truth,) = run.places, tour.truths(outputs[-1].stamp)
+    assert run.objects == 2
+    assert math.dist(left.place.position, truth.centre) < 0.05

@@ -163,3 +163,14 @@ def test_free_space_tells_an_empty_place_from_one_that_cannot_be_seen(blocks, po
     locator = Locator()
     locator.follow(*frame(0, dict(zip("a", blocks, strict=False)), pose), True)
     assert locator.free_space.shows([located(MUG, POSE)]) == [shows]
+
+
+def test_a_thing_too_near_for_the_sensor_is_not_seen_through():
+    """All but a speck of it is a hole, and the speck shows what lies behind."""
+    depth, behind = depth_of([MUG], POSE).copy(), depth_of([], POSE)
+    depth[depth < behind - 0.01] = np.nan
+    x, y = CAMERA.pixels(POSE.inverse().apply(MUG.centre)).round().astype(int)
+    depth[y - 4 : y + 5, x - 4 : x + 5] = behind[y, x]
+    locator = Locator()
+    locator.follow(step_at(0, KnownGeometry(depth, CAMERA, POSE)), [], True)
+    assert locator.free_space.shows([located(MUG, POSE)]) == [Shows.UNKNOWN]
