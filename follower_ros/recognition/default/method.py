@@ -1,7 +1,7 @@
 """The default method: search, compare under the learnt metric, decide, then review."""
 
 from collections.abc import Collection, Sequence
-from functools import lru_cache, partial
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -45,7 +45,8 @@ class DefaultMethod:
         self._index = Index(tuning, memory.encounters.search_table(partial(sketch, tuning=tuning)))
         self._sampler = TrainingSampler(memory, tuning)
         self._calibration = Calibration(memory, tuning)
-        self._appearance = lru_cache(_APPEARANCES)(lambda i: Appearance(memory.encounters[i]))
+        self._appearances: dict[str, Appearance] = {}
+        """Of the encounters that were used last, the latest last."""
         self._metric: Metric | None = None
         self._search: _Search | None = None
         self._review: Review | None = None
@@ -56,8 +57,8 @@ class DefaultMethod:
         self._review = None
         if isinstance(before, Encounter):
             self._search = None
+            self._appearances.pop(before.id, None)
             if after:  # It has other features now.
-                self._appearance.cache_clear()
                 self._metric = None
 
     def judge(self, encounter: Encounter, excluded: Collection[str]) -> Judgement:
@@ -174,6 +175,14 @@ class DefaultMethod:
                 self._around(encounter), self._memory, self._calibration.logistic()
             )
         return self._review
+
+    def _appearance(self, encounter_id: str) -> Appearance:
+        kept = self._appearances
+        found = kept.pop(encounter_id, None) or Appearance(self._memory.encounters[encounter_id])
+        kept[encounter_id] = found
+        if len(kept) > _APPEARANCES:
+            del kept[next(iter(kept))]
+        return found
 
     def _fitted(self, encounter: Encounter) -> Metric:
         sample, sizes = self._sampler.sample(), cue_sizes(encounter.blocks)

@@ -1,9 +1,12 @@
+import gc
 import random
+import weakref
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
+from follower_ros.core.encounter import CLASS
 from follower_ros.errors import InvalidInput
 from follower_ros.evaluation.protocols import stream, taught
 from follower_ros.evaluation.samples import load_samples
@@ -144,6 +147,16 @@ def test_a_robot_that_is_sure_asks_only_for_spot_checks():
             asked.append(step)
             truthfully(recognizer, question)
     assert asked == [15, 40, 80]
+
+
+def test_what_is_dropped_from_the_store_leaves_the_process_too():
+    recognizer, features = robot(max_encounters_per_object=4), []
+    for seed in range(60):
+        seen = encounter("mug", seed=seed)
+        features.append(weakref.ref(seen.blocks[CLASS]))
+        recognizer.observe(seen)
+    gc.collect()
+    assert sum(held() is not None for held in features) < 15
 
 
 def test_memory_for_one_object_is_bounded_and_keeps_its_lesson_and_its_rare_side():
