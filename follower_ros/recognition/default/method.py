@@ -11,7 +11,7 @@ from follower_ros.core.encounter import OBJECT_LIKE, Blocks, Encounter
 from follower_ros.recognition.default.asking import OPTIONS, best_question
 from follower_ros.recognition.default.calibration import Calibration
 from follower_ros.recognition.default.cues import check_cues, cue_sizes, prior_scale
-from follower_ros.recognition.default.metric import Appearance, Metric, TrainingSampler
+from follower_ros.recognition.default.metric import Appearance, Metric, TrainingSampler, recalled
 from follower_ros.recognition.default.naming import naming_odds
 from follower_ros.recognition.default.review import Review, has_consequences, plan_repairs
 from follower_ros.recognition.default.search import Index, Neighbourhood, neighbourhood_of, sketch
@@ -46,7 +46,6 @@ class DefaultMethod:
         self._sampler = TrainingSampler(memory, tuning)
         self._calibration = Calibration(memory, tuning)
         self._appearances: dict[str, Appearance] = {}
-        """Of the encounters that were used last, the latest last."""
         self._metric: Metric | None = None
         self._search: _Search | None = None
         self._review: Review | None = None
@@ -60,6 +59,8 @@ class DefaultMethod:
             self._appearances.pop(before.id, None)
             if after:  # It has other features now.
                 self._metric = None
+            elif self._metric:
+                self._metric.forget(before.id)
 
     def judge(self, encounter: Encounter, excluded: Collection[str]) -> Judgement:
         check_cues(encounter)
@@ -177,12 +178,10 @@ class DefaultMethod:
         return self._review
 
     def _appearance(self, encounter_id: str) -> Appearance:
-        kept = self._appearances
-        found = kept.pop(encounter_id, None) or Appearance(self._memory.encounters[encounter_id])
-        kept[encounter_id] = found
-        if len(kept) > _APPEARANCES:
-            del kept[next(iter(kept))]
-        return found
+        encounters = self._memory.encounters
+        return recalled(
+            self._appearances, encounter_id, lambda i: Appearance(encounters[i]), _APPEARANCES
+        )
 
     def _fitted(self, encounter: Encounter) -> Metric:
         sample, sizes = self._sampler.sample(), cue_sizes(encounter.blocks)

@@ -3,8 +3,8 @@
 import heapq
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cached_property, lru_cache
-from typing import NamedTuple
+from functools import cached_property
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from scipy.linalg import cholesky, solve_triangular
@@ -18,6 +18,8 @@ from follower_ros.recognition.records import ObjectRecord, Pair, Placement, Row
 from follower_ros.vision.turned_looks import turned_blocks
 
 _RANKS = 1 << 32
+T = TypeVar("T")
+
 _CACHED = 512
 
 
@@ -107,6 +109,15 @@ def _rank(row: ObjectRecord | Placement) -> int:
     return row.number * 2654435761 % _RANKS
 
 
+def recalled(kept: dict[str, T], key: str, make: Callable[[str], T], most: int) -> T:
+    """From a cache of those used last. Unlike `lru_cache`, it lets one entry be taken out, and
+    does not tie its owner into a cycle that only a rare full collection would free."""
+    found = kept[key] = kept.pop(key) if key in kept else make(key)
+    if len(kept) > most:
+        del kept[next(iter(kept))]
+    return found
+
+
 class Appearance:
     """An encounter under the first metric."""
 
@@ -163,9 +174,18 @@ class Metric:
         self._plain_scale = prior_scale(sizes, tuning.plain_weights)
         self._centre = np.zeros_like(self._scale)
         self._discount = np.zeros((0, len(self._scale)), np.float32)
-        self.stored = lru_cache(_CACHED)(lambda i: self.point(appearance_of(i)))
+        self._appearance_of = appearance_of
+        self._points: dict[str, Point] = {}
         if training.objects:
             self._fit(appearance_of)
+
+    def stored(self, encounter_id: str) -> Point:
+        return recalled(
+            self._points, encounter_id, lambda i: self.point(self._appearance_of(i)), _CACHED
+        )
+
+    def forget(self, encounter_id: str) -> None:
+        self._points.pop(encounter_id, None)
 
     def point(self, appearance: Appearance) -> Point:
         """One at a time, since rounding in a batch would depend on what else is in it."""

@@ -159,6 +159,19 @@ def test_what_is_dropped_from_the_store_leaves_the_process_too():
     assert sum(held() is not None for held in features) < 15
 
 
+def test_a_metric_that_is_replaced_is_freed_without_the_garbage_collector():
+    recognizer, metrics = robot(), []
+    gc.disable()
+    try:
+        for thing in range(30):
+            recognizer.observe(encounter(f"thing {thing}"))
+            metrics += map(weakref.ref, filter(None, [recognizer.method._metric]))
+        assert any(held() is None for held in metrics)
+        assert len({held() for held in metrics} - {None}) == 1
+    finally:
+        gc.enable()
+
+
 def test_memory_for_one_object_is_bounded_and_keeps_its_lesson_and_its_rare_side():
     recognizer = robot(max_encounters_per_object=4)
     lesson = encounter("mug")
