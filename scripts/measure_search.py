@@ -14,7 +14,8 @@ import numpy as np
 from follower_ros.bench.stock import PER_OBJECT, Stock
 from follower_ros.core.encounter import Encounter
 from follower_ros.evaluation.samples import load_samples
-from follower_ros.recognition.default.cues import Floats, cue_sizes, cue_vector, prior_scale
+from follower_ros.recognition.default.cues import Floats, cue_sizes, prior_scale, unit
+from follower_ros.recognition.default.metric import Appearance
 from follower_ros.recognition.default.search import Index, sketch
 from follower_ros.recognition.default.tuning import Tuning
 from follower_ros.recognition.table import VectorTable
@@ -27,10 +28,8 @@ _QUERIES, _NEAREST = 200, 20
 
 
 def _unit(encounter: Encounter) -> Floats:
-    vector = cue_vector(encounter.blocks) * prior_scale(
-        cue_sizes(encounter.blocks), _TUNING.cue_weights
-    )
-    return vector / np.linalg.norm(vector)
+    scale = prior_scale(cue_sizes(encounter.blocks), _TUNING.cue_weights)
+    return unit(Appearance(encounter).cues * scale)
 
 
 def main(folders: Sequence[Path]) -> None:
