@@ -158,6 +158,14 @@ class Graph:
             timeout=5 * PATIENCE,
         )
 
+    def on_executor(self, call, *arguments):
+        """rclpy's action client loses a reply that comes before the calling thread has noted it."""
+        done = threading.Event()
+        task = self._executor.create_task(call, *arguments)
+        task.add_done_callback(lambda _: done.set())
+        assert done.wait(PATIENCE)
+        return task.result()
+
     def listen(self, kind, topic, qos=DEEP):
         """A list that gains every message. Returns once a publisher is matched."""
         heard = []

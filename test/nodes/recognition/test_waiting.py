@@ -73,12 +73,16 @@ def finished(call):
 
 
 def send(graph, feedback=None, **goal):
-    return finished(graph.action.send_goal_async(WaitFor.Goal(**goal), feedback))
+    return finished(graph.on_executor(graph.action.send_goal_async, WaitFor.Goal(**goal), feedback))
+
+
+def result_of(graph, goal):
+    return graph.on_executor(goal.get_result_async)
 
 
 def test_it_ends_when_the_object_comes_and_at_once_while_it_stays(graph, robot, ids, show):
     show("key")
-    ending = send(graph, object=" CUP ").get_result_async()
+    ending = result_of(graph, send(graph, object=" CUP "))
     with pytest.raises(TimedOut, match='"cup" did not come into view'):
         robot.wait_for("cup", 0.3)
     assert not ending.done()
@@ -93,7 +97,7 @@ def test_renaming_what_is_out_of_view_ends_no_wait(graph, robot, show):
     said = []
     goal = send(graph, said.append, object="pens")
     assert 'Did you mean "pen"' in wait_for(lambda: said)[0].feedback.message
-    ending, renaming = goal.get_result_async(), robot.rename("pen", "pens")
+    ending, renaming = result_of(graph, goal), robot.rename("pen", "pens")
     with pytest.raises(TimedOut):
         robot.wait_for("pens", 0.3)
     assert not ending.done()
@@ -121,7 +125,7 @@ def test_a_class_stands_for_its_objects(robot, show):
 def test_a_goal_can_be_cancelled(graph):
     goal = send(graph, object="cup")
     goal.cancel_goal_async()
-    ended = finished(goal.get_result_async())
+    ended = finished(result_of(graph, goal))
     assert (ended.status, ended.result.result.code) == (GoalStatus.STATUS_CANCELED, 1)
 
 
@@ -135,7 +139,7 @@ def test_a_goal_can_be_cancelled(graph):
     ],
 )
 def test_a_senseless_goal_is_refused(graph, goal):
-    ended = finished(send(graph, **goal).get_result_async())
+    ended = finished(result_of(graph, send(graph, **goal)))
     assert ended.result.result.code == msg.Result.INVALID_INPUT
 
 
@@ -145,11 +149,14 @@ def test_the_client_refuses_a_negative_timeout(robot):
 
 
 def test_goals_that_were_left_behind_give_way_to_new_ones(graph, show):
-    oldest = send(graph, object="cup").get_result_async()
-    later = [graph.action.send_goal_async(WaitFor.Goal(object="cup")) for _ in range(MAX_GOALS)]
+    oldest = result_of(graph, send(graph, object="cup"))
+    later = [
+        graph.on_executor(graph.action.send_goal_async, WaitFor.Goal(object="cup"))
+        for _ in range(MAX_GOALS)
+    ]
     assert finished(oldest).result.result.code == msg.Result.UNAVAILABLE
     show("cup")
-    assert finished(finished(later[0]).get_result_async()).result.sighting.name == "cup"
+    assert finished(result_of(graph, finished(later[0]))).result.sighting.name == "cup"
 
 
 def test_in_view_joins_all_cameras_for_a_client_that_comes_late(graph, show, monkeypatch):

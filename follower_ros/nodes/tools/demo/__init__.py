@@ -5,6 +5,7 @@ import math
 import os
 import webbrowser
 from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -46,7 +47,10 @@ def run_demo(
     say: Say,
 ) -> None:
     """Without a recording it shows synthetic footage. Unless headless it runs until Ctrl-C."""
-    with scratch_robot(not headless, params) as robot, spinning("demo") as spinner:
+    with ExitStack() as cleanup:
+        robot = cleanup.enter_context(scratch_robot(not headless, params))
+        spinner = cleanup.enter_context(spinning("demo"))
+        cleanup.callback(robot.stop)  # Before our node goes, or it would warn of a lost camera.
         every(spinner.node, 0.5, robot.check)
         simulated = headless and (recording is None or bool(spans))
         demo = _Demo(spinner, headless, simulated, say)
