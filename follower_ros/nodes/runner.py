@@ -54,6 +54,10 @@ def run(
             fast_dds.see_whole_graph()
             initialise(args)
             cleanup.callback(rclpy.try_shutdown)
+            # Left to the garbage collector, an executor may print a traceback as it goes.
+            executors = [SingleThreadedExecutor() for _ in factories]
+            for executor in executors:
+                cleanup.callback(executor.shutdown, 0)
             nodes = []
             try:
                 for factory in factories:
@@ -65,7 +69,9 @@ def run(
                     raise
             finally:
                 _on_signals(lambda *_: stop.set())
-            _spin(nodes, stop)
+            for node, executor in zip(nodes, executors, strict=False):
+                executor.add_node(node)
+            _spin(executors, stop)
     except KeyboardInterrupt:
         pass
     except FollowerError as error:
@@ -87,16 +93,14 @@ def initialise(args: Sequence[str] | None, context: Context | None = None) -> No
     fast_dds.avoid_stale_ports(context or rclpy.get_default_context())
 
 
-def _spin(nodes: Sequence[Node], stop: threading.Event) -> None:
+def _spin(executors: Sequence[SingleThreadedExecutor], stop: threading.Event) -> None:
     """Each node has an executor and a thread, and an error in one of them stops all.
 
     rclpy goes through all of an executor's topics and services for each message, so on a shared
     one every frame would pay for every node.
     """
 
-    def spin(node: Node) -> None:
-        executor = SingleThreadedExecutor()
-        executor.add_node(node)
+    def spin(executor: SingleThreadedExecutor) -> None:
         try:
             while not stop.is_set():
                 executor.spin_once(_SIGNAL_DELAY)
@@ -104,10 +108,10 @@ def _spin(nodes: Sequence[Node], stop: threading.Event) -> None:
             stop.set()
             raise
 
-    with ThreadPoolExecutor(len(nodes) or 1) as pool:
-        others = [pool.submit(spin, node) for node in nodes[1:]]
-        for node in nodes[:1]:  # Only the main thread handles signals.
-            spin(node)
+    with ThreadPoolExecutor(len(executors) or 1) as pool:
+        others = [pool.submit(spin, executor) for executor in executors[1:]]
+        for executor in executors[:1]:  # Only the main thread handles signals.
+            spin(executor)
     for other in others:
         other.result()
 

@@ -70,4 +70,6 @@ def test_a_configure_that_fails_says_why_and_leaves_the_node_running(graph):
 def test_a_node_that_cannot_start_says_why_in_one_line(graph, parameters, cause):
     node = graph.start("embedding", **parameters)
     assert node.wait() == 2
-    assert cause in node.output and len(node.output.splitlines()) == 1
+    # Fast DDS adds a line of its own when it passes over a port that a killed process left.
+    (ours,) = (line for line in node.output.splitlines() if "RTPS_TRANSPORT_SHM" not in line)
+    assert cause in ours
