@@ -9,6 +9,7 @@ with Graph(tmp_path) as graph:
 
 import json
 import os
+import re
 import signal
 import subprocess
 import threading
@@ -29,6 +30,7 @@ PATIENCE = 120.0
 """Seconds. Only a failing test waits this long."""
 
 _STORING = ("embedding", "recognition", "restructuring", "naming")
+_STALE_PORT = re.compile(r".*RTPS_TRANSPORT_SHM.*Failed init_port .*\n")
 
 
 def wait_for(condition, timeout=PATIENCE, what=None):
@@ -44,6 +46,11 @@ def executable(name):
     return str(Path(get_package_prefix("follower_ros")) / "lib" / "follower_ros" / name)
 
 
+def without_stale_ports(output):
+    """Fast DDS notes each port that it passes over, and any earlier test may have left one."""
+    return _STALE_PORT.sub("", output)
+
+
 class Process:
     def __init__(self, command, environment, log):
         self.log = log
@@ -54,7 +61,7 @@ class Process:
 
     @property
     def output(self):
-        return self.log.read_text()
+        return without_stale_ports(self.log.read_text())
 
     @property
     def running(self):
@@ -149,7 +156,7 @@ class Graph:
     def follower(self, *arguments, input=""):
         """Run the `follower` command to its end."""
         command = [executable("follower"), *map(str, arguments)]
-        return subprocess.run(
+        done = subprocess.run(
             command,
             env=self.environment,
             input=input,
@@ -157,6 +164,8 @@ class Graph:
             text=True,
             timeout=5 * PATIENCE,
         )
+        done.stderr = without_stale_ports(done.stderr)
+        return done
 
     def on_executor(self, call, *arguments):
         """rclpy's action client loses a reply that comes before the calling thread has noted it."""

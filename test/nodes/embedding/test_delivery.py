@@ -71,7 +71,7 @@ def test_finals_outlive_kill_9_and_refusals_and_arrive_in_order(graph):
     with Camera(graph) as camera:
         camera.show(*moving("board"))
     assert node.stop() == 0
-    assert all(line.startswith("[") for line in node.output.splitlines()), "nothing but its log"
+    assert not [line for line in node.output.splitlines() if line[:1] != "["], "only its log"
 
 
 def test_a_fresh_start_empties_the_outbox_and_a_pause_keeps_frames_out_of_it(graph):

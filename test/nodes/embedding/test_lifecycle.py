@@ -46,7 +46,7 @@ def test_a_managed_node_goes_round_its_states_and_loses_no_encounter(graph):
     with Camera(graph) as camera:
         camera.show(*moving("ball"))
     assert node.stop() == 0
-    assert all(line.startswith("[") for line in node.output.splitlines()), "nothing but its log"
+    assert not [line for line in node.output.splitlines() if line[:1] != "["], "only its log"
     outbox = Outbox(graph.store, "/follower/embedding", 10)
     assert len(outbox) == 2
     outbox.close()
@@ -70,6 +70,4 @@ def test_a_configure_that_fails_says_why_and_leaves_the_node_running(graph):
 def test_a_node_that_cannot_start_says_why_in_one_line(graph, parameters, cause):
     node = graph.start("embedding", **parameters)
     assert node.wait() == 2
-    # Fast DDS adds a line of its own when it passes over a port that a killed process left.
-    (ours,) = (line for line in node.output.splitlines() if "RTPS_TRANSPORT_SHM" not in line)
-    assert cause in ours
+    assert cause in node.output and len(node.output.splitlines()) == 1
