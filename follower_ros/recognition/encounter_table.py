@@ -1,7 +1,6 @@
 """The stored encounters by id. Their features stay on disk, and those in use are cached."""
 
 import itertools
-from collections import OrderedDict
 from collections.abc import Callable, Iterable, Iterator, MutableMapping
 from dataclasses import replace
 from typing import Any, NamedTuple, Protocol, runtime_checkable
@@ -9,6 +8,7 @@ from typing import Any, NamedTuple, Protocol, runtime_checkable
 from numpy.typing import NDArray
 
 from follower_ros.core.encounter import Blocks, Encounter
+from follower_ros.core.recent import Recent
 from follower_ros.recognition.records import Row
 from follower_ros.recognition.table import VectorTable
 
@@ -59,7 +59,7 @@ class EncounterTable(MutableMapping[str, Encounter]):
         self._source = source
         self._ids = dict.fromkeys(source.ids() if source else ())
         self._uncommitted: dict[str, Encounter] = {}
-        self._cache: OrderedDict[str, Encounter] = OrderedDict()
+        self._cache: Recent[str, Encounter] = Recent(CACHED)
         self._searches: list[tuple[SearchVector, VectorTable]] = []
         # The latest are the likeliest to be needed, and damage to them shows at the start.
         for encounter_id in list(itertools.islice(reversed(self._ids), CACHED))[::-1]:
@@ -77,9 +77,7 @@ class EncounterTable(MutableMapping[str, Encounter]):
     def __getitem__(self, encounter_id: str) -> Encounter:
         if found := self._uncommitted.get(encounter_id):
             return found
-        found = self._cache.get(encounter_id) or self._source_of(encounter_id).read(encounter_id)
-        self._keep(found)
-        return found
+        return self._cache.recall(encounter_id, lambda i: self._source_of(i).read(i))
 
     def __setitem__(self, encounter_id: str, encounter: Encounter) -> None:
         self._ids[encounter_id] = None
@@ -120,7 +118,7 @@ class EncounterTable(MutableMapping[str, Encounter]):
         if self._source:
             for encounter in self._uncommitted.values():
                 views = tuple(replace(view, picture=b"") for view in encounter.views)
-                self._keep(replace(encounter, views=views))
+                self._cache[encounter.id] = replace(encounter, views=views)
             self._uncommitted = {}
 
     def _at_hand(self, encounter_id: str) -> Encounter | None:
@@ -130,9 +128,3 @@ class EncounterTable(MutableMapping[str, Encounter]):
         if self._source is None or encounter_id not in self._ids:
             raise KeyError(encounter_id)
         return self._source
-
-    def _keep(self, encounter: Encounter) -> None:
-        self._cache[encounter.id] = encounter
-        self._cache.move_to_end(encounter.id)
-        if len(self._cache) > CACHED:
-            self._cache.popitem(last=False)

@@ -9,6 +9,7 @@ from dataclasses import replace
 from follower_ros.core.encounter import OBJECT_LIKE, PHOTOS, SECOND, Encounter
 from follower_ros.core.free_space import FreeSpace
 from follower_ros.core.identity import match_id
+from follower_ros.core.recent import Recent
 from follower_ros.core.sighting import Sighting
 from follower_ros.core.transactions import Journal
 from follower_ros.errors import Conflict
@@ -80,7 +81,7 @@ class Recognizer:
         )
         self._pause = (clock(), math.inf) if settings.paused else (0.0, 0.0)
         """When the latest pause began and ended."""
-        self._unlearnable: dict[str, None] = {}
+        self._unlearnable: Recent[str, None] = Recent(_UNLEARNABLE_KEPT)
         """Open encounters that were seen in a pause, or show what has been forgotten."""
 
     @property
@@ -167,8 +168,6 @@ class Recognizer:
     def never_learn(self, encounter_ids: Iterable[str]) -> None:
         """These encounters are recognised if they come, but not stored."""
         self._unlearnable.update(dict.fromkeys(encounter_ids))
-        while len(self._unlearnable) > _UNLEARNABLE_KEPT:
-            del self._unlearnable[next(iter(self._unlearnable))]
 
     def answer(self, answer: Answer) -> MemoryUpdate:
         """Apply the first answer to a question. The same one again is fine; another is refused."""

@@ -11,6 +11,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from follower_ros.core.encounter import SECOND, Encounter
+from follower_ros.core.recent import Recent
 from follower_ros.core.sighting import Sighting
 from follower_ros.recognition.memory import Memory
 from follower_ros.recognition.records import Placement, SightingRecord
@@ -47,10 +48,10 @@ class _Entry(NamedTuple):
 class Sightings:
     def __init__(self, memory: Memory, clock: Callable[[], float]) -> None:
         self._memory, self._clock = memory, clock
-        self._unsaved: dict[str, SightingRecord] = {}
-        self._views: dict[str, tuple[float, list[str]]] = {}
+        self._unsaved: Recent[str, SightingRecord] = Recent(_MAX_UNSAVED)
+        self._views: Recent[str, tuple[float, list[str]]] = Recent(_MAX_CAMERAS)
         """When each camera was last heard, and the encounters that it had in view."""
-        self._offsets: dict[str, float] = {}
+        self._offsets: Recent[str, float] = Recent(_MAX_CAMERAS)
         """The robot's clock less each camera's stamps, as last heard live."""
         self._highest = (-math.inf, 0.0)
         """Of cameras never heard live: the highest stamp so far, and when it came."""
@@ -66,12 +67,7 @@ class Sightings:
 
     def heard(self, source: str, stamp: int) -> None:
         """A camera's present frame has that stamp, whichever clock it goes by."""
-        self._offsets.pop(source, None)
         self._offsets[source] = self._clock() - stamp / SECOND
-        if len(self._offsets) > _MAX_CAMERAS:
-            oldest = next(iter(self._offsets))
-            del self._offsets[oldest]
-            self._views.pop(oldest, None)
 
     def time_of(self, encounter: Encounter) -> float:
         """When it ended, on the robot's clock. It may have waited long in an outbox."""
@@ -96,10 +92,7 @@ class Sightings:
             record = replace(earlier, object_id=sighting.object_id)
         elif (ahead := self._rank_ahead_of_clock(self._owner(record))) is not None:
             record = replace(record, rank=ahead + _JUST_AFTER)
-        self._unsaved.pop(key, None)
         self._unsaved[key] = record
-        if len(self._unsaved) > _MAX_UNSAVED:
-            del self._unsaved[next(iter(self._unsaved))]
 
     def note_stored(self, encounter: Encounter) -> None:
         """A stored encounter needs no note, unless the clock has stepped back behind others."""
@@ -163,7 +156,7 @@ class Sightings:
                 kept = sorted(self._saved_of(owner), key=lambda record: record.rank)
                 for record in kept[:-_KEPT_PER_OBJECT]:
                     memory.remove(record)
-        self._unsaved = {}
+        self._unsaved.clear()
 
     def _owner(self, record: SightingRecord) -> str:
         """A sighting goes wherever its encounter goes, and else wherever its object does."""

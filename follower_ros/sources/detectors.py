@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from follower_ros.core.encounter import Box
 from follower_ros.core.identity import name_key
 from follower_ros.core.observation import Canvas, Detection
+from follower_ros.core.recent import Recent
 from follower_ros.sources.settings import SourceSettings
 
 TYPES = (
@@ -132,7 +133,7 @@ class _Tracks:
 
     def __init__(self) -> None:
         self._proven = False
-        self._last: dict[str, Box | None] = {}
+        self._last: Recent[str, Box | None] = Recent(_IDS_KEPT)
         """Each id's last box, or None once it has shown itself to be no track."""
 
     def of(self, reports: Sequence[Report], boxes: Sequence[Box]) -> list[str]:
@@ -141,14 +142,12 @@ class _Tracks:
         uses = Counter(report.id for report in reports)
         ids = []
         for report, box in zip(reports, boxes, strict=True):
-            last = self._last.pop(report.id, box)
+            last = self._last.get(report.id, box)
             track = uses[report.id] == 1 and (
                 self._proven or (report.id != report.label and last and _near(last, box))
             )
             self._last[report.id] = box if track else None
             ids.append(report.id if track else "")
-        while len(self._last) > _IDS_KEPT:
-            del self._last[next(iter(self._last))]
         return ids
 
 

@@ -13,6 +13,7 @@ from follower_ros.core.identity import derived_id
 from follower_ros.core.observation import Depth
 from follower_ros.core.place import Place, fuse
 from follower_ros.core.pose import Points, Pose
+from follower_ros.core.recent import Recent
 from follower_ros.core.sighting import Sighting
 from follower_ros.vision.locating import locate
 from follower_ros.vision.proposals import Step
@@ -132,7 +133,7 @@ class Locator:
         """Set by about two frames a second, and None after the others."""
         self._epochs, self._epoch = Epochs(), ""
         self._tracks: dict[str, _Track] = {}
-        self._encounters: dict[str, Place] = {}
+        self._encounters: Recent[str, Place] = Recent(_ENCOUNTERS_KEPT)
         self._waiting: deque[tuple[Step, Sequence[Sighting], bool]] = deque(maxlen=_MOST_WAITING)
         self._free_space_due = 0
 
@@ -206,10 +207,7 @@ class Locator:
     def _credit_encounters(self, sightings: Sequence[Sighting]) -> None:
         for sighting in sightings:
             if sighting.encounter_id and (place := self._place_of(sighting)):
-                self._encounters.pop(sighting.encounter_id, None)
                 self._encounters[sighting.encounter_id] = place
-        while len(self._encounters) > _ENCOUNTERS_KEPT:
-            del self._encounters[next(iter(self._encounters))]
 
 
 def _is_whole(box: Box, depth: Depth) -> bool:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from follower_ros.core.identity import match_id
+from follower_ros.core.recent import Recent
 from follower_ros.errors import Conflict, FollowerError, NotFound, Unavailable
 
 MAX_QUESTIONS = 500
@@ -34,7 +35,7 @@ class PendingQuestions:
     def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
         self._clock = clock
         self._waiting: dict[str, _Waiting] = {}
-        self._lists: dict[str, frozenset[str]] = {}
+        self._lists: Recent[str, frozenset[str]] = Recent(MAX_OWNERS)
 
     def ask(self, question: Any, reply: Reply) -> None:
         if question.id in self._waiting:
@@ -50,10 +51,7 @@ class PendingQuestions:
 
     def note_open(self, owner: str, ids: Iterable[str]) -> None:
         """Take an owner's word for which of its questions are open."""
-        self._lists.pop(owner, None)
         self._lists[owner] = frozenset(ids)
-        if len(self._lists) > MAX_OWNERS:
-            del self._lists[next(iter(self._lists))]
 
     def sweep(self, is_running: Callable[[str], bool]) -> None:
         """End the calls of questions that were withdrawn, or whose owner is gone."""

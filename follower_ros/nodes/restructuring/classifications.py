@@ -1,7 +1,5 @@
 """The class of each recognised encounter, on `classifications`."""
 
-from typing import TypeVar
-
 import numpy as np
 from rclpy.node import Node
 
@@ -9,9 +7,9 @@ from follower_ros import msg
 from follower_ros.classes.restructurer import Restructurer
 from follower_ros.classes.summary import ObjectSummary
 from follower_ros.core.encounter import CLASS, SHAPE
+from follower_ros.core.recent import Recent
 from follower_ros.nodes.calls import DEEP
 
-T = TypeVar("T")
 _KEPT = 128
 
 
@@ -23,9 +21,9 @@ class Classifications:
 
     def __init__(self, node: Node, core: Restructurer) -> None:
         self._core = core
-        self._recognitions: dict[str, msg.Recognition] = {}
-        self._blocks: dict[str, ObjectSummary] = {}
-        self._published: dict[str, tuple[object, ...]] = {}
+        self._recognitions: Recent[str, msg.Recognition] = Recent(_KEPT)
+        self._blocks: Recent[str, ObjectSummary] = Recent(_KEPT)
+        self._published: Recent[str, tuple[object, ...]] = Recent(_KEPT)
         self._publisher = node.create_publisher(msg.Classification, "classifications", DEEP)
         node.create_subscription(msg.Recognition, "recognitions", self._on_recognition, DEEP)
         node.create_subscription(msg.Encounter, "encounters", self._on_encounter, 10)
@@ -38,7 +36,7 @@ class Classifications:
     def _on_recognition(self, recognition: msg.Recognition) -> None:
         before = self._recognitions.get(recognition.encounter_id)
         if before is None or before.revision <= recognition.revision:
-            _keep(self._recognitions, recognition.encounter_id, recognition)
+            self._recognitions[recognition.encounter_id] = recognition
             self._publish(recognition)
 
     def _on_encounter(self, encounter: msg.Encounter) -> None:
@@ -47,7 +45,7 @@ class Classifications:
             return
         blocks = {block.name: np.array(block.values, np.float32) for block in encounter.blocks}
         seen = ObjectSummary("", blocks.get(CLASS), shape=blocks.get(SHAPE))
-        _keep(self._blocks, encounter.id, seen)
+        self._blocks[encounter.id] = seen
         if encounter.id in self._recognitions:
             self._publish(self._recognitions[encounter.id])
 
@@ -64,7 +62,7 @@ class Classifications:
         path = [record.name for record in core.taxonomy.path(class_id)]
         said = (recognition.revision, *path)
         if path and self._published.get(recognition.encounter_id) != said:
-            _keep(self._published, recognition.encounter_id, said)
+            self._published[recognition.encounter_id] = said
             self._publisher.publish(
                 msg.Classification(
                     header=recognition.header,
@@ -76,9 +74,3 @@ class Classifications:
                     distance=distance,
                 )
             )
-
-
-def _keep(recent: dict[str, T], encounter_id: str, value: T) -> None:
-    recent[encounter_id] = value
-    if len(recent) > _KEPT:
-        del recent[next(iter(recent))]

@@ -8,10 +8,11 @@ import numpy as np
 from scipy.special import expit, logit
 
 from follower_ros.core.encounter import OBJECT_LIKE, Blocks, Encounter
+from follower_ros.core.recent import Recent
 from follower_ros.recognition.default.asking import OPTIONS, best_question
 from follower_ros.recognition.default.calibration import Calibration
 from follower_ros.recognition.default.cues import check_cues, cue_sizes, prior_scale
-from follower_ros.recognition.default.metric import Appearance, Metric, TrainingSampler, recalled
+from follower_ros.recognition.default.metric import Appearance, Metric, TrainingSampler
 from follower_ros.recognition.default.naming import naming_odds
 from follower_ros.recognition.default.review import Review, has_consequences, plan_repairs
 from follower_ros.recognition.default.search import Index, Neighbourhood, neighbourhood_of, sketch
@@ -45,7 +46,7 @@ class DefaultMethod:
         self._index = Index(tuning, memory.encounters.search_table(partial(sketch, tuning=tuning)))
         self._sampler = TrainingSampler(memory, tuning)
         self._calibration = Calibration(memory, tuning)
-        self._appearances: dict[str, Appearance] = {}
+        self._appearances: Recent[str, Appearance] = Recent(_APPEARANCES)
         self._metric: Metric | None = None
         self._search: _Search | None = None
         self._review: Review | None = None
@@ -179,9 +180,7 @@ class DefaultMethod:
 
     def _appearance(self, encounter_id: str) -> Appearance:
         encounters = self._memory.encounters
-        return recalled(
-            self._appearances, encounter_id, lambda i: Appearance(encounters[i]), _APPEARANCES
-        )
+        return self._appearances.recall(encounter_id, lambda i: Appearance(encounters[i]))
 
     def _fitted(self, encounter: Encounter) -> Metric:
         sample, sizes = self._sampler.sample(), cue_sizes(encounter.blocks)

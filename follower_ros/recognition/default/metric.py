@@ -4,12 +4,13 @@ import heapq
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import cholesky, solve_triangular
 
 from follower_ros.core.encounter import CLASS, Encounter
+from follower_ros.core.recent import Recent
 from follower_ros.recognition.default.cues import Floats, cosines_of, prior_scale, unit
 from follower_ros.recognition.default.first_metric import first_metric
 from follower_ros.recognition.default.tuning import Tuning, Whitening
@@ -18,8 +19,6 @@ from follower_ros.recognition.records import ObjectRecord, Pair, Placement, Row
 from follower_ros.vision.turned_looks import turned_blocks
 
 _RANKS = 1 << 32
-T = TypeVar("T")
-
 _CACHED = 512
 
 
@@ -109,15 +108,6 @@ def _rank(row: ObjectRecord | Placement) -> int:
     return row.number * 2654435761 % _RANKS
 
 
-def recalled(kept: dict[str, T], key: str, make: Callable[[str], T], most: int) -> T:
-    """From a cache of those used last. Unlike `lru_cache`, it lets one entry be taken out, and
-    does not tie its owner into a cycle that only a rare full collection would free."""
-    found = kept[key] = kept.pop(key) if key in kept else make(key)
-    if len(kept) > most:
-        del kept[next(iter(kept))]
-    return found
-
-
 class Appearance:
     """An encounter under the first metric."""
 
@@ -175,14 +165,12 @@ class Metric:
         self._centre = np.zeros_like(self._scale)
         self._discount = np.zeros((0, len(self._scale)), np.float32)
         self._appearance_of = appearance_of
-        self._points: dict[str, Point] = {}
+        self._points: Recent[str, Point] = Recent(_CACHED)
         if training.objects:
             self._fit(appearance_of)
 
     def stored(self, encounter_id: str) -> Point:
-        return recalled(
-            self._points, encounter_id, lambda i: self.point(self._appearance_of(i)), _CACHED
-        )
+        return self._points.recall(encounter_id, lambda i: self.point(self._appearance_of(i)))
 
     def forget(self, encounter_id: str) -> None:
         self._points.pop(encounter_id, None)

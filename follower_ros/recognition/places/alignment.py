@@ -6,6 +6,8 @@ that are recognised by their looks alone settle it: they are where they were, or
 
 from enum import Enum, auto
 
+from follower_ros.core.recent import Recent
+
 _EPOCHS_KEPT = 1024
 _JUMPS_KEPT = 32
 _DISPLACED_TO_PART = 2
@@ -20,8 +22,8 @@ class Agreement(Enum):
 
 class Alignment:
     def __init__(self) -> None:
-        self._joined: dict[str, str] = {}
-        self._votes: dict[tuple[str, str], dict[str, bool]] = {}
+        self._joined: Recent[str, str] = Recent(_EPOCHS_KEPT)
+        self._votes: Recent[tuple[str, str], dict[str, bool]] = Recent(_EPOCHS_KEPT)
         """For a present and an earlier epoch: whether each object was found at its place."""
 
     def root(self, epoch: str) -> str:
@@ -47,13 +49,9 @@ class Alignment:
             return None
         votes = self._votes.setdefault((now, then), {})
         votes[object_id] = in_place
-        if len(self._votes) > _EPOCHS_KEPT:
-            del self._votes[next(iter(self._votes))]
         if 2 * sum(votes.values()) <= len(votes):
             return None
         self._joined[now] = then
-        if len(self._joined) > _EPOCHS_KEPT:
-            del self._joined[next(iter(self._joined))]
         return now
 
     def _before_jumps(self, epoch: str) -> set[str]:

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from follower_ros.core.free_space import FreeSpace
 from follower_ros.core.place import Place, Vector, fuse
+from follower_ros.core.recent import Recent
 from follower_ros.core.sighting import Sighting
 from follower_ros.recognition.memory import Memory
 from follower_ros.recognition.places.alignment import Agreement, Alignment
@@ -55,9 +56,9 @@ class Places:
         self._index = PlaceIndex()
         self._latest = max((record.time for record in memory.places.values()), default=-math.inf)
         self._offset = 0.0
-        self._epochs: dict[str, str] = {}
+        self._epochs: Recent[str, str] = Recent(_MOST_CAMERAS)
         """Each camera's present one."""
-        self._seen_by: dict[str, str] = {}
+        self._seen_by: Recent[str, str] = Recent(_SEEN_KEPT)
         """The encounters that were in view last, each with its camera."""
 
     def __bool__(self) -> bool:
@@ -163,14 +164,9 @@ class Places:
         for sighting in sightings:
             if sighting.encounter_id and sighting.place:
                 self.note(sighting.encounter_id, sighting.object_id, sighting.place, self._clock())
-                self._seen_by.pop(sighting.encounter_id, None)
                 self._seen_by[sighting.encounter_id] = source
         if space:
-            self._epochs.pop(source, None)
             self._epochs[source] = space.epoch
-        for latest, limit in ((self._seen_by, _SEEN_KEPT), (self._epochs, _MOST_CAMERAS)):
-            while len(latest) > limit:
-                del latest[next(iter(latest))]
         if len(self._unsaved) > _MOST_UNSAVED:
             self._trim_unsaved()
 

@@ -10,6 +10,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from follower_ros.core.recent import Recent
 from follower_ros.errors import Unavailable
 from follower_ros.vision.models import hardware, hub
 from follower_ros.vision.models.agreement import agrees, probe_images
@@ -33,7 +34,7 @@ class _OnDevice:
     def __init__(self, device: str, threads: int) -> None:
         self._device, self._threads = torch.device(device), threads
         self.on_gpu = device == "cuda"
-        self._slots: dict[int, _Slot] = {}
+        self._slots: Recent[int, _Slot] = Recent(_MOST_SLOTS)
         self._name = torch.cuda.get_device_name() if self.on_gpu else "the CPU"
         weakref.finalize(self, _release, vars(self)).atexit = False
 
@@ -45,10 +46,7 @@ class _OnDevice:
         """The inputs are padded to that many rows, and the outputs cut back."""
         torch.set_num_threads(self._threads)  # It is kept per thread, and any thread may call.
         with self._surviving_out_of_memory(what), torch.no_grad():
-            slot = self._slots.pop(rows, None) or _Slot(self._network, rows, inputs, self._device)
-            self._slots[rows] = slot
-            if len(self._slots) > _MOST_SLOTS:
-                del self._slots[next(iter(self._slots))]
+            slot = self._slots.recall(rows, lambda n: _Slot(self._network, n, inputs, self._device))
             return slot.run(inputs)
 
     def _move(self, what: str, precision: str) -> str:
