@@ -75,7 +75,7 @@ class Classifier:
         if not np.isfinite(block).all():
             return "", float("nan")
         class_id, distance = self.nearest(self._vector(seen))
-        if self._is_unlike(seen, class_id):
+        if class_id and self._is_unlike_class(seen, class_id):
             return self._existing_rest(""), float("nan")
         return class_id, distance
 
@@ -96,7 +96,7 @@ class Classifier:
         else:
             summary = self.objects[member.id]
             leaf = self.nearest(self._vector(summary), within, member.id)[0]
-            if not leaf or (leaf != member.class_id and self._is_unlike(summary, leaf)):
+            if not leaf or (leaf != member.class_id and self._is_unlike_class(summary, leaf)):
                 leaf = self._existing_rest(within) or self._new_rest(within)
         self._taxonomy.put(replace(member, class_id=leaf))
 
@@ -130,11 +130,15 @@ class Classifier:
             groups.append(ids[labels == label][distances.argsort(kind="stable")].tolist())
         return groups
 
-    def _is_unlike(self, summary: ObjectSummary, class_id: str) -> bool:
-        if not (class_id and self._has_shape(summary)):
+    def is_unlike(self, summary: ObjectSummary, mean: Floats) -> bool:
+        """Whether it is of another kind than the objects with that mean."""
+        if not self._has_shape(summary):
             return False
-        own, mean = self._vector(summary), self.statistics[class_id].mean_without(summary.id)
+        own = self._vector(summary)
         return bool(own @ mean < _LEAST_LIKENESS * np.linalg.norm(own) * np.linalg.norm(mean))
+
+    def _is_unlike_class(self, summary: ObjectSummary, class_id: str) -> bool:
+        return self.is_unlike(summary, self.statistics[class_id].mean_without(summary.id))
 
     def _rest(self, within: str) -> tuple[str, str]:
         """The parent and name of the leaf for objects that no class can claim."""

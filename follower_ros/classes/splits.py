@@ -7,6 +7,7 @@ import numpy as np
 
 from follower_ros.classes.classifier import Classifier
 from follower_ros.classes.clustering import MIN_GROUP, pairwise
+from follower_ros.classes.equations import Floats
 from follower_ros.classes.labels import labelled
 from follower_ros.classes.records import APPLIED, PROPOSED, REFUSED, Part, SplitRecord, Variability
 from follower_ros.classes.taxonomy import Taxonomy
@@ -40,17 +41,25 @@ class Splits:
         return [i for i in part.object_ids if statistics and i in statistics.samples]
 
     def parts_now(self, split: SplitRecord) -> tuple[Part, ...]:
-        """Where every member would go. One that came after the proposal joins the nearest part."""
+        """Where the members would go. One that came after the proposal joins the nearest part.
+
+        One that is unlike its part is in none, and a split leaves it unclassified.
+        """
         groups = [self.remaining(split, part) for part in split.parts]
-        proposed = {i for group in groups for i in group}
-        late = [i for i in self._classifier.members(split.class_id) if i not in proposed]
-        if late and proposed:
+        if filled := [group for group in groups if group]:
             samples = self._classifier.statistics[split.class_id].samples
-            filled = [group for group in groups if group]
             means = np.array([np.mean([samples[i] for i in group], axis=0) for group in filled])
-            nearest = pairwise(np.array([samples[i] for i in late]), means).argmin(axis=1)
-            for object_id, at in zip(late, nearest, strict=True):
-                filled[at].append(object_id)
+            proposed = {i for group in groups for i in group}
+            late = [i for i in self._classifier.members(split.class_id) if i not in proposed]
+            for group, mean in zip(filled, means, strict=True):
+                size = len(group)
+                strays = {i for i in group if self._strays(i, size * mean - samples[i], split)}
+                if 2 * len(strays) < size:  # Else the part is a mixture, yet to be split itself.
+                    group[:] = [i for i in group if i not in strays]
+            for object_id in late:
+                at = pairwise(samples[object_id][None], means).argmin()
+                if not self._strays(object_id, means[at], split):
+                    filled[at].append(object_id)
         pairs = zip(split.parts, groups, strict=True)
         return tuple(part._replace(object_ids=tuple(group)) for part, group in pairs)
 
@@ -157,6 +166,11 @@ class Splits:
         self._taxonomy.put(
             replace(split, state=REFUSED, reason=reason, verdict=verdict, closed=now)
         )
+
+    def _strays(self, object_id: str, others: Floats, split: SplitRecord) -> bool:
+        """An object that the operator put in the class belongs in one of its parts."""
+        given = self._taxonomy.members[object_id].pinned == split.class_id
+        return not given and self._classifier.is_unlike(self._classifier.objects[object_id], others)
 
     def _of(self, class_id: str) -> list[SplitRecord]:
         splits = (split for split in self._taxonomy.splits.values() if split.class_id == class_id)

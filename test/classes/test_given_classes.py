@@ -155,6 +155,27 @@ def test_an_object_unlike_every_class_is_only_a_thing():
     assert robot.classes() == {"mug": ["mug 0", "mug 1"], "things": ["box 0"]}
 
 
+@pytest.mark.parametrize("box_comes", ["first", "after the proposal"])
+def test_a_split_does_not_call_a_box_a_mug(box_comes):
+    robot, box = Robot(), shaped("box", 0)
+    mugs, balls = ([shaped(kind, n) for n in range(4)] for kind in ("mug", "ball"))
+    robot.see(*([box, *mugs, *balls] if box_comes == "first" else [*mugs, *balls, box]))
+    split = robot.core.answer(robot.question().id, "accept", [])
+    assert robot.classes()["other things"] == ["box 0"]
+    assert sorted(robot.classes().values()) == [names(balls), ["box 0"], names(mugs)]
+    robot.core.undo(split.operation_id)
+    assert [record.name for record in robot.core.taxonomy.ordered()] == ["things"]
+
+
+def test_what_the_operator_put_in_a_class_goes_to_one_of_its_parts():
+    robot, kinds = Robot(splits="never"), ["car"] * 4 + ["ball"] * 4
+    robot.see(*(shaped(kind, n, taught_class="toys") for n, kind in enumerate(kinds)))
+    robot.core.split("toys", 2, False, ["cars", "balls"])
+    robot.see(shaped("kite", 0, taught_class="toys"))
+    robot.core.answer(robot.question().id, "accept", [])
+    assert sorted(robot.classes()) == ["balls", "cars"]
+
+
 @pytest.mark.parametrize(
     ("spread", "given", "proposed"), [(1.1, "", 1), (1.1, "toys", 0), (0.3, "toys", 1)]
 )
