@@ -8,6 +8,7 @@ import typer
 from follower_ros.cli.operator.robot import Robot, robot_command
 from follower_ros.cli.operator.text import title, where
 from follower_ros.cli.terminal import warn
+from follower_ros.core.text import coordinates
 from follower_ros.errors import TimedOut
 
 
@@ -33,4 +34,7 @@ def wait(
     except TimedOut as error:
         warn(str(error))
         raise typer.Exit(1) from error
-    robot.report(seen, f"{title(seen.name, seen.object_id)}: {seen.source}, {where(seen)}")
+    line = f"{title(seen.name, seen.object_id)}: {seen.source}, {where(seen)}"
+    if place := seen.place:
+        line += f"; at {coordinates(place.frame_id, place.x, place.y, place.z)}"
+    robot.report(seen, line)

@@ -182,6 +182,9 @@ def test_the_command_tells_seen_from_not_seen_by_its_status(graph, ids, show):
     command = graph.spawn("follower", "wait", "crockery", "--class", "--json")
     wait_for(lambda: show("cup") or not command.running)
     assert command.wait() == 0 and json.loads(command.output)["object_id"] == ids["cup"]
+    command, place = graph.spawn("follower", "wait", "cup"), msg.Place(frame_id="map", x=1.5)
+    wait_for(lambda: show("cup", place=place) or not command.running)
+    assert command.output.endswith("; at (1.50, 0.00, 0.00) m in map\n")
 
 
 def test_a_client_waits_on_through_a_restart(graph, robot, show):
