@@ -4,6 +4,9 @@ Rounding everything to fixed ranges gives a cosine of only 0.98 to fp32. Three t
 each token is scaled by its own range as it passes, each channel's size is shared out between
 input and weights (SmoothQuant, Xiao et al. 2023), and each weight's rounding error is made up for
 by the weights not yet rounded (GPTQ, Frantar et al. 2023).
+
+NNCF 3.4's quantisation for transformers is no substitute. On AVX2 its OWL-ViT is slower than fp32,
+and keeps 15% of the things that fp32 proposes, where this keeps 94%.
 """
 
 from collections.abc import Callable
