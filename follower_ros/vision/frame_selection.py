@@ -18,7 +18,6 @@ _SUDDEN_LEVELS = 0.5
 _BLURRED = 0.5
 _BLUR_PATIENCE = SECOND // 2
 _SMOOTHING = 0.25
-_BORROWED_LOOKS = 2
 _MUCH = 0.7
 
 
@@ -82,9 +81,9 @@ class Budget:
     def __init__(self) -> None:
         self._due = 0
 
-    def allows(self, time: int, need: Need, rate: float) -> bool:
+    def allows(self, time: int, need: Need, rate: float, borrowed: int = 0) -> bool:
         # A tenth is forgiven, or jitter would halve the rate of a camera that runs at this one.
-        credit = _BORROWED_LOOKS if need is Need.URGENT else 0.1
+        credit = borrowed if borrowed and need is Need.URGENT else 0.1
         return need is not Need.NONE and time >= self._due - round(credit * SECOND / rate)
 
     def spend(self, time: int, looks: int, rate: float) -> None:
@@ -136,7 +135,9 @@ class Scheduler:
             return needs[track] * waited * (track.objectness or 1.0)
 
         allowed = [
-            t for t, need in needs.items() if self._budget.allows(step.time, need, pace.rate)
+            t
+            for t, need in needs.items()
+            if self._budget.allows(step.time, need, pace.rate, pace.borrowed)
         ]
         ranked = sorted(allowed, key=claim, reverse=True)
         surplus = [track for track in ranked if track.doubtful][pace.doubtful :]

@@ -42,6 +42,8 @@ class Pace(NamedTuple):
     """Nanoseconds for which a thing with two looks needs no other, unless it changes much."""
     doubtful: int = MAX_BATCH
     """How many of a frame's may be doubtful."""
+    borrowed: int = 2
+    """How far ahead of the rate a thing that has just appeared may be embedded."""
 
 
 class Proposal(NamedTuple):

@@ -57,7 +57,9 @@ class SceneProposer:
 
     def pace(self, settings: StreamSettings) -> Pace:
         batch = min(round(self._gain * _CROPS_A_LOOK / _KEYFRAMES_A_LOOK), _MOST_FOLLOWED)
-        return Pace(self._gain * _CROPS_A_LOOK * settings.max_rate, batch, _REST, batch // 3)
+        rate = self._gain * _CROPS_A_LOOK * settings.max_rate
+        # What a keyframe leaves out waits seconds for the next, so a newcomer may borrow a batch.
+        return Pace(rate, batch, _REST, batch // 3, borrowed=batch)
 
     def propose(self, step: Step, settings: StreamSettings) -> Sequence[Proposal] | None:
         """For a keyframe. While nothing changes, its proposals hold again from time to time."""
@@ -129,7 +131,7 @@ class SceneProposer:
             return False
         # A sudden change may have its keyframe early, but never right after another.
         early = round(period / 2) if need is Need.URGENT else 0
-        return self._budget.allows(step.time + early, min(need, Need.ORDINARY), rate)
+        return self._budget.allows(step.time + early, need, rate)
 
     def _boxes_in(self, image: Image, longest: int = GRID) -> tuple[Corners, Logits]:
         tiles = tiles_of(image, longest)
