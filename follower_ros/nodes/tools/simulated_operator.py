@@ -18,7 +18,7 @@ from follower_ros.core.settings import Settings, expanded, setting
 from follower_ros.errors import FollowerError, InvalidInput, Unavailable
 from follower_ros.evaluation.simulated_operator import NOTHING, SimulatedOperator, judge_split
 from follower_ros.evaluation.truth import Labels
-from follower_ros.nodes.calls import DEEP, LATCHED, Caller, raising
+from follower_ros.nodes.calls import DEEP, LATCHED, Caller, every, raising
 from follower_ros.nodes.convert import from_encounter_message, from_time
 from follower_ros.nodes.parameters import declare
 from follower_ros.nodes.runner import run
@@ -40,7 +40,13 @@ class Truths:
         """By label."""
         self._labelled: list[tuple[Callable[[int], Labels], Extent]] = []
         self._log = node.get_logger()
-        node.create_subscription(msg.Encounter, "encounters", self._on_encounter, DEEP)
+        self._heard = node.create_subscription(
+            msg.Encounter, "encounters", self._on_encounter, DEEP
+        )
+
+    @property
+    def hears_a_camera(self) -> bool:
+        return bool(self._heard.get_publisher_count())
 
     def add(self, spans: Sequence[Span], extent: Extent) -> None:
         """The labels of the frames within `extent`."""
@@ -173,7 +179,14 @@ class SimulatedOperatorNode(Node):
         operator = SimulatedOperator(settings.error_rate, (settings.seed, 0, 1))
         self._answerer = Answerer(self, truths, operator)
         QuestionFeed(self, self._answer)
-        log.info(f"Ready to answer from {len(spans)} labelled spans.")
+
+        def announce() -> None:
+            """Discovery can take seconds, and an encounter that it misses has no label for good."""
+            if truths.hears_a_camera:
+                waiting.cancel()
+                log.info(f"Ready to answer from {len(spans)} labelled spans.")
+
+        waiting = every(self, _POLL_SECONDS, announce)
 
     async def _answer(self, question: msg.Question) -> None:
         self.get_logger().info(f"{question.text} {await self._answerer.answer(question)}")

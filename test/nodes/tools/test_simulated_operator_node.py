@@ -1,6 +1,7 @@
 """The simulated operator beside the real operator node, asked what a test chooses."""
 
 import pytest
+from rcl_interfaces.srv import ListParameters
 
 from follower_ros import msg
 from follower_ros.core.encounter import SECOND
@@ -74,6 +75,16 @@ def test_a_picture_between_the_spans_is_no_object_and_one_outside_the_recording_
 def test_it_accepts_a_split_that_parts_categories(ask):
     assert ask("split", "", ["mug", "other mug"], ["ball"]) == ("accept", "mug", "ball")
     assert ask("split", "", ["mug"], ["other mug"]) == ("refuse",)
+
+
+def test_it_is_ready_only_once_it_hears_a_camera(tmp_path):
+    bag, labels = labelled_bag(tmp_path, [MUG])
+    with Graph(tmp_path) as graph:
+        operator = graph.start("simulated_operator", input=bag, labels=labels)
+        graph.call_until_heard(ListParameters, "simulated_operator/list_parameters")
+        assert "Ready" not in operator.output
+        graph.node.create_publisher(msg.Encounter, "encounters", DEEP)
+        operator.wait_for_output("Ready to answer")
 
 
 def test_without_labels_it_ends_with_one_line(tmp_path):
