@@ -1,5 +1,6 @@
 """The node's services, topics and timers."""
 
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
@@ -17,7 +18,7 @@ from follower_ros.classes.undo import next_to_undo
 from follower_ros.core.encounter import SECOND
 from follower_ros.errors import FollowerError, NotFound, StoreError, Unavailable
 from follower_ros.nodes.asking import Asker
-from follower_ros.nodes.calls import DEEP, every, serve
+from follower_ros.nodes.calls import DEEP, every, serve, until
 from follower_ros.nodes.diagnostics import ERROR, OK, WARN, Diagnostics, Health
 from follower_ros.nodes.parameters import declare
 from follower_ros.nodes.restructuring import messages
@@ -28,6 +29,8 @@ from follower_ros.storage.class_store import ClassStore
 
 _EVENTS = QoSProfile(depth=20, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 _CHECK_SECONDS = 0.1  # One class each time, so that other nodes of the process get their turn.
+_DISCOVERY_SECONDS = 7.0
+"""Nodes that start together may miss two of DDS's announcements, which come every 3 s."""
 
 
 class RestructuringNode(Node):
@@ -147,6 +150,7 @@ class RestructuringNode(Node):
 
     async def _catch_up(self) -> None:
         """What was taught a moment ago counts. Without recognition, what is known has to do."""
+        await until(self, lambda: self._core.restored, time.monotonic() + _DISCOVERY_SECONDS)
         with suppress(Unavailable, StoreError):
             await self._log.catch_up()
 

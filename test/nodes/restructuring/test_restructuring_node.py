@@ -1,5 +1,6 @@
 """The real recognition, operator and restructuring nodes, fed with made-up encounters."""
 
+import time
 from dataclasses import replace
 from pathlib import Path
 
@@ -193,3 +194,14 @@ def test_an_operator_shapes_the_tree_by_its_services(graph, tmp_path):
     assert leaves(graph) == {"cup": [], "plate": []}
     files = graph.store.glob("classes.db*")
     wait_for(lambda files=(*files,): not any(b"things" in file.read_bytes() for file in files))
+
+
+def test_a_request_at_the_start_waits_until_recognition_has_been_found(tmp_path):
+    with Graph(tmp_path) as graph:
+        graph.start("restructuring")
+        asked = graph.call_async(srv.AssignClass, "assign_class", object="cup", class_name="mugs")
+        time.sleep(2)
+        empty_log = srv.GetChanges.Response(store_id="store")
+        graph.node.create_service(srv.GetChanges, "get_changes", lambda *_: empty_log)
+        wait_for(asked.done)
+        assert asked.result().result.code == msg.Result.NOT_FOUND
