@@ -8,6 +8,9 @@ from pathlib import Path
 
 from rclpy.context import Context
 
+DISCOVERY_SECONDS = 7.0
+"""A node announces itself every 3 s, and the first announcements may be missed."""
+
 _SHARED_MEMORY = Path("/dev/shm")
 _PORT = re.compile(rb"/dev/shm/(fastrtps_port\d+)\b")
 

@@ -20,6 +20,7 @@ from follower_ros.errors import FollowerError, NotFound, StoreError, Unavailable
 from follower_ros.nodes.asking import Asker
 from follower_ros.nodes.calls import DEEP, every, serve, until
 from follower_ros.nodes.diagnostics import ERROR, OK, WARN, Diagnostics, Health
+from follower_ros.nodes.fast_dds import DISCOVERY_SECONDS
 from follower_ros.nodes.parameters import declare
 from follower_ros.nodes.restructuring import messages
 from follower_ros.nodes.restructuring.classifications import Classifications
@@ -29,8 +30,6 @@ from follower_ros.storage.class_store import ClassStore
 
 _EVENTS = QoSProfile(depth=20, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 _CHECK_SECONDS = 0.1  # One class each time, so that other nodes of the process get their turn.
-_DISCOVERY_SECONDS = 7.0
-"""Nodes that start together may miss two of DDS's announcements, which come every 3 s."""
 
 
 class RestructuringNode(Node):
@@ -150,7 +149,7 @@ class RestructuringNode(Node):
 
     async def _catch_up(self) -> None:
         """What was taught a moment ago counts. Without recognition, what is known has to do."""
-        await until(self, lambda: self._core.restored, time.monotonic() + _DISCOVERY_SECONDS)
+        await until(self, lambda: self._core.restored, time.monotonic() + DISCOVERY_SECONDS)
         with suppress(Unavailable, StoreError):
             await self._log.catch_up()
 

@@ -12,11 +12,11 @@ from follower_ros.nodes.calls import DEEP
 from follower_ros.nodes.embedding.decoders import Arrival, Receiver
 from follower_ros.nodes.embedding.feeds import camera_feed
 from follower_ros.nodes.embedding.geometry import GeometryFeeds
+from follower_ros.nodes.fast_dds import DISCOVERY_SECONDS
 from follower_ros.nodes.tools.spinner import spinning
 from follower_ros.sources.levels import BLANK, is_blank
 from follower_ros.vision.camera_settings import EmbeddingSettings
 
-_DISCOVERY_SECONDS = 7.0  # Fast DDS announces itself every 3 s, and the first may be missed
 _PATIENCE_SECONDS = 5.0
 _WATCHED_SECONDS = 1.0
 _INPUTS = {"image": "topic", "depth": "depth_topic", "camera_info": "camera_info_topic"}
@@ -77,5 +77,5 @@ def _watched_topics(ros_args: Sequence[str]) -> dict[str, str]:
             values.update((pair.key, pair.value) for status in own for pair in status.values)
 
         spinner.node.create_subscription(DiagnosticArray, "/diagnostics", hear, DEEP)
-        spinner.wait(lambda: values, _DISCOVERY_SECONDS)
+        spinner.wait(lambda: values, DISCOVERY_SECONDS)
     return {name: values[key] for name, key in _INPUTS.items() if values.get(key)}
