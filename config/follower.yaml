@@ -4,6 +4,17 @@
 
 /**/embedding:
   ros__parameters:
+    # Where the models run; auto takes an NVIDIA GPU if PyTorch can use one, else the CPU. One of:
+    # auto, cpu, cuda, intel_gpu.
+    device: "auto"
+    # What runs the models; auto is PyTorch on cuda, and OpenVINO elsewhere. One of: auto, openvino,
+    # torch.
+    runtime: "auto"
+    # The models' arithmetic; auto is the fastest that keeps the accuracy on this device. One of:
+    # auto, fp32, bf16, fp16, int8.
+    precision: "auto"
+    # CPU threads for the models.
+    threads: 2
     # A DINOv2 or ResNet: a Hugging Face name, a torchvision name such as resnet152, or a weights
     # file. A store keeps the backbone that it was made with.
     backbone: "facebook/dinov2-small"
@@ -13,16 +24,6 @@
     # Embed a small object a second time, enlarged. Off saves that pass, and tells small look-alikes
     # apart less well. A store keeps the choice that it was made with.
     closer_look: true
-    # Where the backbone runs; auto takes a GPU if any. One of: auto, cpu, cuda.
-    device: "auto"
-    # What runs the backbone; auto is OpenVINO on a CPU if installed, otherwise PyTorch. One of:
-    # auto, openvino, torch.
-    runtime: "auto"
-    # The backbone's arithmetic; auto is the fastest that keeps the accuracy on this device. One of:
-    # auto, fp32, bf16, fp16, int8.
-    precision: "auto"
-    # CPU threads for the backbone.
-    threads: 2
     # Where several cameras share the topic, the frame_id of the one to watch.
     camera_frame: ""
     # Degrees, clockwise, that turn the camera's picture upright: 0, 90, 180 or 270. Boxes and the
@@ -171,5 +172,6 @@
     store: "~/.ros/follower"
     # A YAML file of words to suggest, in the class tree's format. Empty is the shipped one.
     vocabulary: ""
-    # Where pictures are read; auto takes a GPU if any. One of: auto, cpu, cuda.
+    # Where pictures are read; auto takes an NVIDIA GPU if PyTorch can use one, else the CPU. One
+    # of: auto, cpu, cuda, intel_gpu.
     device: "auto"

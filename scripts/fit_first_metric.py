@@ -8,11 +8,11 @@ from safetensors.numpy import save_file
 
 from follower_ros.core.encounter import Blocks
 from follower_ros.core.progress import track
+from follower_ros.models.backbones import find_backbone
 from follower_ros.recognition.default.cues import Floats
 from follower_ros.recognition.default.first_metric import FILE
 from follower_ros.synthetic.specimens import Showing, picture
 from follower_ros.vision.embedder import Embedder
-from follower_ros.vision.models.backbones import find_backbone
 from follower_ros.vision.recipe import COLOUR, SHAPE, TEXTURE, TINT
 from follower_ros.vision.settings import EmbedderSettings
 
@@ -52,7 +52,10 @@ def main() -> None:
     settings, specimens = EmbedderSettings(), track(range(_SPECIMENS), "Specimens", _SPECIMENS)
     embedder = Embedder(settings)
     looks = (embedder.embed(list(map(picture, _showings(one)))) for one in specimens)
-    write([[look.blocks for look in own] for own in looks], find_backbone(settings).weights.digest)
+    write(
+        [[look.blocks for look in own] for own in looks],
+        find_backbone(settings.backbone).weights.digest,
+    )
 
 
 if __name__ == "__main__":

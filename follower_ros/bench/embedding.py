@@ -4,15 +4,18 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from follower_ros.bench import baselines
 from follower_ros.bench.timing import interleaved
 from follower_ros.core.encounter import Image
 from follower_ros.errors import Unavailable
+from follower_ros.models.agreement import cosine
+from follower_ros.models.backbones import find_backbone
+from follower_ros.models.pytorch import eager
+from follower_ros.models.runtime import choose
 from follower_ros.synthetic import footage
 from follower_ros.vision.embedder import MAX_BATCH, Embedder, Run, embed_with
-from follower_ros.vision.models.agreement import cosine
-from follower_ros.vision.models.backbones import find_backbone
-from follower_ros.vision.models.choice import choose
 from follower_ros.vision.recipe import Look
 from follower_ros.vision.settings import EmbedderSettings
 
@@ -21,7 +24,10 @@ _Embed = Callable[[Sequence[Image]], list[Look]]
 
 def measure_embedding(settings: EmbedderSettings, rounds: int) -> dict[str, Any]:
     """Every contender gets the same VGA frames, device and threads, and keeps nothing between."""
-    device, backbone = choose(settings).device, find_backbone(settings)
+    device, backbone = (
+        choose(settings).device,
+        find_backbone(settings.backbone, settings.input_size),
+    )
     ours = Embedder(settings)
 
     def with_recipe(run: Run) -> _Embed:
@@ -29,11 +35,13 @@ def measure_embedding(settings: EmbedderSettings, rounds: int) -> dict[str, Any]
 
     same_model: dict[str, _Embed] = {
         "ours": ours.embed,
-        "eager": with_recipe(baselines.eager(backbone, device)),
+        "eager": with_recipe(eager(backbone.network, device)),
     }
     skipped = {}
     try:
-        same_model["onnx_runtime"] = with_recipe(baselines.onnx_runtime(backbone, settings.threads))
+        example = [np.zeros((1, backbone.size, backbone.size, 3), np.uint8)]
+        run = baselines.in_onnx_runtime(backbone.network, example, settings.threads, int8=False)
+        same_model["onnx_runtime"] = with_recipe(run)
     except Unavailable as error:
         skipped["onnx_runtime"] = str(error)
 

@@ -13,6 +13,7 @@ from follower_ros.bench.growth import fill_apart, measure_growth
 from follower_ros.bench.stock import Stock, embedded_templates, read_pictures
 from follower_ros.core.encounter import CLASS, Encounter
 from follower_ros.core.parameter_file import read_parameter_file
+from follower_ros.models.hardware import require_torch
 from follower_ros.recognition.settings import RecognitionSettings
 from follower_ros.vision.camera_settings import EmbeddingSettings
 from follower_ros.vision.embedder import Embedder
@@ -48,11 +49,13 @@ class Parts:
         os.environ.setdefault("GOMP_SPINCOUNT", "10000")
 
     def embed(self) -> dict[str, Any]:
+        require_torch("Timing the baselines")
         from follower_ros.bench.embedding import measure_embedding
 
         return measure_embedding(self._embedding, self._extent.rounds)
 
     def propose(self) -> dict[str, Any]:
+        require_torch("Timing the baselines")
         from follower_ros.bench.proposing import measure_proposing
 
         return measure_proposing(self._embedding, max(self._extent.rounds // 4, 1))

@@ -11,15 +11,16 @@ from follower_ros.bench.timing import interleaved
 from follower_ros.core.encounter import Image
 from follower_ros.core.observation import Observation
 from follower_ros.errors import Unavailable
+from follower_ros.models.box_model import BoxModel
+from follower_ros.models.network import Arrays
+from follower_ros.models.owl_vit import owl_vit
+from follower_ros.models.pytorch import eager
+from follower_ros.models.runtime import choose
+from follower_ros.models.tiles import GRID, TILE, Tiles, tiles_of
 from follower_ros.synthetic.table import Table, pinhole, viewpoint
 from follower_ros.synthetic.things import cast
 from follower_ros.vision.crops import embed_crops
 from follower_ros.vision.embedder import Embedder
-from follower_ros.vision.models import hub
-from follower_ros.vision.models.box_model import open_box_model
-from follower_ros.vision.models.choice import choose
-from follower_ros.vision.models.owl_vit import OwlVit
-from follower_ros.vision.models.tiles import GRID, TILE, Tiles, tiles_of
 from follower_ros.vision.objectness import PHRASES
 from follower_ros.vision.scene import SceneProposer
 from follower_ros.vision.settings import EmbedderSettings
@@ -31,28 +32,23 @@ _CROPS = 30
 def measure_proposing(settings: EmbedderSettings, rounds: int) -> dict[str, Any]:
     """The baselines take the published square of 768 px, and only we turn boxes into proposals."""
     device = choose(settings).device
-    ours = SceneProposer(open_box_model(PHRASES, settings))
-    network = OwlVit(hub.find_model(hub.OWL_VIT), PHRASES)
+    ours = SceneProposer(BoxModel(PHRASES, settings))
+    network = owl_vit(PHRASES)
     tables = (Table.laid(cast(_THINGS), seed) for seed in range(3))
     frames = [table.picture(viewpoint(distance=1.0), pinhole()).image for table in tables]
 
-    def eager(tiles: Tiles) -> object:
-        with torch.inference_mode():
-            inputs = (torch.from_numpy(part).to(device) for part in (tiles.pixels, tiles.places))
-            return [part.cpu() for part in network(*inputs)]
-
+    plain = eager(network, device)
     contenders: dict[str, Callable[[Image], object]] = {
         "ours": ours.find,
-        "eager": lambda frame: eager(_square(frame)),
-        "eager_not_square": lambda frame: eager(tiles_of(frame)),
+        "eager": lambda frame: plain(*_square(frame)),
+        "eager_not_square": lambda frame: plain(*_batch(tiles_of(frame))),
     }
     skipped = {}
     try:
-        run = baselines.in_onnx_runtime(network, _square(frames[0])[:2], settings.threads, True)
-        contenders["onnx_runtime_int8"] = lambda frame: run(*_square(frame)[:2])
+        run = baselines.in_onnx_runtime(network, _square(frames[0]), settings.threads, True)
+        contenders["onnx_runtime_int8"] = lambda frame: run(*_square(frame))
     except Unavailable as error:
         skipped["onnx_runtime_int8"] = str(error)
-    network.to(device)
     torch.set_num_threads(settings.threads)
     if device == "cuda":
         contenders[f"ours_with_{_CROPS}_crops"] = _with_crops(ours, Embedder(settings))
@@ -73,8 +69,13 @@ def measure_proposing(settings: EmbedderSettings, rounds: int) -> dict[str, Any]
     }
 
 
-def _square(frame: Image) -> Tiles:
-    return tiles_of(cv2.resize(frame, (GRID * TILE, GRID * TILE), interpolation=cv2.INTER_CUBIC))
+def _square(frame: Image) -> Arrays:
+    side = GRID * TILE
+    return _batch(tiles_of(cv2.resize(frame, (side, side), interpolation=cv2.INTER_CUBIC)))
+
+
+def _batch(tiles: Tiles) -> Arrays:
+    return tiles.pixels[None], tiles.patch_indices[None]
 
 
 def _with_crops(proposer: SceneProposer, embedder: Embedder) -> Callable[[Image], object]:

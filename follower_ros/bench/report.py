@@ -9,8 +9,8 @@ from typing import Any
 import psutil
 
 from follower_ros import __version__
-from follower_ros.vision.models import hardware
-from follower_ros.vision.models.agreement import MIN_COSINE
+from follower_ros.models import hardware
+from follower_ros.models.agreement import MIN_COSINE
 
 Figures = Mapping[str, Any]
 

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from follower_ros.core.encounter import SECOND, WHOLE, Blocks, Encounter
 from follower_ros.core.identity import derived_id
 from follower_ros.core.observation import Observation
+from follower_ros.models.siglip import WIDTH
 from follower_ros.recognition import grouping
 from follower_ros.recognition.memory import Memory
 from follower_ros.recognition.recognizer import Recognizer
@@ -22,7 +23,6 @@ from follower_ros.synthetic import footage
 from follower_ros.vision.embedder import Embedder
 from follower_ros.vision.pooling import KEPT_VIEWS, encounter_of
 from follower_ros.words.encoder import FINGERPRINT
-from follower_ros.words.siglip import WIDTH
 
 PER_OBJECT = 10
 """Encounters of each object in a filled store. Two of them were asked about."""

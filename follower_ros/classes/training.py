@@ -10,7 +10,7 @@ from follower_ros.classes.clustering import Labels, pairwise
 from follower_ros.classes.equations import Floats
 from follower_ros.classes.head import Head
 from follower_ros.errors import InvalidInput, Unavailable
-from follower_ros.vision.models import hardware
+from follower_ros.models import hardware
 
 BATCH = 256
 _LEARNING_RATE = 3e-3
@@ -28,6 +28,7 @@ class Training:
 
 def train_head(blocks: Floats, classes: Sequence[str], fingerprint: str, how: Training) -> Head:
     """Minimise the cross-entropy of a softmax over negated distances to the class means."""
+    hardware.require_torch("Training a head")
     import torch
 
     if sum(count > 1 for count in Counter(classes).values()) < 2:

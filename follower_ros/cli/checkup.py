@@ -7,16 +7,20 @@ import shlex
 import shutil
 import subprocess
 import sys
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import closing, suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
+from follower_ros.core.encounter import Image
 from follower_ros.core.settings import expanded
 from follower_ros.errors import InvalidInput
+from follower_ros.models import hardware, hub
 from follower_ros.recognition.settings import RecognitionSettings
 from follower_ros.vision.camera_settings import EmbeddingSettings
-from follower_ros.vision.models import hardware, hub
 from follower_ros.words.settings import NamingSettings
 from follower_ros.words.vocabulary import Vocabulary
 
@@ -27,6 +31,7 @@ _LIBRARIES = {
     "av": "av",
     "cv2": "opencv-python-headless",
     "huggingface_hub": "huggingface_hub",
+    "openvino": "openvino",
     "PIL": "pillow",
     "rosbags": "rosbags",
     "safetensors": "safetensors",
@@ -35,8 +40,6 @@ _LIBRARIES = {
     "starlette": "starlette",
     "threadpoolctl": "threadpoolctl",
     "tokenizers": "tokenizers",
-    "torch": "torch",
-    "torchvision": "torchvision",
     "uvicorn": "uvicorn",
 }
 _SUPPORTED_ROS = "Jazzy"
@@ -97,31 +100,27 @@ def why_no_ros() -> str:
 
 
 def device(settings: EmbeddingSettings) -> Iterator[Finding]:
-    from follower_ros.vision.models.choice import choose
+    from follower_ros.models.runtime import choose
 
     choice, cores = choose(settings), len(os.sched_getaffinity(0))
-    if choice.device == "cuda":
-        yield Finding(OK, "The backbone runs on the GPU.")
+    if choice.device != "cpu":
+        yield Finding(OK, "The models run on the GPU.")
         return
-    yield Finding(OK, f"The backbone runs on the CPU: {hardware.processor_name()}, cores: {cores}.")
+    yield Finding(OK, f"The models run on the CPU: {hardware.processor_name()}, cores: {cores}.")
     if settings.device == "auto" and hardware.has_nvidia_driver() and hardware.why_no_cuda():
         yield Finding(
             WARNING,
-            f"There is an NVIDIA driver, but {hardware.why_no_cuda()}. Install the PyTorch made"
-            " for this machine (on a Jetson, NVIDIA's own), or set device to cpu.",
+            f"There is an NVIDIA driver, but {hardware.why_no_cuda()}. To do without, set device"
+            " to cpu.",
         )
-    if choice.runtime == "torch" and settings.runtime == "auto" and platform.machine() == "x86_64":
-        yield Finding(WARNING, "OpenVINO would be twice as fast. Run: pip install openvino")
     if settings.threads > cores:
         yield Finding(WARNING, f"Parameter threads is {settings.threads}. Lower it to {cores}.")
 
 
 def weights(settings: EmbeddingSettings) -> Iterator[Finding]:
     """Downloads nothing. Weights that are here get loaded and run, and so compiled if need be."""
-    import numpy as np
-
+    from follower_ros.models.weights import local_weights
     from follower_ros.vision.embedder import Embedder
-    from follower_ros.vision.models.weights import local_weights
 
     found = local_weights(settings.backbone)
     if not found:
@@ -132,11 +131,8 @@ def weights(settings: EmbeddingSettings) -> Iterator[Finding]:
         )
         return
     embedder = Embedder(settings)
-    (look,) = embedder.embed([np.full((embedder.size, embedder.size, 3), 128, np.uint8)])
-    if all(np.isfinite(block).all() for block in look.blocks.values()):
-        yield Finding(OK, f"{embedder.description}. It needs no network: {found.path}")
-    else:
-        yield Finding(PROBLEM, f"{embedder.description} gives NaN. Set precision to fp32.")
+    (look,) = embedder.embed([_drawing()])
+    yield _verdict(embedder.description, look.blocks.values(), f"It needs no network: {found.path}")
 
 
 def boxes(settings: EmbeddingSettings) -> Iterator[Finding]:
@@ -144,9 +140,12 @@ def boxes(settings: EmbeddingSettings) -> Iterator[Finding]:
     if not settings.in_scenes:
         yield Finding(OK, f"They come from {'a detector' if settings.detector else 'the centre'}.")
     elif hub.local_model(hub.OWL_VIT):
-        from follower_ros.vision.stream import open_proposer
+        from follower_ros.models.box_model import BoxModel
+        from follower_ros.models.tiles import tiles_of
+        from follower_ros.vision.objectness import PHRASES
 
-        yield Finding(OK, f"{open_proposer(settings).description}. It needs no network.")
+        model = BoxModel(PHRASES, settings)
+        yield _verdict(model.description, model.run(tiles_of(_drawing())), "It needs no network.")
     else:
         yield Finding(
             WARNING,
@@ -161,7 +160,14 @@ def naming(settings: NamingSettings) -> Iterator[Finding]:
         return
     words = len(Vocabulary(settings.vocabulary).words)
     if hub.local_model(hub.SIGLIP):
-        yield Finding(OK, f"{hub.SIGLIP.name} is here, and the vocabulary has {words} words.")
+        import cv2
+
+        from follower_ros.words.encoder import Encoder
+
+        jpeg = cv2.imencode(".jpg", _drawing())[1].tobytes()
+        with closing(Encoder(settings.device)) as encoder:
+            vectors = encoder.picture(jpeg), encoder.texts(["a mug"])
+        yield _verdict(hub.SIGLIP.name, vectors, f"The vocabulary has {words} words.")
     else:
         yield Finding(
             WARNING,
@@ -205,11 +211,23 @@ def camera(
         )
 
 
+def _drawing() -> Image:
+    from follower_ros.models.drawings import drawings
+
+    return np.asarray(drawings(256, 1, seed=2)[0])
+
+
+def _verdict(model: str, outputs: Iterable[NDArray[Any]], remark: str) -> Finding:
+    if all(np.isfinite(part).all() for part in outputs):
+        return Finding(OK, f"{model}. {remark}")
+    return Finding(PROBLEM, f"{model} gives NaN. Its weights are damaged, or it needs fp32.")
+
+
 def _contents(folder: Path, embedder: EmbeddingSettings) -> Iterator[Finding]:
+    from follower_ros.models.weights import local_weights
     from follower_ros.recognition.validation import check_embedder
     from follower_ros.storage import inspection, memory_store
     from follower_ros.vision.embedder import fingerprint
-    from follower_ros.vision.models.weights import local_weights
 
     if not (folder / memory_store.FILE_NAME).exists():
         yield Finding(OK, f"{folder} holds nothing yet. The first start makes a store there.")
@@ -234,7 +252,6 @@ def _distribution() -> str:
 def _has_fast_blas() -> bool:
     import threadpoolctl
 
-    importlib.import_module("numpy")
     return any(library["user_api"] == "blas" for library in threadpoolctl.threadpool_info())
 
 

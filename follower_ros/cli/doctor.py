@@ -70,3 +70,6 @@ def _to_its_end(check: Iterator[checkup.Finding]) -> Iterator[checkup.Finding]:
         yield checkup.Finding(checkup.PROBLEM, str(error))
     except ImportError as error:
         yield checkup.Finding(checkup.PROBLEM, f"A library does not load ({error}). Install it.")
+    except Exception as error:  # a model or a library that is broken, in its own type
+        cause = " ".join(str(error).split())[:200]
+        yield checkup.Finding(checkup.PROBLEM, f"It fails with {type(error).__name__}: {cause}")

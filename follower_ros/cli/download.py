@@ -7,7 +7,7 @@ from typer import Argument
 
 from follower_ros.cli.terminal import say
 from follower_ros.errors import InvalidInput
-from follower_ros.vision.models import hub
+from follower_ros.models import hub
 
 
 def download(

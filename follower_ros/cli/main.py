@@ -8,6 +8,7 @@ from importlib import import_module
 import typer
 
 from follower_ros import __version__
+from follower_ros.core.allocator import keep_frame_buffers
 from follower_ros.core.text import plain
 from follower_ros.errors import FollowerError
 
@@ -58,6 +59,7 @@ def main() -> int:
         print(f"follower_ros {__version__}")
         return 0
     _keep_libraries_off_stdout()
+    keep_frame_buffers()
     try:
         status = _application(arguments[0])(arguments, "follower", standalone_mode=False)
     except FollowerError as error:

@@ -55,9 +55,6 @@ _NOT_INHERITED = ("namespace", "params_file", "autostart", "log_level")
 
 _BOOLEAN = ["true", "false", "True", "False"]
 
-# Without these, glibc hands every frame's buffer back to the kernel and asks for it again.
-_KEEP_BUFFERS = {"MALLOC_TRIM_THRESHOLD_": "268435456", "MALLOC_MMAP_THRESHOLD_": "33554432"}
-
 
 def describe(
     arguments: Arguments, actions: Callable[[dict[str, str]], list[Action]]
@@ -139,7 +136,6 @@ def robot_nodes(given: Mapping[str, str]) -> list[Node]:
             parameters=[str(params_file), {**values, "use_sim_time": is_on(given["use_sim_time"])}],
             remappings=remappings(given),
             ros_arguments=["--log-level", given["log_level"]],
-            additional_env=_KEEP_BUFFERS if name == "embedding" else None,
             output="screen",
             respawn=is_on(given["respawn"]),
             respawn_delay=2.0,

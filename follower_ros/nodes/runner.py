@@ -19,6 +19,7 @@ from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 from threadpoolctl import threadpool_limits
 
+from follower_ros.core.allocator import keep_frame_buffers
 from follower_ros.core.parameter_file import ParameterFile
 from follower_ros.core.settings import NAMESPACE
 from follower_ros.errors import FollowerError, InvalidInput
@@ -42,6 +43,7 @@ def run(
     # After each small product, further BLAS threads would spin for far longer than it took.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # for SciPy's copy, if that loads later
     threadpool_limits(1, "blas")
+    keep_frame_buffers()
 
     def interrupt(*_: object) -> None:
         stop.set()

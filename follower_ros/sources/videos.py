@@ -25,6 +25,8 @@ _TEXT = ("tty", "bin", "xbin", "adf", "idf")
 _HDR_TRANSFERS = (16, 18)
 """PQ and HLG, as ITU-T H.273 numbers them."""
 _TO_SDR = "out_transfer=bt709:out_primaries=bt709:out_range=pc:intent=perceptual"
+_ANY_METADATA: Any = {"metadata_errors": "ignore"} if av.__version__ < "19" else {}
+"""Before PyAV 19, a title that is not UTF-8 kept a video from opening."""
 
 
 class Video(Recording):
@@ -79,7 +81,7 @@ class Video(Recording):
         if not self.path.is_file():
             raise self._unreadable()
         try:
-            container = av.open(str(self.path.resolve()), metadata_errors="ignore")
+            container = av.open(str(self.path.resolve()), **_ANY_METADATA)
         except av.FFmpegError as error:
             raise self._unreadable() from error
         with container:

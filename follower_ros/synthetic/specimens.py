@@ -13,8 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from follower_ros.core.encounter import Image
+from follower_ros.models.drawings import drawings
 from follower_ros.synthetic.rooms import ROOMS, background
-from follower_ros.vision.models.drawings import drawings
 
 Floats = NDArray[np.float32]
 

@@ -7,15 +7,16 @@ from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController
 
 from follower_ros.core.encounter import Image
+from follower_ros.models.backbones import Features, find_backbone
+from follower_ros.models.network import Floats
+from follower_ros.models.runtime import open_model
 from follower_ros.vision import recipe
 from follower_ros.vision.closer_look import closer_crop, sharpened
-from follower_ros.vision.models.backbones import Features, find_backbone
-from follower_ros.vision.models.choice import choose, open_runtime
 from follower_ros.vision.settings import EmbedderSettings
 
 MAX_BATCH = 16
 
-Run = Callable[[NDArray[np.uint8]], Features]
+Run = Callable[[NDArray[np.uint8]], Sequence[Floats]]
 
 _THREAD_POOLS = ThreadpoolController()
 
@@ -24,23 +25,22 @@ class Embedder:
     """A loaded backbone. Use it from one thread at a time."""
 
     def __init__(self, settings: EmbedderSettings) -> None:
-        choice = choose(settings)
-        backbone = find_backbone(settings)
-        self._runtime = open_runtime(backbone, choice, settings)
+        backbone = find_backbone(settings.backbone, settings.input_size)
+        self._model = open_model(backbone.network, settings)
         self._closer_look = settings.closer_look
         self.size = backbone.size
-        self.precision = self._runtime.precision
+        self.precision = self._model.precision
         self.fingerprint = fingerprint(settings)
-        self.description = f"{backbone.weights.name} at {self.size} px, {self._runtime.description}"
+        self.description = f"{backbone.weights.name} at {self.size} px, {self._model.description}"
 
     def embed(self, images: Sequence[Image]) -> list[recipe.Look]:
         """One look for each image, of any size. Several images at once are faster on a GPU."""
-        return embed_with(self._runtime.run, self.size, self._closer_look, images)
+        return embed_with(self._model.run, self.size, self._closer_look, images)
 
 
 def fingerprint(settings: EmbedderSettings) -> str:
     """All that decides the features, and nothing of how they are computed. It loads no model."""
-    backbone = find_backbone(settings)
+    backbone = find_backbone(settings.backbone, settings.input_size)
     parts = [backbone.weights.name, backbone.weights.digest, f"{backbone.size}px", recipe.NAME]
     return "|".join(parts if settings.closer_look else [*parts, "wide"])
 

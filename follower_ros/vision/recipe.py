@@ -8,9 +8,10 @@ import cv2
 import numpy as np
 
 from follower_ros.core.encounter import CLASS, SHAPE, WHOLE, Blocks, Box, Image
+from follower_ros.models.backbones import Features
+from follower_ros.models.dinov2 import PATCH
 from follower_ros.vision.colour import histograms
 from follower_ros.vision.foreground import Floats, Foreground, find_foreground
-from follower_ros.vision.models.backbones import PATCH, Features
 
 NAME = "foreground-3"
 """Part of the fingerprint. It changes whenever a feature does, here or in what this imports."""

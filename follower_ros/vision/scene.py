@@ -6,12 +6,12 @@ import numpy as np
 
 from follower_ros.core.encounter import SECOND, Box, Image
 from follower_ros.core.observation import Observation
+from follower_ros.models.box_model import BoxModel
+from follower_ros.models.tiles import GRID, tiles_of
 from follower_ros.vision.camera_settings import StreamSettings
 from follower_ros.vision.capture import most_central
 from follower_ros.vision.flow import Novelty
 from follower_ros.vision.frame_selection import Budget, Need, Selector
-from follower_ros.vision.models.box_model import BoxModel
-from follower_ros.vision.models.tiles import GRID, tiles_of
 from follower_ros.vision.objectness import Logits, proposals_among
 from follower_ros.vision.overlap import Corners, corners_of
 from follower_ros.vision.proposals import Pace, Proposal, Step, whole_frame

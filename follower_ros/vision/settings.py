@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 
-from follower_ros.core.settings import Settings, setting
+from follower_ros.core.settings import setting
+from follower_ros.models.settings import RuntimeSettings
 
 
 @dataclass(frozen=True)
-class EmbedderSettings(Settings):
+class EmbedderSettings(RuntimeSettings):
     backbone: str = setting(
         "facebook/dinov2-small",
         "A DINOv2 or ResNet: a Hugging Face name, a torchvision name such as resnet152, or a"
@@ -23,17 +24,3 @@ class EmbedderSettings(Settings):
         "Embed a small object a second time, enlarged. Off saves that pass, and tells small"
         " look-alikes apart less well. A store keeps the choice that it was made with.",
     )
-    device: str = setting(
-        "auto", "Where the backbone runs; auto takes a GPU if any.", choices=("auto", "cpu", "cuda")
-    )
-    runtime: str = setting(
-        "auto",
-        "What runs the backbone; auto is OpenVINO on a CPU if installed, otherwise PyTorch.",
-        choices=("auto", "openvino", "torch"),
-    )
-    precision: str = setting(
-        "auto",
-        "The backbone's arithmetic; auto is the fastest that keeps the accuracy on this device.",
-        choices=("auto", "fp32", "bf16", "fp16", "int8"),
-    )
-    threads: int = setting(2, "CPU threads for the backbone.", limits=(1, 256))

@@ -14,6 +14,7 @@ from follower_ros.core.identity import derived_id
 from follower_ros.core.observation import Observation
 from follower_ros.core.sighting import Sighting
 from follower_ros.errors import Conflict, Unavailable
+from follower_ros.models.box_model import BoxModel
 from follower_ros.sources.intake import Intake
 from follower_ros.sources.levels import BLANK, is_blank
 from follower_ros.sources.rasters import BadFrame
@@ -24,7 +25,6 @@ from follower_ros.vision.crops import Crop, embed_crops
 from follower_ros.vision.cutting import Cutting
 from follower_ros.vision.embedder import Embedder
 from follower_ros.vision.frame_selection import Sampler, Scheduler
-from follower_ros.vision.models.box_model import open_box_model
 from follower_ros.vision.objectness import PHRASES
 from follower_ros.vision.overlap import apart, corners_of
 from follower_ros.vision.places import Locator
@@ -225,6 +225,6 @@ def open_proposer(settings: EmbeddingSettings) -> Proposer:
     if settings.proposals == "centre":
         return CentreProposer()
     try:
-        return SceneProposer(open_box_model(PHRASES, settings))
+        return SceneProposer(BoxModel(PHRASES, settings))
     except Unavailable as error:
         raise Unavailable(f"{error} With proposals set to centre, it is not needed.") from error

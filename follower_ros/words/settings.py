@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from follower_ros.core.settings import DEFAULT_STORE, Settings, setting
+from follower_ros.models.settings import DEVICES
 
 
 @dataclass(frozen=True)
@@ -16,6 +17,6 @@ class NamingSettings(Settings):
     )
     device: str = setting(
         "auto",
-        "Where pictures are read; auto takes a GPU if any.",
-        choices=("auto", "cpu", "cuda"),
+        "Where pictures are read; auto takes an NVIDIA GPU if PyTorch can use one, else the CPU.",
+        choices=DEVICES,
     )

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from follower_ros.classes.tree_file import read_tree
 from follower_ros.core.identity import name_key
-from follower_ros.vision.models import model_cache
+from follower_ros.models import model_cache
 from follower_ros.words.encoder import FINGERPRINT, Vectors
 
 SHIPPED = str(Path(__file__).with_name("vocabulary.yaml"))
@@ -54,7 +54,7 @@ class Vocabulary:
             return b"".join(encode(new[i : i + _BATCH]).astype("<f4").tobytes() for i in starts)
 
         if new:
-            made = np.frombuffer(model_cache.cached(f"words-{key}.blob", make, "words"), "<f4")
+            made = np.frombuffer(model_cache.cached(f"words-{key}.blob", make), "<f4")
             known = known | dict(zip(new, made.reshape(len(new), -1), strict=True))
         return np.stack([known[prompt] for prompt in prompts]).astype(np.float32)
 

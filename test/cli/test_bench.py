@@ -8,7 +8,7 @@ import pytest
 
 from follower_ros.bench import footage, parts
 from follower_ros.core.encounter import Box
-from follower_ros.vision.models.agreement import MIN_COSINE
+from follower_ros.models.agreement import MIN_COSINE
 from support.command import follower
 
 TINY = parts.Extent(

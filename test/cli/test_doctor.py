@@ -8,8 +8,8 @@ from sensor_msgs.msg import Image
 
 from follower_ros.bench.stock import Stock, fill
 from follower_ros.cli import checkup
+from follower_ros.models import hardware, hub
 from follower_ros.vision.embedder import fingerprint
-from follower_ros.vision.models import hardware
 from follower_ros.vision.settings import EmbedderSettings
 from support import looks
 from support.camera import BEST_EFFORT, SMALL_MODEL, raw
@@ -24,6 +24,7 @@ def doctor(tmp_path, monkeypatch):
 
     def about(subject, **values):
         params = tmp_path / "robot.yaml"
+        values = {"naming": subject == "naming", **values}  # Each call would run SigLIP.
         values = {"store": str(tmp_path / "store"), "threads": 1, **values}
         params.write_text(f"/**: {{ros__parameters: {values}}}")
         result = follower("doctor", "--params", params)
@@ -65,7 +66,7 @@ def test_a_numpy_with_the_reference_blas_gets_its_remedy(monkeypatch):
 
 def test_a_missing_gpu_is_a_problem_only_when_asked_for(doctor, monkeypatch):
     monkeypatch.setattr(hardware, "has_nvidia_driver", lambda: False)
-    assert doctor("device").startswith("ok: The backbone runs on the CPU")
+    assert doctor("device").startswith("ok: The models run on the CPU")
     assert doctor("device", device="cuda").startswith("problem: Parameter device is cuda, but")
 
 
@@ -82,6 +83,20 @@ def test_weights_are_tried_but_never_downloaded(doctor, tmp_path, monkeypatch):
 def test_a_vocabulary_is_read_unless_naming_is_off(doctor):
     assert doctor("naming", vocabulary="no.yaml").startswith("problem: Cannot read the vocabulary")
     assert doctor("naming", vocabulary="no.yaml", naming=False).startswith("ok: It is switched off")
+
+
+@pytest.mark.parametrize(("subject", "model"), [("boxes", hub.OWL_VIT), ("naming", hub.SIGLIP)])
+def test_a_model_that_is_here_but_does_not_run_is_a_problem(
+    doctor, tmp_path, monkeypatch, subject, model
+):
+    assert doctor(subject).startswith(f"ok: {model.name}")
+    folder = tmp_path / "models" / model.name
+    folder.mkdir(parents=True)
+    for file in model.files:
+        (folder / file).write_text("cut short")
+    monkeypatch.setenv(hub.FOLDER, str(tmp_path / "models"))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    assert doctor(subject, backbone="absent.pth").startswith("problem: ")
 
 
 def test_a_store_is_checked_for_place_embedder_and_damage(doctor, tmp_path):

@@ -12,7 +12,7 @@ def test_the_function_runs_in_another_process():
 
 def test_an_expected_error_comes_back_as_itself():
     with pytest.raises(InvalidInput, match="There is no weights file"):
-        call_in_subprocess("look", "follower_ros.vision.models.weights:local_weights", "nothing")
+        call_in_subprocess("look", "follower_ros.models.weights:local_weights", "nothing")
 
 
 @pytest.mark.parametrize(

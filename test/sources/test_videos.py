@@ -43,6 +43,13 @@ def test_a_video_of_varying_rate_keeps_its_true_times(tmp_path):
     assert shows_the_chart(read[-1].image) and not video.warnings
 
 
+def test_a_title_that_is_not_utf_8_does_not_keep_a_video_from_opening(tmp_path):
+    path = write_video(tmp_path / "old.mp4")
+    assert b"VideoHandler" in path.read_bytes()
+    path.write_bytes(path.read_bytes().replace(b"VideoHandler", b"Vid\xe9oHandler"))
+    assert len(list(open_input(path).frames())) == len(MILLISECONDS)
+
+
 def test_an_mp4_that_was_never_closed_is_said_to_be_cut_short(tmp_path):
     data = write_video(tmp_path / "whole.mp4").read_bytes()
     (tmp_path / "cut.mp4").write_bytes(data[: data.index(b"moov") - 4])

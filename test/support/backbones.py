@@ -3,17 +3,16 @@
 import numpy as np
 from safetensors.numpy import load_file, save_file
 
+from follower_ros.models.backbones import find_backbone
+from follower_ros.models.weights import find_weights
 from follower_ros.synthetic import footage
 from follower_ros.vision import recipe
-from follower_ros.vision.models.backbones import find_backbone
-from follower_ros.vision.models.weights import find_weights
-from follower_ros.vision.settings import EmbedderSettings
 
 DINOV2, RESNET = "facebook/dinov2-small", "timm/resnet18.a1_in1k"
 
 
 def backbone(name=DINOV2, size=0):
-    return find_backbone(EmbedderSettings(backbone=name, input_size=size))
+    return find_backbone(name, size)
 
 
 def pictures(size, count=3):

@@ -8,9 +8,9 @@ import numpy as np
 
 from follower_ros.core.encounter import SECOND
 from follower_ros.core.observation import Observation
+from follower_ros.models.backbones import Features
 from follower_ros.vision import recipe
 from follower_ros.vision.crops import Crop
-from follower_ros.vision.models.backbones import Features
 from follower_ros.vision.pooling import EncounterBuilder
 from follower_ros.vision.proposals import whole_frame
 

@@ -3,10 +3,10 @@ import numpy as np
 import pytest
 
 from follower_ros.core.encounter import WHOLE
+from follower_ros.models.agreement import cosine
 from follower_ros.vision import recipe
 from follower_ros.vision.closer_look import closer_crop
 from follower_ros.vision.egomotion import Egomotion
-from follower_ros.vision.models.agreement import cosine
 from support.looks import GRID, frame
 
 

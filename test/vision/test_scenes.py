@@ -10,6 +10,9 @@ from follower_ros.core.identity import new_id
 from follower_ros.core.observation import Observation
 from follower_ros.core.turning import turned
 from follower_ros.errors import Unavailable
+from follower_ros.models import hub
+from follower_ros.models.box_model import BoxModel
+from follower_ros.models.settings import RuntimeSettings
 from follower_ros.recognition.recognizer import Recognizer
 from follower_ros.recognition.settings import RecognitionSettings
 from follower_ros.recognition.teaching import teach
@@ -19,8 +22,6 @@ from follower_ros.synthetic.things import cast
 from follower_ros.synthetic.tour import Tour, Visit
 from follower_ros.vision.camera_settings import EmbeddingSettings
 from follower_ros.vision.capture import Pointer
-from follower_ros.vision.models import hub
-from follower_ros.vision.models.pytorch import TorchBoxModel
 from follower_ros.vision.objectness import PHRASES
 from follower_ros.vision.overlap import box_iou
 from follower_ros.vision.pooling import encounter_of, pool
@@ -67,7 +68,7 @@ def test_each_thing_gets_one_object_like_box_and_the_room_gets_none(stream):
 
 
 def test_pytorch_proposes_what_openvino_does(stream):
-    theirs = SceneProposer(TorchBoxModel(PHRASES, "cpu", "auto", 2)).find(PICTURE.image)
+    theirs = SceneProposer(BoxModel(PHRASES, RuntimeSettings("cpu", "torch"))).find(PICTURE.image)
     ours = [one for one in stream.proposer.find(PICTURE.image) if not one.doubtful]
     assert min(max(box_iou(one.box, other.box) for other in theirs) for one in ours) > 0.85
 

@@ -38,6 +38,7 @@ class SqliteFile(Storage):
         # The index of times may be missing or cut short, and SQLite would sort the pixels along.
         query = (
             "SELECT timestamp, id FROM messages NOT INDEXED WHERE typeof(timestamp) = 'integer'"
+            " AND typeof(id) = 'integer'"
             f" AND topic_id IN ({', '.join('?' * len(wanted))}) ORDER BY id"
         )
         found = np.fromiter(self._rows(query, [wanted]), np.dtype((np.int64, 2)))

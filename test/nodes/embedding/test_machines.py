@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from follower_ros.vision.models.weights import find_weights
+from follower_ros.models.weights import find_weights
 from support.backbones import DINOV2
 
 HERE = Path(__file__).parent

@@ -1,1 +1,0 @@
-"""Pretrained models: finding their weights, and the runtimes that run them."""
