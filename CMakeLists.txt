@@ -23,6 +23,15 @@ if(includes)
     INTERFACE_INCLUDE_DIRECTORIES "$<BUILD_INTERFACE:${includes}>")
 endif()
 
+# Most of the build would go into parsing the standard library, once for each interface.
+foreach(support cpp fastrtps_c fastrtps_cpp introspection_cpp)
+  if(TARGET ${PROJECT_NAME}__rosidl_typesupport_${support})
+    target_precompile_headers(${PROJECT_NAME}__rosidl_typesupport_${support} PRIVATE
+      <algorithm> <array> <bitset> <codecvt> <functional> <iomanip> <limits> <locale> <map>
+      <memory> <sstream> <stdexcept> <string> <vector>)
+  endif()
+endforeach()
+
 # ament_python_install_package would clash with the generated package of the same name,
 # so the code is installed into that package's folder.
 ament_get_python_install_dir(python_dir)
