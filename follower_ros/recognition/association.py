@@ -8,6 +8,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from follower_ros.core.encounter import Encounter
+from follower_ros.core.identity import derived_id
 from follower_ros.recognition import grouping, outcomes
 from follower_ros.recognition.memory import Memory
 from follower_ros.recognition.method import Judgement, Method
@@ -141,6 +142,38 @@ class Association:
                 changed.append(self.note_unstored(before.encounter, judgement))
                 changed += self.displace_rivals(changed[-1])
         return [replace(found, revised=True) for found in changed]
+
+    def judge_stored(self, encounter_id: str, excluded: Collection[str]) -> Judgement:
+        """As if the encounter came now, at its place. Its own object must be excluded."""
+        record = self._places.record(encounter_id)
+        as_if_new = replace(
+            self._memory.encounters[encounter_id],
+            id=derived_id("again", encounter_id),
+            place=record.place if record else None,
+        )
+        return self._evidence.judge(as_if_new, excluded)
+
+    def judge_anew(self, object_ids: Collection[str]) -> list[Recognition]:
+        """Judge the unstored encounters of these objects without what was said of them before."""
+        resolve = self._memory.resolve
+        owners = {resolve(i) for i in object_ids}
+        stale = [found for found in self.unstored.values() if resolve(found.object_id) in owners]
+        self.unstored.update({found.encounter.id: outcomes.retracted(found) for found in stale})
+        changed = []
+        for before in sorted(stale, key=lambda found: found.encounter.start):
+            seen = before.encounter
+            now = outcomes.of_judgement(self._memory, seen, self.judge(seen), before.revision)
+            if _gist(now) != _gist(before):
+                now = replace(now, revision=before.revision + 1)
+                changed.append(replace(now, revised=True))
+            self.unstored[seen.id] = now
+            self.reassign(seen.id, now.object_id)
+        return changed
+
+    def reassign(self, encounter_id: str, object_id: str) -> None:
+        """Give the sighting and the place of an unstored encounter to that object."""
+        self._sightings.reassign(encounter_id, object_id)
+        self._places.note(encounter_id, object_id, None, 0.0)
 
     def _rivals(self, encounter: Encounter) -> list[Recognition]:
         """Unstored encounters that share a frame with this one and claim an object."""

@@ -2,12 +2,13 @@
 
 import heapq
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from follower_ros.core.identity import clean_name, match_id, short
 from follower_ros.core.text import count
-from follower_ros.errors import Conflict, NeedsConfirmation
-from follower_ros.recognition import grouping, outcomes, retention
+from follower_ros.errors import Conflict, NeedsConfirmation, StoreError
+from follower_ros.recognition import grouping, outcomes, rejudging, retention
 from follower_ros.recognition import undo as history
 from follower_ros.recognition.memory import Memory
 from follower_ros.recognition.outcomes import MemoryUpdate
@@ -30,7 +31,9 @@ def rename(recognizer: Recognizer, target: str, name: str) -> MemoryUpdate:
         if record.ignored and not record.name:
             message += " It is no longer ignored."
         memory.put(replace(record, name=name, ignored=record.ignored and bool(record.name)))
-        _conclude(memory, outcome, record.id, message)
+        if not record.name:  # The name is for what was shown, so no repair may part the two.
+            grouping.confirm(memory, [memory.shown(record.id)])
+        _conclude(recognizer, outcome, record.id, message)
     return outcome
 
 
@@ -47,8 +50,9 @@ def merge(recognizer: Recognizer, source: str, into: str) -> MemoryUpdate:
         taught = [i for i in there if memory.placements[i].taught]
         pair_with_closest(recognizer, memory.shown(going), taught or there, True, "correction")
         grouping.merge(memory, going, staying)
-        grouping.confirm(memory, moved)
-        _conclude(memory, outcome, staying, message + grouping.dropped_names(memory))
+        grouping.confirm(memory, [*moved, *there])  # or a repair would part them again
+        message += grouping.changed_ignoring(memory, staying)
+        _conclude(recognizer, outcome, staying, message + grouping.dropped_names(memory))
     return outcome
 
 
@@ -69,7 +73,8 @@ def reassign(recognizer: Recognizer, encounter: str, to: str) -> MemoryUpdate:
         object_id = source if target == source else grouping.detach(memory, encounter_id, target)
         grouping.confirm(memory, [encounter_id])
         message = f"Encounter {short(encounter_id)} now shows {memory.label(object_id)}."
-        _conclude(memory, outcome, object_id, message + grouping.dropped_names(memory))
+        message += grouping.changed_ignoring(memory, object_id)
+        _conclude(recognizer, outcome, object_id, message + grouping.dropped_names(memory))
     return outcome
 
 
@@ -79,7 +84,7 @@ def ignore(recognizer: Recognizer, target: str, ignored: bool = True) -> MemoryU
     with recognizer.change() as outcome:
         memory.put(replace(record, ignored=ignored))
         verb = "Ignoring" if ignored else "No longer ignoring"
-        _conclude(memory, outcome, record.id, f"{verb} {memory.label(record.id)}.")
+        _conclude(recognizer, outcome, record.id, f"{verb} {memory.label(record.id)}.")
     return outcome
 
 
@@ -108,10 +113,17 @@ def forget(recognizer: Recognizer, target: str | None, confirmed: bool) -> Memor
 
 
 def undo(recognizer: Recognizer, operation_id: str) -> MemoryUpdate:
+    """Take an operation back, and judge anew what the robot has learnt that may rest on it."""
+    operation = history.find_operation(recognizer.memory, operation_id)
+    if operation.undone:
+        return MemoryUpdate(message=f"That was already undone: {operation.description}")
     with recognizer.change() as outcome:
-        operation = history.undo(recognizer.memory, operation_id, recognizer.clock())
-        said = "That was already undone" if operation.undone else "Undone"
-        outcome.message = f"{said}: {operation.description}"
+        meanwhile = history.undo(recognizer.memory, operation, recognizer.clock())
+        rejudging.rejudge_stored(recognizer, meanwhile)
+        outcome.message = f"Undone: {operation.description}"
+    outcome.recognitions += rejudging.rejudge_unstored(recognizer, meanwhile)
+    with suppress(StoreError):  # The undo is on disk, and the next save tries these again.
+        recognizer.save_sightings()
     return outcome
 
 
@@ -151,7 +163,8 @@ def _take_back(memory: Memory, encounter_id: str, *, same: bool, about: str) -> 
             memory.remove(pair)
 
 
-def _conclude(memory: Memory, outcome: MemoryUpdate, object_id: str, message: str) -> None:
+def _conclude(recognizer: Recognizer, outcome: MemoryUpdate, object_id: str, message: str) -> None:
+    memory = recognizer.memory
     # A question about what the operator has just settled would only be asked in vain.
     settled = {after.id for _, after in memory.edits if after is not None}
     for question in list(memory.questions.values()):
@@ -161,4 +174,4 @@ def _conclude(memory: Memory, outcome: MemoryUpdate, object_id: str, message: st
             memory.remove(question)
     outcome.object_id = object_id
     outcome.message = message
-    outcome.operation_id = history.record_operation(memory, message)
+    outcome.operation_id = recognizer.record_operation(message)

@@ -66,6 +66,44 @@ def merge(memory: Memory, source: str, target: str) -> str:
     return target
 
 
+def isolate_chains(memory: Memory, encounter_ids: Iterable[str]) -> dict[str, list[str]]:
+    """Give each track's encounters a new object, so that it can be judged by itself.
+
+    Returns each such object's encounters. The caller sees to any object that this leaves empty.
+    """
+    chains: dict[tuple[str, str], list[Placement]] = {}
+    for row in sorted((memory.placements[i] for i in encounter_ids), key=lambda row: row.number):
+        chains.setdefault((row.object_id, chain_key(row)), []).append(row)
+    isolated = {}
+    for chain in chains.values():
+        own = new_object(memory, chain[0].id, chain[0].number)
+        isolated[own] = [row.id for row in chain]
+        for row in chain:
+            memory.put(replace(row, object_id=own))
+    return isolated
+
+
+def dissolve(memory: Memory, isolated: str, target: str) -> None:
+    """Give away the encounters of an object that the open transaction made. It leaves no alias."""
+    for encounter_id in memory.members(isolated):
+        memory.put(replace(memory.placements[encounter_id], object_id=target))
+    memory.remove(memory.objects[isolated])
+
+
+def changed_ignoring(memory: Memory, object_id: str) -> str:
+    """A sentence, with a space before it, if the open transaction joined ignored and unignored."""
+    earlier = [row for row, _ in reversed(memory.edits)]
+    records = {row.id: row for row in earlier if isinstance(row, ObjectRecord)}
+    owners = {row.id: row.object_id for row in earlier if isinstance(row, Placement)}
+    sources = {owners.get(i, object_id) for i in memory.members(object_id)}
+    ignored = memory.objects[object_id].ignored
+    if all((records.get(i) or memory.objects[i]).ignored == ignored for i in sources):
+        return ""
+    if ignored:
+        return f" One of them was ignored, so all of {memory.label(object_id)} is ignored now."
+    return " It is no longer ignored."
+
+
 def dropped_names(memory: Memory) -> str:
     """A sentence, with a space before it, on the names that the open transaction did away with."""
     names = {
@@ -79,8 +117,8 @@ def dropped_names(memory: Memory) -> str:
 
 def by_seniority(memory: Memory, object_ids: Iterable[str]) -> list[str]:
     """Objects in the order in which they deserve to keep their id in a merge."""
-    records = (memory.objects[i] for i in set(object_ids))
-    return [r.id for r in sorted(records, key=lambda r: (not r.name, r.number, r.id))]
+    records = (memory.objects[i] for i in sorted(set(object_ids)))
+    return [r.id for r in sorted(records, key=lambda r: (not r.name, not r.ignored, r.number))]
 
 
 def confirm(memory: Memory, encounter_ids: Iterable[str]) -> None:
@@ -157,10 +195,14 @@ def merge_if_free(memory: Memory, first: str, second: str) -> None:
     going = memory.objects[source]
     if going.name or (going.ignored and memory.objects[target].name):
         return
-    if target in memory.apart_from(memory.members(source)):
-        return
-    if source not in memory.apart_from(memory.members(target)):
+    if may_be_one(memory, source, target):
         merge(memory, source, target)
+
+
+def may_be_one(memory: Memory, first: str, second: str) -> bool:
+    """Whether two objects were neither said to differ, nor seen side by side."""
+    both_ways = (first, second), (second, first)
+    return not any(one in memory.apart_from(memory.members(other)) for one, other in both_ways)
 
 
 def move_if_free(memory: Memory, encounter_ids: Sequence[str], to: str | None) -> None:

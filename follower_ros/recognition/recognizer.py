@@ -188,8 +188,10 @@ class Recognizer:
                 grouping.repair(memory, self.method.repairs(question.encounter_id))
             outcome.object_id = memory.object_of(question.encounter_id)
             outcome.message = self._thanks(answer.verdict, outcome.object_id)
+            if answer.verdict == questions.SAME:
+                outcome.message += grouping.changed_ignoring(memory, outcome.object_id)
             outcome.message += grouping.dropped_names(memory)
-            outcome.operation_id = record_operation(memory, f"{text} Answered {answer.verdict}.")
+            outcome.operation_id = self.record_operation(f"{text} Answered {answer.verdict}.")
             content = " ".join([answer.verdict, *(c.object_id for c in chosen)])
             memory.acknowledge(question.id, content, outcome.operation_id)
         return outcome
@@ -226,6 +228,23 @@ class Recognizer:
             by_operator = any(isinstance(after, Operation) for _, after in memory.edits)
         if by_operator:
             outcome.recognitions += self.association.judge_again()
+
+    def record_operation(self, description: str) -> str:
+        """Inside a change, make it one that can be undone. Returns its id, if it did anything."""
+        return record_operation(self.memory, description, self.unstored_of)
+
+    def unstored_of(self, object_ids: Iterable[str]) -> dict[str, str]:
+        """The encounters of these objects that left only a sighting or a place.
+
+        Each comes with the object's id as it was noted, which may be a former one.
+        """
+        return {
+            record.id: record.object_id
+            for object_id in sorted(self.memory.objects.keys() & set(object_ids))
+            for records in (self.sightings.records_of, self.places.records_of)
+            for record in records(object_id)
+            if record.id not in self.memory.placements
+        }
 
     def store(self, encounter: Encounter, judgement: Judgement, object_id: str | None) -> str:
         """Inside a change, add an encounter to an object or to a new one, whose id is returned."""

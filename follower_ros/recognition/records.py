@@ -195,7 +195,10 @@ Undoable = Placement | ObjectRecord | Alias | Pair | Question
 
 @dataclass(frozen=True)
 class Operation:
-    """Something that the operator did, with each row as it was before and after."""
+    """Something that the operator did, with each row as it was before and after.
+
+    A row that is the same on both sides tells how an object stood that the operation regrouped.
+    """
 
     id: str
     number: int

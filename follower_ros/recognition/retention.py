@@ -1,12 +1,12 @@
 """What leaves memory: surplus encounters, unnamed objects when the disk is short, the forgotten."""
 
-import heapq
 from dataclasses import replace
 
 from follower_ros.recognition.memory import Memory
 from follower_ros.recognition.method import Method
 from follower_ros.recognition.questions import pictured
-from follower_ros.recognition.records import Tombstone
+from follower_ros.recognition.records import OPERATOR, Tombstone
+from follower_ros.recognition.sightings import Sightings
 
 _EVICTED_AT_ONCE = 20
 
@@ -48,16 +48,19 @@ def prune(memory: Memory, method: Method, object_id: str, limit: int) -> None:
     """Keep at most `limit` encounters of the object, besides those the operator has a part in.
 
     The one stored last and the one seen last always stay. After a backlog they differ.
+    So does the one by which the operator named it.
     """
     if memory.size(object_id) <= limit:
         return
     in_questions = set().union(*map(pictured, memory.questions.values()))
     *earlier, latest = memory.members(object_id)
-    seen_last = memory.seen_last(object_id)
+    kept, shown = {memory.seen_last(object_id)}, memory.shown(object_id)
+    if memory.objects[object_id].name and memory.placements[shown].decided_by == OPERATOR:
+        kept.add(shown)
     spare = [
         i
         for i in earlier
-        if i != seen_last
+        if i not in kept
         if not (memory.placements[i].taught or i in in_questions or memory.pairs_of(i))
     ]
     while len(spare) >= limit and (dropped := method.expendable(spare)):
@@ -68,19 +71,15 @@ def prune(memory: Memory, method: Method, object_id: str, limit: int) -> None:
         memory.put(replace(heir, stands_for=times))
 
 
-def evict(memory: Memory) -> int:
-    """Drop a few unnamed objects, and say how many.
+def evict(memory: Memory, sightings: Sightings) -> int:
+    """Drop a few unnamed objects that are not in view, and say how many.
 
     Those that no answer refers to go first, and among them the longest unseen.
     """
-
-    def worth(object_id: str) -> tuple[bool, int]:
-        members = memory.members(object_id)
-        return any(map(memory.pairs_of, members)), memory.placements[members[-1]].number
-
-    unnamed = [row.id for row in memory.objects.values() if not (row.name or row.ignored)]
+    unnamed = {row.id for row in memory.objects.values() if not (row.name or row.ignored)}
+    by_age = reversed(sightings.most_recent_first(sorted(unnamed - sightings.in_view())))
     batch = min(_EVICTED_AT_ONCE + len(unnamed) // 200, 1 + len(unnamed) // 10)
-    dropped = heapq.nsmallest(batch, unnamed, key=worth)
+    dropped = sorted(by_age, key=lambda i: any(map(memory.pairs_of, memory.members(i))))[:batch]
     for object_id in dropped:
         drop_object(memory, object_id)
     return len(dropped)

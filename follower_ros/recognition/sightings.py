@@ -101,6 +101,15 @@ class Sightings:
         if behind and placement.seen_at is not None:
             self.note(sighting_of(encounter, placement.object_id), placement.seen_at)
 
+    def reassign(self, encounter_id: str, object_id: str) -> None:
+        """What was noted under the encounter shows that object, or with an empty id none."""
+        if record := self._unsaved.get(encounter_id) or self._memory.sightings.get(encounter_id):
+            self._unsaved[encounter_id] = replace(record, object_id=object_id)
+
+    def records_of(self, object_id: str) -> list[SightingRecord]:
+        saved = (record for record in self._saved_of(object_id) if record.id not in self._unsaved)
+        return [*saved, *self._unsaved_of(object_id)]
+
     def latest(self, object_id: str) -> LastSighting | None:
         """None if no camera of this robot has seen it."""
         entry = self._latest(object_id, self._unsaved_of(object_id))

@@ -10,9 +10,9 @@ from follower_ros.recognition.corrections import pair_with_closest
 from follower_ros.recognition.memory import Memory
 from follower_ros.recognition.method import Judgement
 from follower_ros.recognition.outcomes import MemoryUpdate
+from follower_ros.recognition.places.evidence import TWINS
 from follower_ros.recognition.recognizer import Recognizer
-from follower_ros.recognition.records import TEACHING, Alias, ObjectRecord, Placement
-from follower_ros.recognition.undo import record_operation
+from follower_ros.recognition.records import SYSTEM, TEACHING, Alias, ObjectRecord, Placement
 from follower_ros.recognition.validation import check_encounter
 
 _RESEMBLANCE = 0.25
@@ -24,6 +24,7 @@ def teach(
 ) -> MemoryUpdate:
     """A known name gains views. A new one goes to the unnamed object that it surely is, if any.
 
+    Where a known name is on another thing beside it, the name moves to the one that is shown.
     `seen_as` is the id under which a camera shows the thing, if that is not the encounter's.
     """
     memory = recognizer.memory
@@ -33,7 +34,9 @@ def teach(
         return repeat
     check_encounter(memory, encounter)
     known = memory.named(name)
+    namesakes = _namesakes(recognizer, encounter, known.id, seen_as) if known else []
     beside = memory.objects_of(encounter.visible_with)
+    beside.update([known.id] if known and namesakes else [])
     judgement = recognizer.method.judge(encounter, beside)
     twins = _unnamed_matches(recognizer, encounter, judgement, beside)
     before = recognizer.association.stored_predecessor(encounter)
@@ -53,6 +56,7 @@ def teach(
         if class_name:
             record = replace(record, taught_class=class_name, lesson_number=placement.number)
         memory.put(replace(record, name=record.name or name, ignored=False))
+        other = _part_from(recognizer, encounter, namesakes) if namesakes else ""
         for twin in twins:
             _join(memory, twin, object_id)
         if before:
@@ -67,14 +71,21 @@ def teach(
         joined = (i for i in [unnamed, *merged] if i and memory.resolve(i) == object_id)
         outcome.joined = tuple(joined)
         outcome.message = _sentence(recognizer, outcome, encounter, gained=known is not None)
+        if namesakes:
+            fate = f"is now {memory.label(memory.resolve(other))}" if other else "has lost it"
+            outcome.message += f" Another thing in view had that name, and {fate}."
         if object_id in map(memory.resolve, was_ignored):
             outcome.message += " It is no longer ignored."
-        outcome.operation_id = record_operation(memory, f"Taught {memory.label(object_id)}.")
+        outcome.operation_id = recognizer.record_operation(f"Taught {memory.label(object_id)}.")
         memory.acknowledge(encounter.id, operation_id=outcome.operation_id)
     recognizer.sightings.note_stored(encounter)
+    association = recognizer.association
+    for namesake in (one for one in namesakes if one.id in association.unstored):
+        apart = replace(namesake, visible_with=(*namesake.visible_with, encounter.id))
+        found = association.note_unstored(apart, association.judge(apart))
+        outcome.recognitions.append(replace(found, revised=True))
     if seen_as:
         shown = replace(encounter, id=seen_as, continues=encounter.id, final=True)
-        association = recognizer.association
         found = association.note_unstored(shown, association.judge(shown))
         outcome.recognitions += [found, *association.displace_rivals(found)]
     return outcome
@@ -92,6 +103,61 @@ def already_taught(recognizer: Recognizer, encounter_id: str) -> MemoryUpdate | 
         operation_id=receipt.operation_id if receipt else "",
         object_id=object_id,
     )
+
+
+def _namesakes(
+    recognizer: Recognizer, lesson: Encounter, object_id: str, seen_as: str
+) -> list[Encounter]:
+    """The things beside the lesson's that are taken for the object, each with its place."""
+    memory, unstored, found = recognizer.memory, recognizer.association.unstored, []
+    for i in (i for i in lesson.visible_with if i not in (seen_as, lesson.continues)):
+        if memory.objects_of([i]) == {object_id}:
+            record = recognizer.places.record(i)
+            found.append(replace(memory.encounters[i], place=record.place if record else None))
+        elif i in unstored and memory.resolve(unstored[i].object_id) == object_id:
+            found.append(unstored[i].encounter)
+    return found
+
+
+def _part_from(recognizer: Recognizer, lesson: Encounter, namesakes: list[Encounter]) -> str:
+    """Move what the lesson's object holds of the other things to a new one, and return its id.
+
+    A track goes by what it was followed to, and else by which of them it is more like.
+    """
+    memory, association = recognizer.memory, recognizer.association
+    taught = memory.object_of(lesson.id)
+    earlier = [i for i in memory.members(taught) if i != lesson.id]
+
+    def tracks(things: list[Encounter]) -> set[str]:
+        rows = [memory.placements.get(one.id) for one in things]
+        rows += map(association.stored_predecessor, things)
+        return {grouping.chain_key(row) for row in rows if row}
+
+    def remoteness(thing: Encounter, own: str) -> float:
+        probe = replace(thing, id=derived_id("again", thing.id))
+        lies = recognizer.places.of(own)
+        there = bool(lies and thing.place and lies.place.coincides(thing.place))
+        return recognizer.method.compare(probe, own).distance - 2 * TWINS * there
+
+    theirs, ours, leaving = tracks(namesakes), tracks([lesson]), []
+    for own, chain in grouping.isolate_chains(memory, earlier).items():
+        track = grouping.chain_key(memory.placements[chain[0]])
+        # An earlier lesson is given up only for a clear difference.
+        margin = TWINS * any(memory.placements[i].taught for i in chain)
+        nearer = min(remoteness(one, own) for one in namesakes) + margin < remoteness(lesson, own)
+        if track in theirs or (nearer and track not in ours):
+            leaving += chain
+        grouping.dissolve(memory, own, taught)
+    if not leaving:
+        return ""
+    other = grouping.move(memory, leaving, None)
+    for encounter_id in leaving:
+        memory.put(replace(memory.placements[encounter_id], taught=False, decided_by=SYSTEM))
+        for pair in memory.pairs_of(encounter_id):
+            if not memory.agrees_with(pair):
+                memory.remove(pair)
+    pair_with_closest(recognizer, lesson.id, leaving, False, TEACHING)
+    return other
 
 
 def _unnamed_matches(
@@ -166,8 +232,8 @@ def _resembled(among_named: Judgement) -> tuple[str, ...]:
 
 def _taken_from_others(memory: Memory, outcome: MemoryUpdate) -> int:
     """How many encounters came over without their whole object."""
-    rows = (row for row, _ in memory.edits if isinstance(row, Placement))
-    moved = {row.id for row in rows if memory.resolve(row.object_id) != outcome.object_id}
+    were_in = {row.id: row.object_id for row, _ in memory.edits[::-1] if isinstance(row, Placement)}
+    moved = {i for i, own in were_in.items() if memory.resolve(own) != outcome.object_id}
     return len(moved.intersection(memory.members(outcome.object_id)))
 
 

@@ -1,7 +1,8 @@
 """The operator's changes, remembered so that they can be taken back."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
+from typing import NamedTuple
 
 from follower_ros.core.identity import derived_id, match_id, short
 from follower_ros.errors import Conflict, NotFound
@@ -21,8 +22,32 @@ from follower_ros.recognition.retention import erase_encounter
 OPERATIONS_KEPT = 200
 
 
-def record_operation(memory: Memory, description: str) -> str:
-    """Remember what the open transaction has done. Returns its id, or "" if it did nothing."""
+_Edit = tuple[Undoable | None, Undoable | None]
+
+
+class Meanwhile(NamedTuple):
+    """What the robot has done since an operation, which may rest on it."""
+
+    number: int
+    """The operation's."""
+    objects: set[str]
+    """Those whose encounters it changed, or that it began or ceased to ignore."""
+    owners: dict[str, str]
+    """The object of each of their encounters before it, stored or not."""
+    encounters: set[str]
+    """Stored ones that have since joined those objects, or left them."""
+    merged: set[str]
+    """Those of the objects that have since been merged into others."""
+
+
+def record_operation(
+    memory: Memory, description: str, unstored_of: Callable[[set[str]], Mapping[str, str]]
+) -> str:
+    """Remember what the open transaction has done. Returns its id, or "" if it did nothing.
+
+    The other rows of the objects that it regrouped are kept too, as edits that change nothing.
+    By them an undo tells what was there before from what came later.
+    """
     net: dict[tuple[type, str], list[Undoable | None]] = {}
     for before, after in memory.edits:
         if isinstance(before, Undoable | None) and isinstance(after, Undoable | None):
@@ -30,6 +55,12 @@ def record_operation(memory: Memory, description: str) -> str:
     edits = tuple((before, after) for before, after in net.values() if before != after)
     if not edits:
         return ""
+    objects, changed = _regrouped(edits), {_key(*edit) for edit in edits}
+    context: list[Undoable] = [Placement(i, 0, own) for i, own in unstored_of(objects).items()]
+    for object_id in sorted(objects & memory.objects.keys()):
+        context.append(memory.objects[object_id])
+        context += (memory.placements[i] for i in memory.members(object_id))
+    edits += tuple((row, row) for row in context if _key(row, row) not in changed)
     number = memory.next_number()
     operation = Operation(derived_id("operation", number, *net), number, description, edits)
     memory.put(operation)
@@ -57,20 +88,26 @@ def next_to_undo(memory: Memory) -> Operation:
     return latest
 
 
-def undo(memory: Memory, operation_id: str, now: float) -> Operation:
-    """Put back what the operation changed. What the robot has seen since stays in memory."""
-    if operation_id.strip():
-        operation = memory.operations[match_id(operation_id, memory.operations, "recent operation")]
-    else:
-        operation = next_to_undo(memory)
-    if operation.undone:
-        return operation
+def find_operation(memory: Memory, operation_id: str) -> Operation:
+    """The one with that id or short id, or with no id the next to undo."""
+    if not operation_id.strip():
+        return next_to_undo(memory)
+    return memory.operations[match_id(operation_id, memory.operations, "recent operation")]
+
+
+def undo(memory: Memory, operation: Operation, now: float) -> Meanwhile:
+    """Put back what the operation changed. Returns what the caller must judge anew."""
     _check_free(memory, operation)
+    meanwhile = _meanwhile(memory, operation)
     for before, after in operation.edits:
-        if isinstance(before or after, ObjectRecord | Alias):
+        if isinstance(before, ObjectRecord) and before.id in meanwhile.merged:
+            memory.remove(memory.aliases[before.id])
+            memory.put(before)
+        elif isinstance(before or after, ObjectRecord | Alias) and before != after:
             _restore_object(memory, before, after)
-    for before, after in operation.edits:
-        if isinstance(after, Placement):
+    # A lesson is erased last, since it takes its object along if that is empty.
+    for before, after in sorted(operation.edits, key=lambda edit: edit[0] is None):
+        if isinstance(after, Placement) and (before != after or _has_strayed(memory, after)):
             _restore_placement(memory, before, after)
     for before, after in operation.edits:
         if isinstance(before or after, Pair):
@@ -88,7 +125,7 @@ def undo(memory: Memory, operation_id: str, now: float) -> Operation:
         if isinstance(before, Question) and after is None:
             questions.reopen(memory, before, now)
     memory.put(replace(operation, undone=True))
-    return operation
+    return meanwhile
 
 
 def drop_operations_on(memory: Memory, ids: set[str], name: str) -> None:
@@ -123,10 +160,52 @@ def _rows(operation: Operation) -> list[Undoable]:
     return [row for edit in operation.edits for row in edit if row is not None]
 
 
+def _regrouped(edits: Iterable[_Edit]) -> set[str]:
+    """The objects that gained or lost an encounter, or began or ceased to be ignored."""
+    ids = set()
+    for before, after in edits:
+        if isinstance(after, Placement):
+            source = before.object_id if isinstance(before, Placement) else ""
+            ids |= {source, after.object_id} if source != after.object_id else set()
+        elif isinstance(before, ObjectRecord) and isinstance(after, ObjectRecord):
+            ids |= {after.id} if before.ignored != after.ignored else set()
+    return ids - {""}
+
+
+def _meanwhile(memory: Memory, operation: Operation) -> Meanwhile:
+    edits, objects = operation.edits, _regrouped(operation.edits)
+    owners = {row.id: row.object_id for row, _ in edits if isinstance(row, Placement)}
+    left_in = {row.id: row.object_id for _, row in edits if isinstance(row, Placement)}
+    strays = {
+        i
+        for i in left_in.keys() & memory.placements.keys()
+        if left_in[i] in objects and memory.object_of(i) != memory.resolve(left_in[i])
+    }
+    # Operations of earlier releases list only the rows that they changed.
+    listed = {row.id for row, after in edits if isinstance(row, ObjectRecord) and after} & objects
+    arrivals = {
+        i
+        for holder in memory.objects_of(strays).union(map(memory.resolve, objects))
+        for i in memory.members(holder)
+        if i not in left_in and (holder in listed or memory.placements[i].number > operation.number)
+    }
+    # The robot merges no object away that has a name, so that was the operator's doing.
+    named = {row.id for _, row in edits if isinstance(row, ObjectRecord) and row.name}
+    merged = (listed - named) & memory.aliases.keys()
+    return Meanwhile(operation.number, objects, owners, strays | arrivals, merged)
+
+
+def _has_strayed(memory: Memory, then: Placement) -> bool:
+    """Whether it is in another object now, with no word of the operator's on that."""
+    now = memory.placements.get(then.id)
+    return bool(now and now.object_id != then.object_id and now.decided_by == then.decided_by)
+
+
 def _touched(operation: Operation) -> set[str]:
     """The objects and encounters that an operation changed or relied on."""
     ids = set()
-    for row in _rows(operation):
+    changes = (edit for edit in operation.edits if edit[0] != edit[1])
+    for row in (row for edit in changes for row in edit if row):
         if isinstance(row, Pair):
             ids |= {row.first, row.second} if row.same else {row.id}
         else:
@@ -136,14 +215,16 @@ def _touched(operation: Operation) -> set[str]:
 
 def _check_free(memory: Memory, operation: Operation) -> None:
     touched = _touched(operation)
+    encounters = [row.id for row in _rows(operation) if isinstance(row, Placement)]
+    at_stake = touched.union(encounters, memory.objects_of(encounters))
     for later in sorted(memory.operations.values(), key=lambda row: -row.number):
-        if later.number > operation.number and not later.undone and touched & _touched(later):
+        if later.number > operation.number and not later.undone and at_stake & _touched(later):
             raise Conflict(
                 f"A later change builds on it. Undo {short(later.id)} first: {later.description}"
             )
-    for before, _ in operation.edits:
+    for before, after in operation.edits:
         holder = memory.named(before.name) if isinstance(before, ObjectRecord) else None
-        if holder and holder.id not in touched:
+        if holder and before != after and holder.id not in touched:
             raise Conflict(f'The name "{holder.name}" is in use again. Rename that object first.')
 
 

@@ -189,10 +189,10 @@ def test_shedding_drops_the_longest_unseen_and_never_a_named_object():
     teaching.teach(robot, point(0), "mug")
     old, recent = seen(robot, 10).object_id, seen(robot, 20).object_id
     with robot.change():
-        retention.evict(robot.memory)
+        retention.evict(robot.memory, robot.sightings)
     assert (old in robot.memory.objects, recent in robot.memory.objects) == (False, True)
     with robot.change():
-        while retention.evict(robot.memory):
+        while retention.evict(robot.memory, robot.sightings):
             pass
     assert [record.name for record in robot.memory.objects.values()] == ["mug"]
 

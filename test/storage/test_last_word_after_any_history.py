@@ -12,6 +12,7 @@ from follower_ros.core.identity import derived_id
 from follower_ros.errors import Conflict, NotFound
 from follower_ros.recognition import corrections, questions
 from follower_ros.recognition.changes import changes_after
+from follower_ros.recognition.sightings import sighting_of
 from follower_ros.recognition.teaching import teach
 from follower_ros.recognition.undo import next_to_undo
 from follower_ros.storage import inspection, transfer
@@ -111,7 +112,12 @@ class History:
         self.ignored = {i: v for i, v in self.ignored.items() if resolve(i) not in object_ids}
 
     def see(self):
-        self.robot.observe(self.sighting())
+        """A thing comes into view, and may leave before its encounter is stored."""
+        seen = self.sighting()
+        self.robot.observe(replace(seen, final=False))
+        self.robot.see("camera", seen.end, [sighting_of(seen, "")])
+        if self.rng.random() < 0.8:
+            self.robot.observe(seen)
 
     def teach(self):
         seen, name = self.sighting(), self.rng.choice(NAMES)

@@ -4,6 +4,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from follower_ros.core.identity import derived_id
+from follower_ros.core.place import Place, Vector
 from follower_ros.errors import Conflict, NotFound
 from follower_ros.recognition import corrections, retention
 from follower_ros.recognition.questions import VERDICTS, Answer
@@ -23,6 +24,7 @@ def act(robot, rng):
     moved = rng.choice(sorted(memory.placements))
     actions = {
         lambda: robot.observe(_sighting(robot, rng)): 12,
+        lambda: robot.observe(replace(_sighting(robot, rng), final=False)): 4,
         lambda: _answer(robot, rng): 8,
         lambda: teach(robot, _sighting(robot, rng), name, rng.choice(["", "tools"])): 3,
         lambda: corrections.rename(robot, one, name): 1,
@@ -45,8 +47,18 @@ def _sighting(robot, rng):
         encounter = looks.encounter(thing, seed=seed, frames=2, noise=rng.choice([0.2, 1.5]))
     # A track may lead on from anything, since a tracker can slide from one thing to another.
     earlier = rng.choice(["", "", *list(robot.memory.placements)[-2:]])
-    encounter = replace(encounter, id=derived_id(seed), continues=earlier)
-    robot.see("camera", encounter.end, [sighting_of(encounter, "")])
+    others = [i for i in (*robot.memory.placements, *robot.association.unstored) if i != earlier]
+    beside = tuple(rng.sample(others, min(len(others), rng.choice([0, 0, 1, 2]))))
+    x = rng.choice([thing, thing, rng.randrange(6)])
+    place = Place("map", Vector(x, 0, 0), Vector(0.1, 0.1, 0.1), Vector(x, -1, 0), 5, "run")
+    encounter = replace(
+        encounter,
+        id=derived_id(seed),
+        continues=earlier,
+        visible_with=beside,
+        place=rng.choice([place, None]),
+    )
+    robot.see("camera", encounter.end, [replace(sighting_of(encounter, ""), place=encounter.place)])
     return encounter
 
 
@@ -61,5 +73,5 @@ def _answer(robot, rng):
 
 def _evict(robot):
     with robot.change() as outcome:
-        retention.evict(robot.memory)
+        retention.evict(robot.memory, robot.sightings)
     return outcome

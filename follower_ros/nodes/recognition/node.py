@@ -252,11 +252,11 @@ class RecognitionNode(Node):
             recognizer.full = False
             return
         with recognizer.change() as update:
-            recognizer.full = not retention.evict(recognizer.memory)
+            recognizer.full = not retention.evict(recognizer.memory, recognizer.sightings)
         self.announce(update)
         warning = "The store is at max_store_mb: dropping the unnamed objects longest unseen."
         if recognizer.full:
-            warning = "The store is at max_store_mb and holds only named objects: learning rests."
+            warning = "The store is at max_store_mb with nothing left to drop: learning rests."
         self.get_logger().warning(warning, throttle_duration_sec=600)
 
     def _health(self) -> diagnostics.Health:

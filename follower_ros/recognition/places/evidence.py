@@ -23,7 +23,7 @@ _SAME_SIDE, _NEW_SIDE, _FAINT = 1.5, 5.0, 0.5
 that has not moved should also look as it did. Faint is for a place that may be out of date."""
 _NEW_SIDE_TURN = math.radians(45)
 _SURE = 0.8
-_TWINS = 0.08
+TWINS = 0.08
 """In the method's distance. Looks that differ by less do not tell two objects apart."""
 _MOST_RESIDENTS = 3
 _AT_ONCE = 60.0
@@ -168,7 +168,7 @@ class PlaceEvidence:
         if match and match.object_id == resident.object_id:
             return resident.probability > match.probability
         if match and by_looks.sure:
-            return _is_sure(resident) and resident.distance - match.distance < _TWINS
+            return _is_sure(resident) and resident.distance - match.distance < TWINS
         if record.name or record.ignored or by_looks.empty:
             return _is_sure(resident)
         return resident.probability > 0.5
@@ -239,7 +239,7 @@ class PlaceEvidence:
 
         def claim(side: list[str]) -> tuple[float, int]:
             nearest = min((self._method.distance(i, j) for i in side for j in lessons), default=0.0)
-            return -round(nearest / _TWINS), -min(memory.placements[i].number for i in side)
+            return -round(nearest / TWINS), -min(memory.placements[i].number for i in side)
 
         free = [side for side in sides if side and all(grouping.is_free(memory, i) for i in side)]
         if not (free and all(sides)):
