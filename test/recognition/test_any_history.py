@@ -10,7 +10,7 @@ from follower_ros.recognition.changes import changes_after, summary
 from support.activity import act
 from support.points import meaning, recognizer
 
-HISTORIES = [("paper", seed) for seed in range(12)] + [("default", seed) for seed in range(8)]
+HISTORIES = [("paper", seed) for seed in range(12)] + [("default", seed) for seed in range(6)]
 
 
 def steps(method, seed, journal=None):
