@@ -195,10 +195,12 @@ def camera(
         return
     from follower_ros.nodes.tools.camera_check import watch_camera
 
-    frames, has_depth, unplaced = watch_camera(topic, depth, namespace, settings)
+    frames, has_depth, unplaced, doubt = watch_camera(topic, depth, namespace, settings)
     yield Finding(OK, frames)
     if unplaced:
         yield Finding(WARNING, f"Things get no place in the map. {unplaced}")
+    elif doubt:
+        yield Finding(WARNING, doubt)
     elif has_depth:
         yield Finding(
             OK, f"Depth, camera_info and transforms place things in {settings.map_frame}."

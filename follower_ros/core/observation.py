@@ -57,6 +57,10 @@ class Geometry(Protocol):
     @property
     def has_map(self) -> bool: ...
 
+    @property
+    def optical_frame(self) -> str:
+        """The TF frame of the camera model's rays. Empty for the frame's own."""
+
     def depth_for(self, size: tuple[int, int]) -> Depth | None: ...
 
     def camera_for(self, size: tuple[int, int]) -> CameraModel | None: ...
@@ -72,6 +76,7 @@ class KnownGeometry:
     depth: Depth | None = field(default=None, repr=False)
     camera: CameraModel | None = None
     pose: Pose | None = None
+    optical_frame: str = ""
 
     @property
     def has_map(self) -> bool:

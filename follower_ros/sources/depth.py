@@ -1,7 +1,7 @@
 """Depth images as metres, and as seen from a camera that has moved a little."""
 
 import struct
-from typing import Any
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -16,21 +16,48 @@ from follower_ros.sources.rasters import BadFrame, Raw, check_size, raw_of, valu
 _TYPES = {"16uc1": "u2", "mono16": "u2", "z16": "u2", "16sc1": "i2", "32fc1": "f4", "64fc1": "f8"}
 _QUANTISATION = struct.Struct("<4xff")
 """What compressed_depth_image_transport puts before the picture."""
-_FARTHEST = 200.0
+_POSSIBLE = (0.02, 50.0)
+"""Metres. No depth camera has four fifths of its picture nearer than the one, or past the other."""
+_USUAL = {True: (0.2, 3.0), False: (0.05, 15.0)}
+"""The same for what is merely rare: of whole numbers, whose units vary more, and of floats."""
 _WARPED_WIDTH = 320
 
 
-def decode_depth(message: Any) -> Depth:
-    """Of an Image or CompressedImage. As in REP 118, whole numbers are millimetres."""
-    values = _values(raw) if (raw := raw_of(message)) else _decompressed(message)
-    if values.dtype.kind != "f":
-        # Some cameras mark what is out of range with the largest number, not with zero.
-        measured = (values > 0) & (values < 0xFFFF)
-        return np.where(measured, values / np.float32(1000), np.nan).astype(np.float32)
-    measured = np.isfinite(values) & (values > 0)
-    if measured.any() and values[measured].min() > _FARTHEST:
-        raise BadFrame(f"All its distances are over {_FARTHEST:g}, so they are not in metres.")
-    return np.where(measured, values, np.nan).astype(np.float32)
+class Decoded(NamedTuple):
+    metres: Depth
+    doubt: str
+    """A sentence if the distances suggest another unit."""
+
+
+def depth_values(message: Any) -> NDArray[Any]:
+    """(height, width) of an Image or CompressedImage, in the driver's own units."""
+    return _values(raw) if (raw := raw_of(message)) else _decompressed(message)
+
+
+def decode_depth(message: Any, scale: float = 0.0) -> Decoded:
+    """`scale` is metres per unit. Without it the units are REP 118's, if the distances allow."""
+    values = depth_values(message)
+    whole = values.dtype.kind != "f"
+    # Some cameras mark what is out of range with the largest number, not with zero.
+    measured = (values > 0) & (values < (0xFFFF if whole else np.inf))
+    per_metre = np.float32(1 / scale if scale else 1000 if whole else 1)
+    metres = np.where(measured, values / per_metre, np.nan).astype(np.float32)
+    sample = metres[::4, ::4][measured[::4, ::4]]
+    if scale or not sample.size:
+        return Decoded(metres, "")
+    near, middle, far = np.percentile(sample, (20, 50, 80))
+    unit = "millimetres" if whole else "metres"
+    reads = f"Read as {unit}, it shows a scene {middle:,.4g} m away"
+    remedy = "set the parameter depth_scale to the metres in one unit"
+    if far < _POSSIBLE[0] or near > _POSSIBLE[1]:
+        raise BadFrame(f"{reads}, so it is not in {unit}; {remedy}, as 0.001 for millimetres.")
+    if far < _USUAL[whole][0] or near > _USUAL[whole][1]:
+        return Decoded(
+            metres,
+            f"The depth may be in other units, and places off by that factor. {reads}; {remedy},"
+            f" as 0.0001 for tenths of a millimetre, or {1 / per_metre:g} if that is right.",
+        )
+    return Decoded(metres, "")
 
 
 def resized(depth: Depth, size: tuple[int, int]) -> Depth:
@@ -78,7 +105,10 @@ def _decompressed(message: Any) -> NDArray[Any]:
 def _picture(data: bytes) -> NDArray[Any]:
     values = read_picture(data)
     if values.ndim != 2 or values.itemsize == 1:
-        raise BadFrame("It is a picture of 8 bits, which holds no distances.")
+        raise BadFrame(
+            "It is a picture of 8 bits, which holds no distances; use the raw depth topic or its"
+            " compressedDepth."
+        )
     return values
 
 

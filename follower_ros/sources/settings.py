@@ -18,6 +18,14 @@ class SourceSettings(Settings):
         limits=(-270, 270),
     )
     map_frame: str = setting("map", "The TF frame in which places are given.")
+    optical_frame: str = setting(
+        "", "The camera's TF frame with z forward and y down, in place of the image's frame_id."
+    )
+    depth_scale: float = setting(
+        0.0,
+        "Metres for one unit of depth. With 0, whole numbers are millimetres and floats metres.",
+        limits=(0.0, 1000.0),
+    )
     detector: bool = setting(
         False, "Follow the boxes on the topic detections, each as an encounter of its own."
     )

@@ -1,12 +1,14 @@
 """What belongs to a frame's stamp: depth, camera model and pose, live and from bags alike."""
 
 import threading
-from collections import deque
+from collections import Counter, deque
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Any, NamedTuple
 from weakref import WeakSet
+
+from numpy.typing import NDArray
 
 from follower_ros.core.camera import CameraModel
 from follower_ros.core.encounter import SECOND
@@ -14,9 +16,21 @@ from follower_ros.core.observation import Depth, Observation
 from follower_ros.core.pose import Pose
 from follower_ros.errors import FollowerError, InvalidInput, Unavailable
 from follower_ros.sources.camera_info import camera_model, is_rectified
-from follower_ros.sources.depth import decode_depth, resized, warped
+from follower_ros.sources.depth import decode_depth, depth_values, resized, warped
+from follower_ros.sources.optical import AxisCheck, coincide, optical_frame_of
+from follower_ros.sources.settings import SourceSettings
 from follower_ros.sources.timeline import JITTER, stamp_of
-from follower_ros.sources.transforms import Transform, TransformBuffer, frame_name, transforms_of
+from follower_ros.sources.transforms import (
+    NoTransform,
+    Transform,
+    TransformBuffer,
+    clock_advice,
+    frame_name,
+    transforms_of,
+)
+
+PATIENCE = SECOND
+"""How long a frame waits for its depth and its transform, while later ones go on."""
 
 _NEAR = 40 * SECOND // 1000
 """Depth this near to a frame in time serves as it is."""
@@ -29,7 +43,8 @@ _DEPTH_KEPT = (3 * SECOND // 2, 100)
 _SETTLING = SECOND
 """After stamps have gone back, they must run on for this long to be believed again."""
 _SAME_SHAPE = 0.015
-_FRAMES_JUDGED = 30
+_SAME_VIEW = 0.03
+_FRAMES_JUDGED = 60
 _MOST_RELAYED = 100_000
 _REGISTER = "turn on the driver's alignment of depth to colour, or use depth_image_proc's register"
 
@@ -44,17 +59,28 @@ class _Stamped(NamedTuple):
 class _Heard:
     """What a synchronizer shares with its frames."""
 
-    map_frame: str
+    settings: SourceSettings
     rectified: bool
+    axes: AxisCheck
     lock: threading.RLock = field(default_factory=threading.RLock)
     transforms: TransformBuffer = field(default_factory=TransformBuffer)
-    unrelayed: deque[Transform] = field(default_factory=lambda: deque(maxlen=0))
+    unrelayed: deque[tuple[Transform, str]] = field(default_factory=lambda: deque(maxlen=0))
     depths: deque[_Stamped] = field(default_factory=lambda: deque(maxlen=_DEPTH_KEPT[1]))
     infos: deque[_Stamped] = field(default_factory=lambda: deque(maxlen=_DEPTH_KEPT[1]))
     size: tuple[int, int] | None = None
     """Of the frame that was asked last. Only decoding tells it."""
     refusal: str = ""
     """Why the depth image that was decoded last is of no use."""
+    doubt: str = ""
+    doubted: Counter[bool] = field(default_factory=Counter)
+    """How many depth images suggested another unit, and how many did not."""
+    depth_info: Any = None
+    conflict: str = ""
+    """Of the link on the way to the map that has two publishers."""
+
+    @property
+    def map_frame(self) -> str:
+        return frame_name(self.settings.map_frame)
 
 
 class Synchronizer:
@@ -64,9 +90,13 @@ class Synchronizer:
     and the observation finds what has come by the time that it is asked.
     """
 
-    def __init__(self, map_frame: str = "map", image_topic: str = "", relay: bool = False) -> None:
+    def __init__(
+        self, settings: SourceSettings, image_topic: str = "", relay: bool = False
+    ) -> None:
         """The topic's name tells whether frames are rectified. `relay` is for a player."""
-        self._heard = _Heard(frame_name(map_frame), is_rectified(image_topic))
+        self._heard = _Heard(
+            settings, is_rectified(image_topic), AxisCheck(bool(settings.turns % 2))
+        )
         if relay:
             self._heard.unrelayed = deque(maxlen=_MOST_RELAYED)
         self._waiting: WeakSet[Lookup] = WeakSet()
@@ -74,9 +104,25 @@ class Synchronizer:
         self._unsettled = 0
 
     @property
-    def has_depth(self) -> bool:
-        """Whether any depth has come. A camera without it lacks nothing."""
-        return bool(self._heard.depths)
+    def is_apart(self) -> bool:
+        """Whether frames come, and no transforms join them to the map."""
+        return bool(self._recent) and not self._recent[-1].has_map
+
+    @property
+    def other_robots(self) -> set[str]:
+        """The origins of transforms that have proved to be another robot's."""
+        return self._heard.transforms.other_robots
+
+    @property
+    def refusal(self) -> str:
+        """Why the depth image that was decoded last is of no use, if it is not."""
+        return self._heard.refusal
+
+    @property
+    def doubt(self) -> str:
+        """A sentence if things are placed, but most depth so far suggests another unit."""
+        heard = self._heard
+        return heard.doubt if heard.doubted[True] > heard.doubted[False] else ""
 
     def add_depth(self, message: Any) -> None:
         """A sensor_msgs Image or CompressedImage. It is decoded only if a frame needs it."""
@@ -96,13 +142,17 @@ class Synchronizer:
         with self._heard.lock:
             self._heard.infos.append(info)
 
-    def add_transforms(self, message: Any, static: bool = False) -> None:
-        """A tf2_msgs/TFMessage, from /tf or from /tf_static."""
+    def add_depth_info(self, message: Any) -> None:
+        """The depth's own camera_info. It tells a second lens in one spot from a second name."""
+        self._heard.depth_info = message
+
+    def add_transforms(self, message: Any, static: bool = False, origin: str = "") -> None:
+        """A tf2_msgs/TFMessage, from /tf or from /tf_static. `origin` is as `origin_of` gives."""
         transforms = transforms_of(message, static)
         with self._heard.lock:
             for transform in transforms:
-                self._heard.transforms.add(transform)
-            self._heard.unrelayed.extend(transforms)
+                self._heard.transforms.add(transform, origin)
+                self._heard.unrelayed.append((transform, origin))
 
     def attach(self, frame: Observation) -> Observation:
         """Call it as each frame arrives, with the stamp and frame_id of its header."""
@@ -121,6 +171,10 @@ class Synchronizer:
                 for depth in self._heard.depths:
                     lookup.offer(depth)
             self._recent.append(lookup)
+            heard, lens = self._heard, lookup.optical_frame
+            heard.transforms.now += min(abs(step), SECOND) if before else 0
+            heard.transforms.watched = {heard.map_frame, lens, *(o.frame for o in self._recent)}
+            heard.conflict = heard.transforms.conflict(heard.map_frame, lens)
             # A slow consumer may ask when the transforms of this stamp have been forgotten.
             lookup.pin()
         return replace(frame, geometry=lookup)
@@ -129,8 +183,10 @@ class Synchronizer:
         """One sentence on why the latest frames cannot be placed in the map; empty if one can."""
         with self._heard.lock:
             recent = list(self._recent)
+        # What comes for a frame once its patience is over places nothing.
+        timely = [o for o in recent[:-2] if abs(recent[-1].stamp - o.stamp) <= PATIENCE]
         problems = []
-        for lookup in recent:
+        for lookup in timely + recent[-2:]:
             problems.append(lookup.problem())
             if not problems[-1][0]:
                 return self._heard.refusal
@@ -151,9 +207,15 @@ class Lookup:
         self._pose: Pose | None = None
 
     @property
+    def optical_frame(self) -> str:
+        with self._heard.lock:
+            named = frame_name(self._heard.settings.optical_frame)
+            return named or optical_frame_of(self._heard.transforms, self.frame)
+
+    @property
     def has_map(self) -> bool:
         with self._heard.lock:
-            return self._heard.transforms.joins(self._heard.map_frame, self.frame)
+            return self._heard.transforms.joins(self._heard.map_frame, self.optical_frame)
 
     @property
     def pose(self) -> Pose | None:
@@ -173,16 +235,24 @@ class Lookup:
             return _latest_fitted(self, size)
         return None
 
-    def recorded_depth(self, size: tuple[int, int]) -> tuple[int, Depth] | None:
-        """The depth image that would serve, with its own stamp and resolution."""
+    def recorded_depth(self) -> tuple[int, NDArray[Any]] | None:
+        """The depth image that would serve, with its own stamp, resolution and units."""
         with suppress(FollowerError):
-            return self._find_depth().stamp, self._decode(size)
+            depth = self._find_depth()
+            return depth.stamp, depth_values(depth.message)
+        return None
+
+    def recorded_camera(self) -> tuple[CameraModel, Any] | None:
+        """The camera model at its own resolution, and the camera_info that it is of."""
+        with suppress(FollowerError):
+            return self._find_camera(), self._find_info()
         return None
 
     def new_transforms(self) -> list[Transform]:
         """Those that have come since any frame was last asked."""
-        unrelayed = self._heard.unrelayed
-        return [unrelayed.popleft() for _ in range(len(unrelayed))]
+        unrelayed, takes = self._heard.unrelayed, self._heard.transforms.takes
+        new = [unrelayed.popleft() for _ in range(len(unrelayed))]
+        return [one for one, origin in new if takes(one.child, origin)]
 
     def offer(self, depth: _Stamped) -> None:
         apart = abs(depth.stamp - self.stamp)
@@ -193,9 +263,9 @@ class Lookup:
 
     def pin(self) -> None:
         with suppress(FollowerError):
-            self._find_pose()
+            self._find_pose(hold=False)
         with suppress(FollowerError):
-            self._find_camera()
+            self._find_info()
 
     def problem(self) -> tuple[str, int]:
         """What it lacks first, and how many steps succeed before that. It decodes nothing."""
@@ -216,13 +286,34 @@ class Lookup:
         if depth is None:
             raise Unavailable("No depth image has come.")
         if depth.frame_id != self.frame:
-            frames = f"its frame is {depth.frame_id!r}, not {self.frame!r}"
-            raise InvalidInput(f"The depth is not registered to the camera: {frames}; {_REGISTER}.")
+            self._require_registered(depth.frame_id)
         self._require_time()
         if not self._nearest or depth is not self._nearest:
-            apart = abs(depth.stamp - self.stamp) / SECOND
-            raise Unavailable(f"No depth has the frames' stamps; the latest is {apart:.2f} s off.")
+            apart = abs(depth.stamp - self.stamp)
+            off = f"{apart / SECOND:.2f} s off{clock_advice(apart)}"
+            raise Unavailable(f"No depth has the frames' stamps; the latest is {off}.")
         return self._nearest
+
+    def _is_own(self, frame: str) -> bool:
+        """Whether it is the camera's frame, under whichever name."""
+        with self._heard.lock:
+            transforms = self._heard.transforms
+            return frame == self.frame or coincide(
+                transforms, self.optical_frame, optical_frame_of(transforms, frame)
+            )
+
+    def _require_registered(self, frame: str) -> None:
+        problem = f"The depth is not registered to the camera: its frame is {frame!r}"
+        if not self._is_own(frame):
+            raise InvalidInput(
+                f"{problem}, and no fixed transform puts that where {self.frame!r} is; {_REGISTER}."
+                " If it is aligned already, give it the camera's frame_id."
+            )
+        if (info := self._heard.depth_info) is not None:
+            colour = self._find_camera()
+            own = camera_model(info, self._heard.rectified).resized(colour.width, colour.height)
+            if abs(own.matrix - colour.matrix).max() > _SAME_VIEW * colour.fx:
+                raise InvalidInput(f"{problem}, and its camera_info has another K; {_REGISTER}.")
 
     def _fitted(self, size: tuple[int, int]) -> Depth:
         motion, depth = self._find_motion(), self._decode(size)
@@ -233,14 +324,15 @@ class Lookup:
     def _decode(self, size: tuple[int, int]) -> Depth:
         message = self._find_depth().message
         try:
-            depth = decode_depth(message)
+            depth, doubt = decode_depth(message, self._heard.settings.depth_scale)
             if not _same_shape(depth.shape[::-1], size):
                 shapes = "it is {} x {} and the frames {} x {}".format(*depth.shape[::-1], *size)
                 raise InvalidInput(f"It is not registered to the camera: {shapes}; {_REGISTER}.")
         except InvalidInput as error:
             self._heard.refusal = f"The depth cannot be used. {error}"
             raise
-        self._heard.refusal = ""
+        self._heard.refusal, self._heard.doubt = "", doubt or self._heard.doubt
+        self._heard.doubted[bool(doubt)] += 1
         return depth
 
     def _find_motion(self) -> Pose:
@@ -249,9 +341,9 @@ class Lookup:
         if then == self.stamp:
             return Pose(self.frame)
         with self._heard.lock:
-            if transforms.moves(self.frame):
-                root = transforms.root(self.frame)
-                before, now = (transforms.lookup(root, self.frame, at) for at in (then, self.stamp))
+            if transforms.moves(lens := self.optical_frame):
+                root = transforms.root(lens)
+                before, now = (transforms.lookup(root, lens, at) for at in (then, self.stamp))
                 return now.inverse(self.frame) @ before
         if abs(then - self.stamp) > _NEAR:
             raise Unavailable(
@@ -260,33 +352,42 @@ class Lookup:
             )
         return Pose(self.frame)
 
-    def _find_camera(self) -> CameraModel:
+    def _find_info(self) -> Any:
         with self._heard.lock:
-            infos = self._heard.infos
-            own = [info for info in infos if info.frame_id in (self.frame, "")]
-            if not self._info and not own:
-                other = (
-                    f"is of the frame {infos[-1].frame_id!r}, not {self.frame!r}" if infos else ""
-                )
-                raise Unavailable(
-                    f"The camera_info {other}." if other else "No camera_info has come."
-                )
-            self._info = self._info or min(reversed(own), key=lambda i: abs(i.stamp - self.stamp))
-        camera = camera_model(self._info.message, self._heard.rectified)
+            if self._info is None:
+                infos = self._heard.infos
+                if not infos:
+                    raise Unavailable("No camera_info has come.")
+                frames = {info.frame_id for info in infos}
+                frames = frames & {self.frame, ""} or set(filter(self._is_own, frames))
+                if not frames:
+                    other = f"{infos[-1].frame_id!r}, not {self.frame!r}"
+                    raise Unavailable(f"The camera_info is of the frame {other}.")
+                own = (info for info in reversed(infos) if info.frame_id in frames)
+                self._info = min(own, key=lambda info: abs(info.stamp - self.stamp))
+            return self._info.message
+
+    def _find_camera(self) -> CameraModel:
+        camera = camera_model(self._find_info(), self._heard.rectified)
         size = self._heard.size
         if size and not _same_shape((camera.width, camera.height), size):
             sizes = "{} x {}, and the frames are {} x {}".format(camera.width, camera.height, *size)
             raise InvalidInput(f"The camera_info is for {sizes}.")
         return camera
 
-    def _find_pose(self) -> Pose:
-        with self._heard.lock:
+    def _find_pose(self, hold: bool = True) -> Pose:
+        heard = self._heard
+        with heard.lock:
+            if heard.conflict:
+                raise NoTransform(heard.conflict)
+            lens = self.optical_frame
             if self._pose is None:
-                if self._heard.transforms.moves(self.frame):
+                if heard.transforms.moves(lens):
                     self._require_time()
-                self._pose = self._heard.transforms.lookup(
-                    self._heard.map_frame, self.frame, self.stamp
-                )
+                self._pose = heard.transforms.lookup(heard.map_frame, lens, self.stamp, hold)
+                if not heard.settings.optical_frame:
+                    heard.axes.add(lens, self._pose)
+            heard.axes.require_optical(lens)
             return self._pose
 
     def _require_time(self) -> None:

@@ -2,8 +2,15 @@
 
 import math
 from bisect import bisect_left
+from collections import deque
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.spatial.transform import Rotation
 
 from follower_ros.core.encounter import SECOND
 from follower_ros.core.pose import Pose
@@ -24,6 +31,13 @@ _SMALL_STEP = (0.05, 0.03)
 _LARGE_STEP = (0.25, 0.35)
 _SUDDEN = 3.0
 """A large step that is this many times as fast as the one before is a jump."""
+_HELD = (0.3 * SECOND, 15 * SECOND)
+"""A localiser's correction that lags by less is waited for, and one that lags by more is lost."""
+_CLOCKS_APART = 2 * SECOND
+_ARRIVALS_JUDGED = (5 * SECOND, 300)
+_TOGETHER = SECOND
+"""A static transform that is replaced this soon has a rival, and was not calibrated anew."""
+_FEWEST_SWINGS = 3
 
 
 class NoTransform(Unavailable):
@@ -58,19 +72,64 @@ def transforms_of(message: Any, static: bool) -> list[Transform]:
     return found
 
 
+def origin_of(topic: str, image_topic: str) -> str:
+    """The namespace of a TF topic, or "" if the camera is in it, which makes it the robot's own."""
+    namespace = f"{topic.rpartition('/')[0]}/"
+    return "" if namespace == "/" or image_topic.startswith(namespace) else namespace
+
+
+def topics_for(image_topic: str, topics: Collection[str]) -> list[str]:
+    """The TF topics that may be a camera's. If its namespace has some, others are other robots'."""
+    own = [topic for topic in topics if not origin_of(topic, image_topic)]
+    return own if any("/" in topic[1:] for topic in own) else list(topics)
+
+
+def clock_advice(apart: int) -> str:
+    """The end of a sentence about two stamps that should be close, `apart` nanoseconds."""
+    if abs(apart) < _CLOCKS_APART:
+        return ""
+    return (
+        "; unless it has stalled, the two are stamped by different clocks, so give the camera's"
+        " driver ROS time and compare use_sim_time and the machines' clocks"
+    )
+
+
+def _steps(before: Pose, after: Pose, unit: tuple[float, float]) -> float:
+    step = before.inverse() @ after
+    return max(step.distance / unit[0], step.angle / unit[1])
+
+
 @dataclass
 class _Link:
-    """How one frame has lain in its parent, in the order of time."""
+    """How one frame has lain in its parent, in the order of time.
+
+    `camera` is the camera's pose in the child. Steps are judged there: a localiser turns the map
+    about the robot, which swings a distant origin by much and the camera by little.
+    """
 
     child: str
-    parent: str
-    static: bool
+    origin: str
+    parent: str = ""
+    static: bool = False
     stamps: list[int] = field(default_factory=list)
     poses: list[Pose] = field(default_factory=list)
+    arrivals: deque[tuple[int, Pose]] = field(
+        default_factory=lambda: deque(maxlen=_ARRIVALS_JUDGED[1])
+    )
+    """In the order in which they came, each with the buffer's time."""
+    rivalled: bool = False
+    """A static transform came together with another that disagrees."""
 
-    def add(self, stamp: int, pose: Pose) -> None:
-        if self.static or (self.stamps and stamp < self.stamps[-1] - _OUT_OF_ORDER):
-            self.stamps, self.poses = [], []
+    def add(self, transform: Transform, now: int) -> None:
+        _, stamp, pose, static = transform
+        if self.arrivals and (static or self.static):
+            came, last = self.arrivals[-1]
+            differs = pose.frame_id == self.parent and _steps(last, pose, _SMALL_STEP) > 1
+            self.rivalled = (differs or self.rivalled) and now - came < _TOGETHER
+        self.arrivals.append((now, pose))
+        same = (self.parent, self.static) == (pose.frame_id, static)
+        if static or not same or stamp < self.stamps[-1] - _OUT_OF_ORDER:
+            self.parent, self.static, self.stamps, self.poses = pose.frame_id, static, [], []
         at = bisect_left(self.stamps, stamp)
         if self.stamps[at : at + 1] != [stamp]:
             self.stamps.insert(at, stamp)
@@ -80,61 +139,129 @@ class _Link:
         if old > 0:
             del self.stamps[:old], self.poses[:old]
 
-    def at(self, stamp: int) -> Pose:
+    def at(self, stamp: int, camera: Pose, hold: bool) -> Pose:
         if self.static:
             return self.poses[0]
         after = bisect_left(self.stamps, stamp)
         if after == len(self.stamps):
-            raise self._problem(f"is {(stamp - self.stamps[-1]) / SECOND:.2f} s behind the frames")
+            lag = stamp - self.stamps[-1]
+            if hold and _HELD[0] < lag <= _HELD[1] and self._is_steady(lag, camera):
+                return self.poses[-1]
+            raise self.problem(f"is {lag / SECOND:.2f} s behind the frames{clock_advice(lag)}")
         if self.stamps[after] == stamp:
             return self.poses[after]
         if not after:
-            raise self._problem(f"begins {(self.stamps[0] - stamp) / SECOND:.2f} s after the frame")
+            lead = self.stamps[0] - stamp
+            raise self.problem(f"begins {lead / SECOND:.2f} s after the frame{clock_advice(lead)}")
         gap = self.stamps[after] - self.stamps[after - 1]
-        if gap > _LONGEST_GAP and self._step(after, _SMALL_STEP) > 1:
-            raise self._problem(f"moved while it was silent for {gap / SECOND:.1f} s")
-        if (step := self._step(after, _LARGE_STEP)) > 1 and step / gap > _SUDDEN * self._pace(
-            after
-        ):
-            raise self._problem("jumped at the frame's stamp")
+        if gap > _LONGEST_GAP and self._step(after - 1, after, camera, _SMALL_STEP) > 1:
+            raise self.problem(f"moved while it was silent for {gap / SECOND:.1f} s")
+        step = self._step(after - 1, after, camera, _LARGE_STEP)
+        if step > 1 and step / gap > _SUDDEN * self._pace(after, camera):
+            raise self.problem("jumped at the frame's stamp")
         share = (stamp - self.stamps[after - 1]) / gap
         return self.poses[after - 1].towards(self.poses[after], share)
 
-    def _step(self, index: int, unit: tuple[float, float]) -> float:
-        step = self.poses[index - 1].inverse() @ self.poses[index]
-        return max(step.distance / unit[0], step.angle / unit[1])
+    def swings(self, since: int, camera: Pose) -> bool:
+        """Whether it goes to and fro between two parents or two poses, as no motion does."""
+        poses = [pose for came, pose in self.arrivals if came >= since]
+        if sum(a.frame_id != b.frame_id for a, b in pairwise(poses)) >= _FEWEST_SWINGS:
+            return True
+        if len(poses) <= _FEWEST_SWINGS:
+            return False
+        turns = Rotation.from_quat([pose.rotation for pose in poses]).as_matrix()
+        positions = turns @ camera.translation + [pose.translation for pose in poses]
+        # Per radian, a rotation matrix changes by the square root of two.
+        scaled = positions / _SMALL_STEP[0], turns.reshape(-1, 9) / (math.sqrt(2) * _SMALL_STEP[1])
+        steps = np.diff(np.hstack(scaled), axis=0)
+        sizes = np.linalg.norm(steps, axis=1)
+        # Noise has steps of all sizes. Two publishers have their offset, and the robot's motion.
+        large, small = sizes > max(sizes.max() / 2, 1), sizes < sizes.max() / 3
+        if large.sum() < _FEWEST_SWINGS or not (large | small).all():
+            return False
+        directions = steps[large] / sizes[large, None]
+        return bool(((directions[1:] * directions[:-1]).sum(axis=1) < -0.5).all())
 
-    def _pace(self, index: int) -> float:
+    def problem(self, what: str) -> NoTransform:
+        return NoTransform(plain(f"The transform from {self.parent} to {self.child} {what}."))
+
+    def _is_steady(self, lag: int, camera: Pose) -> bool:
+        """Whether, at its recent pace, it would move the camera by little in that time."""
+        first = max(bisect_left(self.stamps, self.stamps[-1] - lag) - 1, 0)
+        span = self.stamps[-1] - self.stamps[first]
+        if not span:
+            return len(self.arrivals) > 1 and self.arrivals[-2][1] == self.poses[-1]
+        return self._step(first, -1, camera, _SMALL_STEP) * lag <= span
+
+    def _step(self, start: int, end: int, camera: Pose, unit: tuple[float, float]) -> float:
+        return _steps(self.poses[start] @ camera, self.poses[end] @ camera, unit)
+
+    def _pace(self, index: int, camera: Pose) -> float:
         """Of the step before this one."""
         if index < 2:
             return 0.0
-        return self._step(index - 1, _LARGE_STEP) / (
-            self.stamps[index - 1] - self.stamps[index - 2]
-        )
-
-    def _problem(self, what: str) -> NoTransform:
-        return NoTransform(plain(f"The transform from {self.parent} to {self.child} {what}."))
+        step = self._step(index - 2, index - 1, camera, _LARGE_STEP)
+        return step / (self.stamps[index - 1] - self.stamps[index - 2])
 
 
-def _staleness(link: _Link) -> tuple[bool, int]:
-    return link.static, link.stamps[-1]
+def _climb(chain: Sequence[_Link], stamp: int, hold: bool) -> Pose:
+    """From the first link's child into the last one's parent."""
+    pose, odometry = Pose(""), False
+    for link in chain:
+        # REP 105: above the odometry, a link is a correction, and not the robot's motion.
+        name = link.child.lower()
+        corrects = "odom" in name or (odometry and link is chain[-1] and "base" not in name)
+        pose = link.at(stamp, pose, hold and corrects) @ pose
+        odometry = odometry or not link.static
+    return pose
+
+
+def _latest(chain: Sequence[_Link]) -> Pose:
+    """As `_climb`, with each link's latest transform."""
+    pose = Pose("")
+    for link in chain:
+        pose = link.poses[-1] @ pose
+    return pose
 
 
 class TransformBuffer:
-    """It never extrapolates, nor interpolates across a jump or a long silence."""
+    """It extrapolates no motion, nor interpolates across a jump or a long silence."""
 
     def __init__(self) -> None:
+        self.now = 0
+        """Nanoseconds of frames so far. It says which transforms came together."""
+        self.watched: Collection[str] = ()
+        """The frames whose way to the root is never dropped to make room."""
+        self.other_robots: set[str] = set()
+        """The origins that move a frame which another origin moves too."""
+        self._shared: set[str] = set()
         self._links: dict[str, _Link] = {}
 
-    def add(self, transform: Transform) -> None:
-        child, stamp, pose, static = transform
-        link = self._links.get(child)
-        if link is None and len(self._links) >= _MOST_FRAMES:
-            # A detector that gives each find a frame of its own would fill the memory.
-            del self._links[min(self._links.values(), key=_staleness).child]
-        if link is None or (link.parent, link.static) != (pose.frame_id, static):
-            link = self._links[child] = _Link(child, pose.frame_id, static)
-        link.add(stamp, pose)
+    def add(self, transform: Transform, origin: str = "") -> None:
+        """What has an `origin` (see `origin_of`) only fills the gaps in the robot's own tree."""
+        child, link = transform.child, self._links.get(transform.child)
+        if origin in self.other_robots:
+            return
+        rival = link if link and link.origin != origin else None
+        moved_twice = rival and not (rival.static or transform.static)
+        if moved_twice or (origin and child in self._shared):
+            self._shared.add(child)
+            self.other_robots |= {origin, rival.origin if rival else ""} - {""}
+            self._links = {
+                name: one
+                for name, one in self._links.items()
+                if one.origin not in self.other_robots
+            }
+        if origin and (rival or origin in self.other_robots):
+            return
+        if link is None or rival:
+            self._make_room()
+            link = self._links[child] = _Link(child, origin)
+        link.add(transform, self.now)
+
+    def takes(self, child: str, origin: str) -> bool:
+        """Whether that origin's transforms of this frame count."""
+        return not origin or (child in self._links and self._links[child].origin == origin)
 
     def rewind(self, stamp: int) -> None:
         """Time has gone back to this stamp, so what was heard of later times is of another run."""
@@ -153,19 +280,57 @@ class TransformBuffer:
     def joins(self, target: str, source: str) -> bool:
         return self.root(target) == self.root(source)
 
-    def lookup(self, target: str, source: str, stamp: int) -> Pose:
-        """From `source` into `target`. Raises NoTransform with the reason."""
+    def lookup(self, target: str, source: str, stamp: int, hold: bool = True) -> Pose:
+        """From `source` into `target`. Raises NoTransform with the reason.
+
+        With `hold`, a localiser's steady correction serves past its latest stamp.
+        """
+        up, down = self._path(target, source)
+        return _climb(down, stamp, hold).inverse(target) @ _climb(up, stamp, hold)
+
+    def fixed(self, target: str, source: str) -> Pose | None:
+        """From `source` into `target`, if nothing between them has moved."""
+        with suppress(NoTransform):
+            up, down = self._path(target, source)
+            if all(link.poses[0] == link.poses[-1] for link in (*up, *down)):
+                return _latest(down).inverse(target) @ _latest(up)
+        return None
+
+    def fixed_frames(self, word: str) -> Iterator[str]:
+        """The frames with this word in their names that have not moved in their parents."""
+        named = (link for name, link in self._links.items() if word in name.lower())
+        return (link.child for link in named if link.poses[0] == link.poses[-1])
+
+    def conflict(self, target: str, source: str) -> str:
+        """A sentence if a link between the two has publishers that disagree; otherwise empty."""
+        for chain in self._path(target, source) if self.joins(target, source) else ():
+            for below, link in enumerate(chain):
+                since = self.now - _ARRIVALS_JUDGED[0]
+                if link.rivalled or link.swings(since, _latest(chain[:below])):
+                    what = "has two publishers that disagree; stop one, and restart the other"
+                    return str(link.problem(what))
+        return ""
+
+    def _path(self, target: str, source: str) -> tuple[list[_Link], list[_Link]]:
+        """From the source, and from the target, up to the frame where they meet."""
         if not self.joins(target, source):
             raise NoTransform(plain(self._why_apart(target, source)))
         up, down = self._chain(source), self._chain(target)
         while up and down and up[-1] is down[-1]:
             del up[-1], down[-1]
-        pose = Pose(target)
-        for link in down:
-            pose = pose @ link.at(stamp).inverse()
-        for link in reversed(up):
-            pose = pose @ link.at(stamp)
-        return pose
+        return up, down
+
+    def _make_room(self) -> None:
+        """A node that gives each thing it finds a frame of its own would fill the memory."""
+        if len(self._links) < _MOST_FRAMES:
+            return
+        needed = {link.child for frame in self.watched for link in self._chain(frame)}
+        parents = {link.parent for link in self._links.values()}
+        ranked = sorted(
+            self._links.values(),
+            key=lambda link: (link.child in needed, link.child in parents, link.static),
+        )
+        self._links = {link.child: link for link in ranked[-_MOST_FRAMES // 2 :]}
 
     def _chain(self, frame: str) -> list[_Link]:
         """From the frame up to its root. A tree with a loop in it joins nothing."""
@@ -177,11 +342,19 @@ class TransformBuffer:
         return list(chain.values())
 
     def _why_apart(self, target: str, source: str) -> str:
+        if self.other_robots and not self.moves(source):
+            return (
+                f"The transforms in {' and '.join(sorted(self.other_robots))} move the same frames;"
+                " pick the camera's robot by remapping /tf and /tf_static, or with --topic."
+            )
         if not self._links:
             return "No transform has come on /tf or /tf_static."
         if not self._chain(source):
-            return f"No transform leads from the camera's frame {source!r} to {target!r}."
+            static = any(link.static for link in self._links.values())
+            hint = "" if static else ", and none has come on /tf_static"
+            return f"No transform leads from the camera's frame {source!r} to {target!r}{hint}."
+        start = "localisation" if self.moves(source) else "robot's description and localisation"
         return (
             f"The transforms lead from {source!r} to {self.root(source)!r}, not to {target!r};"
-            " start the localisation, or set the parameter map_frame."
+            f" start the {start}, or set the parameter map_frame."
         )

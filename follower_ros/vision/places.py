@@ -15,12 +15,11 @@ from follower_ros.core.place import Place, fuse
 from follower_ros.core.pose import Points, Pose
 from follower_ros.core.recent import Recent
 from follower_ros.core.sighting import Sighting
+from follower_ros.sources.synchronizer import PATIENCE
 from follower_ros.vision.locating import locate
 from follower_ros.vision.proposals import Step
 
-_PATIENCE = SECOND
-"""How long a frame waits for its depth and its transform, while later ones go on."""
-_MOST_WAITING = 8
+_MOST_WAITING = 20
 _FRESH = 3 * SECOND
 """A place that was not measured for this long is not given out: its thing may have moved."""
 _REST = SECOND // 4
@@ -143,7 +142,7 @@ class Locator:
         if step.sampled:
             self._waiting.append((step, sightings, complete))
         for waiting in list(self._waiting):
-            if step.time - waiting[0].time > _PATIENCE or self._measure(*waiting):
+            if step.time - waiting[0].time > PATIENCE or self._measure(*waiting):
                 # Measurements go in order, so the frames before this one have missed their turn.
                 while self._waiting.popleft() is not waiting:
                     pass
@@ -183,7 +182,8 @@ class Locator:
         self._epoch = self._epochs.at(step.time, pose, seen.image) if pose else ""
         if camera and depth is not None:
             for sighting in due:
-                place = locate(sighting.box, depth, camera, pose or Pose(seen.frame_id))
+                lens = pose or Pose(seen.geometry.optical_frame or seen.frame_id)
+                place = locate(sighting.box, depth, camera, lens)
                 if place:
                     whole = _is_whole(sighting.box, depth)
                     self._add(step.time, sighting.track, replace(place, epoch=self._epoch), whole)

@@ -10,6 +10,7 @@ import pytest
 from follower_ros.core.encounter import SECOND
 from follower_ros.core.observation import Observation
 from follower_ros.sources.depth import decode_depth
+from follower_ros.sources.settings import SourceSettings
 from follower_ros.sources.synchronizer import Synchronizer
 
 METRES = np.linspace(0.5, 3, 24 * 32, dtype=np.float32).reshape(24, 32)
@@ -47,12 +48,12 @@ def compressed(values, encoding, *quantisation):
     ],
 )
 def test_every_form_gives_metres_with_nan_in_the_holes(message):
-    np.testing.assert_allclose(decode_depth(message), METRES, atol=0.001)
+    np.testing.assert_allclose(decode_depth(message).metres, METRES, atol=0.001)
 
 
 def attached(depth):
     """The frame has twice the depth's resolution, and comes before it."""
-    synchronizer = Synchronizer()
+    synchronizer = Synchronizer(SourceSettings())
     frame = synchronizer.attach(Observation.of(STAMP, np.zeros((48, 64, 3), np.uint8), "lens"))
     assert frame.depth is None
     synchronizer.add_depth(depth)

@@ -12,9 +12,12 @@ from follower_ros.nodes.calls import DEEP
 from follower_ros.nodes.embedding.feeds import Feed, image_feed
 from follower_ros.sources.camera_info import sibling_topic
 from follower_ros.sources.synchronizer import Synchronizer
+from follower_ros.sources.transforms import origin_of, topics_for
 from follower_ros.vision.camera_settings import EmbeddingSettings
 
 _TF_QUEUE = 100
+_SEARCH_AFTER = 1.0
+"""Seconds without a way to the map, after which transforms in other namespaces are heard."""
 _TRANSFORMS = {"tf2_msgs/msg/TFMessage": TFMessage}
 
 
@@ -23,7 +26,7 @@ class GeometryFeeds:
 
     def __init__(self, node: Node, settings: EmbeddingSettings) -> None:
         image = node.resolve_topic_name("image")
-        self.synchronizer = heard = Synchronizer(settings.map_frame, image)
+        self.synchronizer = heard = Synchronizer(settings, image)
         self._node, self._wanted = node, is_remapped(node, "depth")
         self._receipts = node.create_publisher(Header, "depth_received", DEEP)
         self.depth = image_feed(
@@ -33,12 +36,15 @@ class GeometryFeeds:
         topics = [camera_info_topic(node)]
         self.info = Feed(node, "camera_info", topics, kinds, heard.add_camera_info)
         self._others = [self.info]
-        for name, static in (("/tf", False), ("/tf_static", True)):
-            topics, add = (
-                [node.resolve_topic_name(name)],
-                partial(heard.add_transforms, static=static),
-            )
-            self._others.append(Feed(node, name, topics, _TRANSFORMS, add, _TF_QUEUE, static))
+        if (beside := sibling_topic(self.depth.topic)) != self.info.topic:
+            self._others.append(Feed(node, "camera_info", [beside], kinds, heard.add_depth_info))
+        self._image, self._tf = image, [node.resolve_topic_name(n) for n in ("/tf", "/tf_static")]
+        self._others += [
+            self._tf_feed(self._tf[0], False, ""),
+            self._tf_feed(self._tf[1], True, ""),
+        ]
+        self._found: dict[str, tuple[str, Feed]] = {}
+        """Further TF topics, each with its origin."""
 
     @property
     def wanted(self) -> bool:
@@ -50,9 +56,16 @@ class GeometryFeeds:
         self._wanted = self._wanted or bool(self._node.count_publishers(self.depth.topic))
         for feed in self._others if self._wanted else ():
             feed.listen()
+        if self._wanted and self.info.age > _SEARCH_AFTER and self.synchronizer.is_apart:
+            self._find_transforms()
+        for origin, feed in self._found.values():
+            if origin in self.synchronizer.other_robots:
+                feed.stop()
+            else:
+                feed.listen()
 
     def stop(self) -> None:
-        for feed in (self.depth, *self._others):
+        for feed in (self.depth, *self._others, *(feed for _, feed in self._found.values())):
             feed.stop()
 
     def trouble(self, silence: float) -> str:
@@ -69,7 +82,28 @@ class GeometryFeeds:
             return f"No depth has come. {self.depth.diagnosis()}"
         if self._wanted and not self.info.received:
             return f"No camera_info has come. {self.info.diagnosis()}"
-        return self.synchronizer.missing() if self._wanted else ""
+        missing = self.synchronizer.missing() if self._wanted else ""
+        refused = missing and missing == self.synchronizer.refusal
+        return f"{self.depth.topic}: {missing}" if refused else missing
+
+    def _find_transforms(self) -> None:
+        """A base may publish in its namespace and a camera outside it, or the other way round."""
+        published = [
+            topic
+            for topic, _ in self._node.get_topic_names_and_types()
+            if topic.endswith(("/tf", "/tf_static")) and self._node.count_publishers(topic)
+        ]
+        chosen = is_remapped(self._node, "/tf")
+        for topic in set(topics_for(self._image, published)) - {*self._tf, *self._found}:
+            origin = origin_of(topic, self._image)
+            if chosen and origin and origin != origin_of(self._tf[0], self._image):
+                continue
+            origin = f"{topic.rpartition('/')[0]}/" if chosen else origin
+            self._found[topic] = origin, self._tf_feed(topic, topic.endswith("static"), origin)
+
+    def _tf_feed(self, topic: str, static: bool, origin: str) -> Feed:
+        add = partial(self.synchronizer.add_transforms, static=static, origin=origin)
+        return Feed(self._node, topic, [topic], _TRANSFORMS, add, _TF_QUEUE, static)
 
     def _on_depth(self, depth: Any) -> None:
         self.synchronizer.add_depth(depth)

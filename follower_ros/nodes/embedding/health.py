@@ -51,6 +51,8 @@ class Monitor:
         watching = active and self._camera.received and self._camera.silence < _SILENT_SECONDS / 2
         if watching and (trouble := self._geometry.trouble(_SILENT_SECONDS)):
             found[f"geometry {trouble[:8]}"] = WARN, f"Things get no place in the map. {trouble}"
+        elif watching and (doubt := self._geometry.synchronizer.doubt):
+            found["depth units"] = WARN, doubt
         if active and self._detector and (problem := self._detector.reader.problem):
             found["boxes"] = WARN, problem
         if outbox.problem:

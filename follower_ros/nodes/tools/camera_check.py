@@ -19,6 +19,9 @@ from follower_ros.vision.camera_settings import EmbeddingSettings
 
 _PATIENCE_SECONDS = 5.0
 _WATCHED_SECONDS = 1.0
+_SETTLED_SECONDS = 1.5
+_FRAMES_KEPT = 8
+"""The oldest has had time to get its depth."""
 _INPUTS = {"image": "topic", "depth": "depth_topic", "camera_info": "camera_info_topic"}
 """Each with the key under which the embedding node's diagnostics give it."""
 
@@ -28,6 +31,8 @@ class CameraReport(NamedTuple):
     has_depth: bool
     unplaced: str
     """With depth, why things would get no place in the map."""
+    doubt: str
+    """Why the places that they do get may be off."""
 
 
 def watch_camera(
@@ -38,7 +43,7 @@ def watch_camera(
     topics = {"image": topic} if topic else _watched_topics(place)
     topics |= {"depth": depth} if depth else {}
     remaps = [word for name, own in topics.items() for word in ("-r", f"{name}:={own}")]
-    latest: deque[Arrival] = deque(maxlen=1)
+    latest: deque[Arrival] = deque(maxlen=_FRAMES_KEPT)
     with spinning("doctor", [*place, *remaps]) as spinner:
         geometry = GeometryFeeds(spinner.node, settings)
         receiver = Receiver(settings.decoder, geometry.synchronizer, latest.append)
@@ -52,18 +57,27 @@ def watch_camera(
         if not spinner.wait(heard, _PATIENCE_SECONDS):
             raise Unavailable(f"No frames in {_PATIENCE_SECONDS:.0f} s. {feed.diagnosis()}")
         start, before = time.monotonic(), feed.received
-        spinner.sleep(_WATCHED_SECONDS)
+        spinner.wait(lambda: not heard(), _WATCHED_SECONDS)
         rate = (feed.received - before) / (time.monotonic() - start)
-        spinner.wait(lambda: heard() and not geometry.lack(), _PATIENCE_SECONDS)
+
+        def placed() -> bool:
+            """Only decoding shows what is wrong with the depth's units, or with the sizes."""
+            heard()
+            decoded = geometry.wanted and latest[0].observation.depth is not None
+            return not geometry.wanted or (decoded and not geometry.lack())
+
+        spinner.wait(placed, _PATIENCE_SECONDS)
+        # A second publisher of a transform takes a few of its periods to show.
+        spinner.wait(lambda: not placed(), _SETTLED_SECONDS if geometry.wanted else 0)
         unplaced = geometry.lack()
-    frame = latest[0].observation
+    frame = latest[-1].observation
     width, height = frame.size
     gives = (
         f"{feed.topic} gives {width} x {height} frames, {rate:.0f} a second, {feed.reliability}."
     )
     if is_blank(frame.image):
         raise Unavailable(f"{gives} {BLANK}")
-    return CameraReport(gives, geometry.wanted, unplaced)
+    return CameraReport(gives, geometry.wanted, unplaced, geometry.synchronizer.doubt)
 
 
 def _watched_topics(ros_args: Sequence[str]) -> dict[str, str]:

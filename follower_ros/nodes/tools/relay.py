@@ -3,18 +3,20 @@
 import array
 import math
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 from geometry_msgs.msg import Quaternion, TransformStamped, Vector3
+from numpy.typing import NDArray
 from rclpy.context import Context
 from rclpy.node import Node
-from sensor_msgs.msg import CameraInfo, Image
+from sensor_msgs.msg import CameraInfo, Image, RegionOfInterest
 from std_msgs.msg import Header
 from tf2_msgs.msg import TFMessage
 
 from follower_ros.core.camera import CameraModel
 from follower_ros.core.encounter import SECOND
-from follower_ros.core.observation import Depth, Observation
+from follower_ros.core.observation import Observation
 from follower_ros.nodes import runner
 from follower_ros.nodes.calls import DEEP, LATEST
 from follower_ros.nodes.convert import from_time, to_time
@@ -45,7 +47,7 @@ class Relay:
             self._receipts = node.create_subscription(
                 Header, "depth_received", self._on_receipt, DEEP
             )
-        self._static: dict[str, Transform] = {}
+        self._static: list[Transform] = []
         self._depth_stamp: int | None = None
         self._shift, self._shifted_at = 0, -math.inf
 
@@ -71,29 +73,32 @@ class Relay:
         """At most one message a topic, so that no subscriber's queue overflows."""
         if isinstance(frame.geometry, Lookup):
             transforms, depth = self._recorded(frame, frame.geometry)
+            camera, recorded = frame.geometry.recorded_camera() or (None, None)
         else:
+            camera, recorded = frame.camera, None
             transforms = [Transform(frame.frame_id, frame.stamp, frame.pose)] if frame.pose else []
             depth = None if frame.depth is None else (frame.stamp, frame.depth)
-        if static := {one.child: one for one in transforms if one.static}:
-            self._static |= static
-            self._tf_static.publish(_transforms(self._static.values()))
+        if static := [one for one in transforms if one.static]:
+            children = {one.child for one in static}
+            self._static = [one for one in self._static if one.child not in children] + static
+            self._tf_static.publish(_transforms(self._static))
         if moving := [one for one in transforms if not one.static]:
             self._tf.publish(_transforms(moving))
-        if camera := frame.camera:
-            self._info.publish(_camera_info(_header(frame.stamp, frame.frame_id), camera))
+        if camera:
+            self._info.publish(_camera_info(_header(frame.stamp, frame.frame_id), camera, recorded))
         if depth and depth[0] != self._depth_stamp:
             self._depth_stamp = depth[0]
             self._depth.publish(_depth_image(_header(depth[0], frame.frame_id), depth[1]))
 
     def _recorded(
         self, frame: Observation, lookup: Lookup
-    ) -> tuple[list[Transform], tuple[int, Depth] | None]:
+    ) -> tuple[list[Transform], tuple[int, NDArray[Any]] | None]:
         """Where a frame's stamp was mended, the others are moved with it."""
         shift = frame.stamp - lookup.stamp
         if shift != self._shift:
             self._shift, self._shifted_at = shift, frame.stamp
         transforms = [one._replace(stamp=one.stamp + shift) for one in lookup.new_transforms()]
-        depth = lookup.recorded_depth(frame.size)
+        depth = lookup.recorded_depth()
         if depth is None or 0 <= frame.stamp - self._shifted_at < _SENT_AHEAD:
             return transforms, None
         return transforms, (depth[0] + shift, depth[1])
@@ -148,13 +153,21 @@ def _transforms(transforms: Iterable[Transform]) -> Any:
     return message
 
 
-def _camera_info(header: Header, camera: CameraModel) -> CameraInfo:
+def _camera_info(header: Header, camera: CameraModel, recorded: Any) -> CameraInfo:
+    """A recorded crop stays a crop, since its principal point may be far from its middle."""
+    roi = RegionOfInterest()
+    if recorded and recorded.roi.width:
+        x, y = int(recorded.roi.x_offset), int(recorded.roi.y_offset)
+        roi = RegionOfInterest(x_offset=x, y_offset=y, width=camera.width, height=camera.height)
+        sensor = {"width": recorded.width, "height": recorded.height}
+        camera = replace(camera, cx=camera.cx + x, cy=camera.cy + y, **sensor)
     k = camera.matrix.tolist()
     model = "rational_polynomial" if len(camera.distortion) > 5 else "plumb_bob"
     return CameraInfo(
         header=header,
         width=camera.width,
         height=camera.height,
+        roi=roi,
         distortion_model="equidistant" if camera.fisheye else model,
         d=list(camera.distortion) or [0.0] * 5,
         k=[value for row in k for value in row],
@@ -163,9 +176,16 @@ def _camera_info(header: Header, camera: CameraModel) -> CameraInfo:
     )
 
 
-def _depth_image(header: Header, depth: Depth) -> Image:
+def _depth_image(header: Header, depth: NDArray[Any]) -> Image:
+    """The numbers stay as they are, so that the node's depth_scale means what it would live."""
     height, width = depth.shape
-    data = array.array("B", depth.astype("<f4").tobytes())
+    whole = depth.dtype.kind != "f"
+    values = depth.clip(0, None).astype("<u2") if whole else depth.astype("<f4")
     return Image(
-        header=header, height=height, width=width, encoding="32FC1", step=4 * width, data=data
+        header=header,
+        height=height,
+        width=width,
+        encoding="16UC1" if whole else "32FC1",
+        step=values[0].nbytes,
+        data=array.array("B", values.tobytes()),
     )

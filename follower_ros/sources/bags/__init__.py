@@ -1,6 +1,7 @@
 """ROS 1 and ROS 2 bags, read without ROS."""
 
-from collections import deque
+import re
+from collections import Counter, deque
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property, partial
@@ -23,7 +24,7 @@ from follower_ros.sources.pairing import Pairing
 from follower_ros.sources.rasters import BadFrame
 from follower_ros.sources.recording import Recording
 from follower_ros.sources.settings import SourceSettings
-from follower_ros.sources.synchronizer import Synchronizer
+from follower_ros.sources.synchronizer import PATIENCE, Lookup, Synchronizer
 from follower_ros.sources.tables import listed
 from follower_ros.sources.timeline import Moment, first_moment, moment_after, stamp_of
 
@@ -64,27 +65,64 @@ class Bag(Recording):
         if chosen.names == [chosen.image]:
             yield from self._in_steady_time(self._frames(self._messages({chosen.image})))
             return
-        synchronizer = Synchronizer(self._settings.map_frame, chosen.image, relay=True)
+        synchronizer = Synchronizer(self._settings, chosen.image, relay=True)
         pairing = Pairing(self._settings) if chosen.detections else None
         images = self._feed(self._messages(chosen.names), synchronizer, pairing)
         attached = map(synchronizer.attach, self._frames(images))
         frames = _read_ahead(pairing.paired(attached) if pairing else attached)
-        judged, placed, lack = 0, 0, ""
-        for frame in self._in_steady_time(frames):
-            yield frame
-            if chosen.depth:
-                missing = synchronizer.missing()
-                judged, placed, lack = judged + 1, placed + (not missing), missing or lack
-        if placed < judged / 2:
-            self.warn(f"Things in {self} get no place in the map. {lack}")
+        frames = self._judged(frames, synchronizer) if chosen.depth else frames
+        yield from self._in_steady_time(frames)
         if pairing and pairing.problem:
             self.warn(f"{plain(chosen.detections)} in {self.path}: {pairing.problem}")
+
+    def _judged(
+        self, frames: Iterable[Observation], synchronizer: Synchronizer
+    ) -> Iterator[Observation]:
+        """Pass the frames on, and in the end warn if most could not be placed in their time."""
+        waiting: deque[Lookup] = deque()
+        lacks: deque[str] = deque(maxlen=_FIRST_FRAMES)
+        outcomes: Counter[bool] = Counter()
+
+        def judge() -> None:
+            refusal = (
+                synchronizer.refusal and f"{plain(self._chosen.depth)}: {synchronizer.refusal}"
+            )
+            lack = waiting.popleft().problem()[0] or refusal
+            outcomes[not lack] += 1
+            lacks.extend(filter(None, [lack]))
+
+        for frame in frames:
+            yield frame
+            if isinstance(frame.geometry, Lookup):
+                waiting.append(frame.geometry)
+            while waiting and (
+                abs(frame.stamp - waiting[0].stamp) >= PATIENCE or len(waiting) > _READ_AHEAD[1]
+            ):
+                judge()
+        while waiting:
+            judge()
+        if outcomes[False] > outcomes[True]:
+            lack = Counter(lacks).most_common(1)[0][0]
+            hint = self._split_hint() if synchronizer.is_apart else ""
+            self.warn(f"Things in {self} get no place in the map. {lack}{hint}")
+        elif synchronizer.doubt:
+            self.warn(f"{plain(self._chosen.depth)} in {self.path}: {synchronizer.doubt}")
+
+    def _split_hint(self) -> str:
+        part = re.fullmatch(r"(.*_)[0-9]+(\..*)", self.paths[0].name)
+        first = self.paths[0].with_name(f"{part[1]}0{part[2]}") if part else self.paths[0]
+        if first == self.paths[0]:
+            return ""
+        return (
+            f" This is a later part of a split bag, and /tf_static is in the first file,"
+            f" {first.name}; give the folder with all its files."
+        )
 
     def _feed(
         self, messages: Iterable[Message], synchronizer: Synchronizer, pairing: Pairing | None
     ) -> Iterator[Message]:
         """Pass the images on, and give each other message to what keeps its kind."""
-        chosen = self._chosen
+        chosen, origins = self._chosen, dict(self._chosen.transforms)
         for one in messages:
             if one.topic == chosen.image:
                 yield one
@@ -94,10 +132,14 @@ class Bag(Recording):
                 synchronizer.add_depth(message)
             elif one.topic == chosen.camera_info:
                 synchronizer.add_camera_info(message)
+            elif one.topic == chosen.depth_info:
+                synchronizer.add_depth_info(message)
             elif pairing and one.topic == chosen.detections:
                 pairing.add(message)
             else:
-                synchronizer.add_transforms(message, static=one.topic.endswith("static"))
+                synchronizer.add_transforms(
+                    message, one.topic.endswith("static"), origins[one.topic]
+                )
 
     def _frames(self, images: Iterable[Message]) -> Iterator[Observation]:
         """Those of one camera, with the stamps of their headers."""

@@ -11,11 +11,13 @@ from follower_ros.sources.bags import messages
 from follower_ros.sources.bags.storage import Topic
 from follower_ros.sources.camera_info import base_topic, sibling_topic
 from follower_ros.sources.decoding import is_depth
+from follower_ros.sources.depth import depth_values
 from follower_ros.sources.rasters import encoding_of
-from follower_ros.sources.transforms import frame_name
+from follower_ros.sources.transforms import frame_name, origin_of, topics_for
 
 _MOST_LISTED = 12
 _NOT_DISTANCES = ("confidence", "disparity", "amplitude", "intensity", "mask", "segment")
+_ALIGNED = ("aligned", "registered", "to_color", "to_rgb")
 
 
 class Choice(NamedTuple):
@@ -25,11 +27,13 @@ class Choice(NamedTuple):
     depth: str = ""
     camera_info: str = ""
     detections: str = ""
-    transforms: tuple[str, ...] = ()
+    depth_info: str = ""
+    transforms: tuple[tuple[str, str], ...] = ()
+    """Each with its origin."""
 
     @property
     def names(self) -> list[str]:
-        return [name for name in (*self[:-1], *self.transforms) if name]
+        return [name for name in (*self[:-1], *dict(self.transforms)) if name]
 
 
 def tells_by_its_first_message(topic: Topic) -> bool:
@@ -49,7 +53,12 @@ class Contents:
         self._frames = {name: frame_name(m.header.frame_id) for name, m in first.items() if m}
         self._images = [t for t in self._topics.values() if messages.holds_images(t) and t.count]
         self._depth = [t for t in self._images if _is_depth(t.name, first.get(t.name))]
-        self._cameras = [topic for topic in self._images if topic not in self._depth]
+        self._readable = [t for t in self._depth if _holds_distances(first[t.name])]
+        # A recording of every topic has each image in every transport, whether that suits or not.
+        ranges = {base_topic(topic.name) for topic in self._readable}
+        self._cameras = [
+            t for t in self._images if t not in self._depth and base_topic(t.name) not in ranges
+        ]
 
     def choose(self, wanted: str, detector: bool, warn: Callable[[str], None]) -> Choice:
         """`wanted` names, with commas between, those topics of which the bag has several."""
@@ -74,8 +83,12 @@ class Contents:
             return self._frames.get(topic.name) == frame
 
         distances = [t for t in self._depth if t in named or not _has_word(t.name, _NOT_DISTANCES)]
+        if not any(topic in named for topic in distances):
+            distances = [t for t in distances if t in self._readable] or distances
         if not any(in_frame(topic) or topic in named for topic in distances):
-            distances = _nearest(distances, camera)[:1]  # It is read only to be refused by name.
+            # It serves if the transforms put its frame at the camera's, and else is refused.
+            distances = _nearest(distances, camera)
+            distances = ([t for t in distances if _has_word(t.name, _ALIGNED)] or distances)[:1]
         depth = one("depth", distances, in_frame, lambda t: _has_word(t.name, ("depth",)))
         sibling = sibling_topic(camera.name)
         infos = self._of_type(messages.CAMERA_INFO)
@@ -87,17 +100,20 @@ class Contents:
             lambda t: t in _nearest(infos, camera),
         )
         boxes = self._detections(named) if detector else ""
-        return Choice(camera.name, depth, info, boxes, self._transforms(camera))
+        others = {topic.name for topic in self._of_type(messages.CAMERA_INFO)} - {info}
+        depth_info = sibling_topic(depth) if depth and sibling_topic(depth) in others else ""
+        return Choice(camera.name, depth, info, boxes, depth_info, self._transforms(camera, named))
 
     def _camera(self, named: list[Topic]) -> Topic:
         cameras = [topic for topic in named if topic in self._cameras]
         for topic in named:
-            sides = [*self._depth, *self._of_type(messages.CAMERA_INFO, *detectors.TYPES)]
+            kinds = (messages.CAMERA_INFO, *detectors.TYPES, *messages.TRANSFORMS)
+            sides = [*self._depth, *self._of_type(*kinds)]
             if not cameras or topic not in cameras + sides:
                 problem = f"{self._describe([topic])} in {self._path} has no colour or grey"
                 raise InvalidInput(f"{problem} ROS images. {self._listing()}")
         cameras = cameras or self._cameras
-        if len(cameras) > 1:
+        if len({base_topic(topic.name) for topic in cameras}) > 1:
             choices = self._describe(self._images)
             raise InvalidInput(
                 f"{self._path} has several image topics; pick one with --topic: {choices}."
@@ -106,7 +122,7 @@ class Contents:
             none = "no sensor_msgs Image or CompressedImage messages"
             what = "only depth images, which cannot be used alone" if self._depth else none
             raise InvalidInput(f"{self._path} has {what}. {self._listing()}")
-        return cameras[0]
+        return max(cameras, key=lambda topic: (topic.count, topic.type == messages.RAW))
 
     def _detections(self, named: list[Topic]) -> str:
         found = self._of_type(*detectors.TYPES)
@@ -123,11 +139,18 @@ class Contents:
             raise InvalidInput(f"{problem} {self._listing()}")
         return found[0].name
 
-    def _transforms(self, camera: Topic) -> tuple[str, ...]:
+    def _transforms(self, camera: Topic, named: list[Topic]) -> tuple[tuple[str, str], ...]:
         """With several robots in one bag, each has a /tf in its namespace."""
-        found = self._of_type(*messages.TRANSFORMS)
-        own = [t for t in found if camera.name.startswith(f"{t.name.rpartition('/')[0]}/")]
-        return tuple(topic.name for topic in own or found)
+        found = [topic.name for topic in self._of_type(*messages.TRANSFORMS)]
+        if picked := [topic.name for topic in named if topic.name in found]:
+            origins = {"", *(origin_of(name, camera.name) for name in picked)}
+            static = [
+                n for n in found if n.endswith("static") and origin_of(n, camera.name) in origins
+            ]
+            return tuple(dict.fromkeys(picked + static, "").items())
+        return tuple(
+            (name, origin_of(name, camera.name)) for name in topics_for(camera.name, found)
+        )
 
     def _of_type(self, *types: str) -> list[Topic]:
         return [
@@ -170,6 +193,14 @@ def _is_depth(name: str, message: Any) -> bool:
     # Some drivers send depth as mono16, which is also what a thermal camera sends.
     by_name = encoding.lower().startswith(("mono16", "z16")) and _has_word(name, ("depth",))
     return by_name or is_depth(encoding)
+
+
+def _holds_distances(message: Any) -> bool:
+    try:
+        depth_values(message)
+    except InvalidInput:
+        return False
+    return True
 
 
 def _has_word(name: str, words: tuple[str, ...]) -> bool:
