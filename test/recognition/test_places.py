@@ -246,6 +246,23 @@ def test_a_jump_of_the_map_neither_merges_nor_doubles_nor_loses_objects(robot):
     assert not any(robot.where(i).doubtful for i in robot.objects)
 
 
+@pytest.mark.parametrize("events", ["jump gap", "gap jump", "jump gap gap", "jump gap restart"])
+def test_a_place_stays_doubtful_through_gaps_until_the_map_is_seen_to_be_back(tmp_path, events):
+    with MemoryStore(tmp_path) as store:
+        robot, shift = Robot(store), 0
+        [mug], [tin] = robot.look(("mug", HERE)), robot.look(("tin", THERE))
+        robot.look(at=Block(0, 3))
+        for event in events.split():
+            shift = 2 if event == "jump" else shift
+            robot.clock.now += 0 if event == "jump" else 10
+            robot = Robot(store, robot.clock.now) if event == "restart" else robot
+            robot.look(("bowl", Block(0, 3)), shift=shift, jump=True)
+        assert robot.where(mug).doubtful
+        robot.clock.now += 10
+        assert robot.look(("tin", THERE), jump=True) == [tin]
+        assert not robot.where(mug).doubtful
+
+
 @pytest.mark.parametrize("restart", [False, True], ids=["jump", "new map"])
 def test_a_look_alike_that_a_changed_map_puts_at_an_objects_place_is_not_it(tmp_path, restart):
     with MemoryStore(tmp_path) as store:

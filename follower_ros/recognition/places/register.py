@@ -15,7 +15,7 @@ from follower_ros.core.place import Place, Vector, fuse
 from follower_ros.core.recent import Recent
 from follower_ros.core.sighting import Sighting
 from follower_ros.recognition.memory import Memory
-from follower_ros.recognition.places.alignment import Agreement, Alignment
+from follower_ros.recognition.places.alignment import Alignment
 from follower_ros.recognition.places.index import PlaceIndex
 from follower_ros.recognition.records import PlaceRecord
 
@@ -24,7 +24,6 @@ WELL_MEASURED = 3
 _UNSTORED_KEPT = 3
 _RECORDS_PER_OBJECT = 16
 _MOST_UNSAVED = 1024
-_MOST_CAMERAS = 1024
 _SEEN_KEPT = 128
 _CLOCK_TOLERANCE = 2.0
 _AFTER_A_STEP_BACK = 3600.0
@@ -50,14 +49,13 @@ class Location(NamedTuple):
 
 class Places:
     def __init__(self, memory: Memory, clock: Callable[[], float]) -> None:
-        self.alignment = Alignment()
+        by_time = sorted(memory.places.values(), key=lambda record: record.time)
+        self.alignment = Alignment([record.place.epoch for record in by_time])
         self._memory, self._clock = memory, clock
         self._unsaved: dict[str, PlaceRecord] = {}
         self._index = PlaceIndex()
         self._latest = max((record.time for record in memory.places.values()), default=-math.inf)
         self._offset = 0.0
-        self._epochs: Recent[str, str] = Recent(_MOST_CAMERAS)
-        """Each camera's present one."""
         self._seen_by: Recent[str, str] = Recent(_SEEN_KEPT)
         """The encounters that were in view last, each with its camera."""
 
@@ -71,8 +69,7 @@ class Places:
             return None
         last = self._anchor(records)
         there = [r.place for r in records if r.time <= last.time and self.same_spot(last, r)]
-        agreements = {self.alignment.between(e, last.place.epoch) for e in self._epochs.values()}
-        doubtful = Agreement.PARTED in agreements and Agreement.ALIGNED not in agreements
+        doubtful = self.alignment.is_doubtful(last.place.epoch)
         return Location(fuse(there), last.gone_at, doubtful and last.place.in_map, last.time)
 
     def all(self) -> dict[str, Location]:
@@ -166,7 +163,7 @@ class Places:
                 self.note(sighting.encounter_id, sighting.object_id, sighting.place, self._clock())
                 self._seen_by[sighting.encounter_id] = source
         if space:
-            self._epochs[source] = space.epoch
+            self.alignment.follow(source, space.epoch)
         if len(self._unsaved) > _MOST_UNSAVED:
             self._trim_unsaved()
 
