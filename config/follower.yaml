@@ -30,6 +30,10 @@
     rotation: 0
     # The TF frame in which places are given.
     map_frame: "map"
+    # The camera's TF frame with z forward and y down, in place of the image's frame_id.
+    optical_frame: ""
+    # Metres for one unit of depth. With 0, whole numbers are millimetres and floats metres.
+    depth_scale: 0.0
     # Follow the boxes on the topic detections, each as an encounter of its own.
     detector: false
     # Frames kept while their detections are awaited.

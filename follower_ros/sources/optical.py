@@ -37,8 +37,8 @@ class AxisCheck:
     """Tells a body frame by which of its axes stays level. Any one pose may be an odd one."""
 
     def __init__(self, sideways: bool) -> None:
-        """An optical frame on its side has a level y too, so only looking up betrays the other."""
-        self._least_rise = _STEEP if sideways else _LEVEL / 2
+        """An optical frame on its side has a level y too, so there only looking up tells."""
+        self._least_rise = _STEEP if sideways else -_LEVEL
         self._votes = 0
 
     def add(self, frame: str, pose: Pose) -> None:
@@ -55,9 +55,9 @@ class AxisCheck:
     def require_optical(self, frame: str) -> None:
         if self._votes > 0:
             raise InvalidInput(
-                f"The camera's frame {frame!r} has z up and seems to have x forward, so it is no"
-                " optical frame. Set the parameter optical_frame to a TF frame with z forward and"
-                " y down, or to this one if the camera does look up."
+                f"The camera's frame {frame!r} seems to have x forward, so it is no optical"
+                " frame. Set the parameter optical_frame to a TF frame with z forward and y"
+                " down, or to this one if the camera does look up or lie on its side."
             )
 
 

@@ -87,3 +87,50 @@ def test_there_is_no_pose_where_a_guess_could_be_wrong(target, tenths, cause):
     assert buffer.lookup("map", "lens", round(1.05 * SECOND)).translation[0] == pytest.approx(0.005)
     with pytest.raises(NoTransform, match=cause):
         buffer.lookup(target, "lens", round(tenths * SECOND / 10))
+
+
+def turned(angle):
+    return Pose("map", rotation=tuple(Rotation.from_euler("z", angle).as_quat().tolist()))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_small_corrections_far_from_the_origin_of_odom_lose_no_pose(seed):
+    rng, robot, transforms = np.random.default_rng(seed), Pose("odom", (30, 0, 0)), []
+    for stamp in range(0, 5 * SECOND, SECOND // 10):
+        believed = Pose("map", (30 + rng.normal(0, 0.01), 0, 0)) @ turned(rng.normal(0, 0.015))
+        transforms += [
+            Transform("odom", stamp, believed @ robot.inverse()),
+            Transform("base", stamp, robot),
+        ]
+    buffer = buffer_of(transforms)
+    assert not buffer.conflict("map", "base")
+    for stamp in range(SECOND // 20, 4 * SECOND, SECOND // 10):
+        assert buffer.lookup("map", "base", stamp).translation == pytest.approx(
+            (30, 0, 0), abs=0.05
+        )
+
+
+def test_a_late_correction_serves_only_while_it_is_steady():
+    def late(speed):
+        odometry = [Transform("base", 4 * SECOND, Pose("odom"))]
+        poses = {n * SECOND // 10: Pose("map", (speed * n / 10, 0, 0)) for n in range(21)}
+        return buffer_of([*odometry, *(Transform("odom", *one) for one in poses.items())])
+
+    assert late(0.01).lookup("map", "base", 4 * SECOND).translation[0] == pytest.approx(0.02)
+    with pytest.raises(NoTransform, match="behind"):
+        late(0.2).lookup("map", "base", 4 * SECOND)
+
+
+def test_a_head_that_sweeps_to_and_fro_has_one_publisher():
+    angles = [0.2 * abs(n % 12 - 6) for n in range(60)]
+    buffer = buffer_of(Transform("head", n * SECOND // 10, turned(a)) for n, a in enumerate(angles))
+    assert not buffer.conflict("map", "head")
+
+
+def test_thousands_of_objects_frames_push_out_none_of_the_cameras():
+    buffer = buffer_of([Transform("lens", SECOND, Pose("map", (1, 0, 0)))])
+    buffer.watched = {"lens"}
+    for number in range(5000):
+        buffer.add(Transform(f"follower/object/{number}", 9 * SECOND, Pose("map")))
+    assert buffer.lookup("map", "lens", SECOND).translation == (1, 0, 0)
+    assert not buffer.joins("map", "follower/object/0")
