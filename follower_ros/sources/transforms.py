@@ -145,7 +145,7 @@ class _Link:
         after = bisect_left(self.stamps, stamp)
         if after == len(self.stamps):
             lag = stamp - self.stamps[-1]
-            if hold and _HELD[0] < lag <= _HELD[1] and self._is_steady(lag, camera):
+            if hold and lag <= _HELD[1] and self._is_steady(lag, camera):
                 return self.poses[-1]
             raise self.problem(f"is {lag / SECOND:.2f} s behind the frames{clock_advice(lag)}")
         if self.stamps[after] == stamp:
@@ -207,11 +207,13 @@ class _Link:
 def _climb(chain: Sequence[_Link], stamp: int, hold: bool) -> Pose:
     """From the first link's child into the last one's parent."""
     pose, odometry = Pose(""), False
+    present = max([stamp, *(link.stamps[-1] for link in chain[:-1] if not link.static)])
     for link in chain:
         # REP 105: above the odometry, a link is a correction, and not the robot's motion.
         name = link.child.lower()
         corrects = "odom" in name or (odometry and link is chain[-1] and "base" not in name)
-        pose = link.at(stamp, pose, hold and corrects) @ pose
+        late = present - link.stamps[-1] > _HELD[0]
+        pose = link.at(stamp, pose, hold and corrects and late) @ pose
         odometry = odometry or not link.static
     return pose
 

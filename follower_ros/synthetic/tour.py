@@ -90,6 +90,7 @@ class _Frame:
     camera: CameraModel
     seed: tuple[int, int]
     has_map: bool = True
+    optical_frame: str = ""
 
     @cached_property
     def picture(self) -> Picture:

@@ -60,6 +60,7 @@ RIGHT = {
     "tenths of a millimetre": (Rig(depth=TENTHS), {"depth_scale": 0.0001}),
     "floats in millimetres": (Rig(depth=NEAR_CORNER), {"depth_scale": 0.001}),
     "late map": (Rig(map_lag=6), {}),
+    "map that catches up as the frame's patience ends": (Rig(map_lag=1.7), {}),
     "base in a namespace": (Rig(base="/r1"), {}),
     "another robot": (Rig(each=second("/r2/tf")), {}),
     "publishers that agree": (Rig(each=second("/tf", position=(0.501, 0, 0), lag=0.02)), {}),
