@@ -76,7 +76,7 @@ class Classifier:
             return "", float("nan")
         class_id, distance = self.nearest(self._vector(seen))
         if class_id and self._is_unlike_class(seen, class_id):
-            return self._existing_rest(""), float("nan")
+            return self.existing_rest(""), float("nan")
         return class_id, distance
 
     def class_of(self, object_id: str) -> tuple[str, float]:
@@ -97,7 +97,7 @@ class Classifier:
             summary = self.objects[member.id]
             leaf = self.nearest(self._vector(summary), within, member.id)[0]
             if not leaf or (leaf != member.class_id and self._is_unlike_class(summary, leaf)):
-                leaf = self._existing_rest(within) or self._new_rest(within)
+                leaf = self.rest(within)
         self._taxonomy.put(replace(member, class_id=leaf))
 
     def settle(self) -> None:
@@ -137,26 +137,31 @@ class Classifier:
         own = self._vector(summary)
         return bool(own @ mean < _LEAST_LIKENESS * np.linalg.norm(own) * np.linalg.norm(mean))
 
+    def rest(self, within: str) -> str:
+        """Inside a transaction, the leaf for objects that no class can claim. It may be new."""
+        taxonomy, (parent, name) = self._taxonomy, self._rest(within)
+        return self.existing_rest(within) or taxonomy.add(taxonomy.free_name(name), parent).id
+
+    def existing_rest(self, within: str) -> str:
+        """Empty if there is none yet."""
+        taxonomy, (parent, name) = self._taxonomy, self._rest(within)
+        there = (c.id for c in taxonomy.namesakes(name) if c.parent_id == parent)
+        return next((i for i in there if i in taxonomy.leaves), "")
+
+    def rest_name(self, within: str) -> str:
+        """What that leaf would be called, if it were made now."""
+        return self._taxonomy.free_name(self._rest(within)[1])
+
     def _is_unlike_class(self, summary: ObjectSummary, class_id: str) -> bool:
         return self.is_unlike(summary, self.statistics[class_id].mean_without(summary.id))
 
     def _rest(self, within: str) -> tuple[str, str]:
-        """The parent and name of the leaf for objects that no class can claim."""
+        """Its parent and its name."""
         taxonomy = self._taxonomy
         root = None if within else taxonomy.named(ROOT_NAME)
         if root and not root.parent_id and root.id not in taxonomy.leaves:
             within = root.id
         return within, f"other {taxonomy.classes[within].name}" if within else ROOT_NAME
-
-    def _existing_rest(self, within: str) -> str:
-        parent, name = self._rest(within)
-        known = self._taxonomy.named(name)
-        is_it = known and known.parent_id == parent and known.id in self._taxonomy.leaves
-        return known.id if known and is_it else ""
-
-    def _new_rest(self, within: str) -> str:
-        parent, name = self._rest(within)
-        return self._taxonomy.add(self._taxonomy.free_name(name), parent).id
 
     def _has_shape(self, summary: ObjectSummary) -> bool:
         return self.by_shape and summary.shape is not None

@@ -30,11 +30,18 @@ class Labels:
         self._taxonomy, self._classifier = taxonomy, classifier
         self._merged_into: dict[str, str] = {}
         self._merged_from: dict[str, set[str]] = {}
+        self._ignored: dict[str, ObjectSummary] = {}
 
-    def note_merges(self, summaries: Iterable[ObjectSummary]) -> set[str]:
-        """Returns the objects that may have lost labels, since a merge into them is undone."""
+    def note(self, summaries: Iterable[ObjectSummary]) -> set[str]:
+        """Note which objects are merged or ignored.
+
+        Returns those that may have lost labels, since a merge into them is undone.
+        """
         bereft = set()
         for summary in summaries:
+            self._ignored.pop(summary.id, None)
+            if summary.is_ignored:
+                self._ignored[summary.id] = summary
             if former_heir := self._merged_into.pop(summary.id, ""):
                 self._merged_from[former_heir].discard(summary.id)
                 bereft.add(former_heir)
@@ -45,7 +52,7 @@ class Labels:
 
     def find(self, text: str) -> ObjectSummary:
         """The object that a person means by a name or an id, which may be a merged one's."""
-        objects, key = self._classifier.objects, name_key(text)
+        objects, key = self._classifier.objects | self._ignored, name_key(text)
         for summary in objects.values():
             if summary.name and name_key(summary.name) == key:
                 return summary

@@ -21,7 +21,7 @@ from follower_ros.classes.records import (
     Variability,
 )
 from follower_ros.classes.settings import ClassSettings
-from follower_ros.classes.splits import ACCEPT, CANT_TELL, REFUSE, Splits
+from follower_ros.classes.splits import ACCEPT, ASKED, CANT_TELL, REFUSE, Groups, Splits
 from follower_ros.classes.statistics import Statistics
 from follower_ros.classes.suggested_names import SuggestedNames
 from follower_ros.classes.summary import ObjectSummary
@@ -105,7 +105,7 @@ class Restructurer:
         taxonomy, summaries = self.taxonomy, [summary for _, summary in changes]
         self.classifier.rebuild(summaries, self.classifier.head)
         self.labels = Labels(taxonomy, self.classifier)
-        self.labels.note_merges(summaries)
+        self.labels.note(summaries)
         position = taxonomy.position
         same_log = (position.store_id, position.fingerprint) == (store_id, fingerprint)
         moved = {s.id for number, s in changes if same_log and number > position.change}
@@ -123,7 +123,7 @@ class Restructurer:
         """Take what the log has gained, and commit the position in it along with what it did."""
         summaries = [summary for _, summary in changes]
         self._moved |= {summary.id for summary in summaries if self.classifier.know(summary)}
-        self._moved |= self.labels.note_merges(summaries)
+        self._moved |= self.labels.note(summaries)
         with self._change() as update:
             self.labels.follow(summaries, self._moved)
             if changes:
@@ -161,7 +161,8 @@ class Restructurer:
             raise Conflict("That question has expired.")
         if verdict == ACCEPT:
             with self._operation() as update:
-                if shown and not self.splits.was_shown(split, shown):
+                unseen = shown and not self.splits.was_shown(split, shown)
+                if unseen or self._is_outdated(split):
                     raise Conflict("The class has changed since that was shown. Look at it again.")
                 self._apply(update, split, names, "The operator accepted it.", verdict)
             return update
@@ -210,7 +211,7 @@ class Restructurer:
                 self.splits.close(waiting, "The operator asked for another.", now)
             found = self.classifier.grouped(record.id, labels)
             variability, _ = self._measure(record.id)
-            split = self._propose(record.id, found, names, "The operator asked.", variability)
+            split = self._propose(record.id, found, names, ASKED, variability)
             update.message = f'Proposed to split "{record.name}" in {len(found)}.'
             if apply:
                 self._apply(update, split, (), "The operator asked for it.")
@@ -222,6 +223,8 @@ class Restructurer:
             record = self.labels.assign(summary.id, clean_name(class_name))
             label = f'"{summary.name}"' if summary.name else f"Object {short(summary.id)}"
             update.message = f'{label} is in class "{record.name}".'
+            if summary.is_ignored:
+                update.message += " It is ignored, and will be listed there once it is restored."
             # What is kept names no object, so that a forgotten name leaves no trace here.
             described = f'Put object {short(summary.id)} in class "{record.name}".'
             update.operation_id = record_operation(self.taxonomy, described)
@@ -256,8 +259,9 @@ class Restructurer:
 
     def undo(self, operation_id: str) -> ClassUpdate:
         with self._operation() as update:
-            operation = undo(self.taxonomy, self.labels, operation_id, self._clock())
-            self.classifier.settle()
+            operation = undo(
+                self.taxonomy, self.classifier, self.labels, operation_id, self._clock()
+            )
             said = "That was already undone" if operation.undone else "Undone"
             update.message = f"{said}: {operation.description}"
         return update
@@ -317,6 +321,9 @@ class Restructurer:
         waiting = splits.open_for(class_id)
         if waiting and not all(splits.remaining(waiting, part) for part in waiting.parts):
             splits.close(waiting, "One of its parts has no object left.", self._clock())
+        elif waiting and (groups := self._regrouped(waiting, assessment)):
+            expires = self._clock() + settings.question_lifetime
+            splits.renew(waiting, groups, assessment.reason, variability, expires)
         if waiting or assessment.labels is None or settings.splits == "never":
             return
         if self._is_paused(class_id):
@@ -330,6 +337,22 @@ class Restructurer:
             split = self._propose(class_id, found, (), assessment.reason, variability)
             if settings.splits == "auto":
                 splits.apply(split, (), "Splits are set to go ahead without asking.")
+
+    def _regrouped(self, split: SplitRecord, assessment: Assessment) -> Groups:
+        labels, samples = assessment.labels, self.classifier.samples(split.class_id)
+        if labels is None and len(samples.vectors) > 1:
+            grouping = clustering.best_grouping(samples)
+            labels = grouping.labels if grouping else None
+        found = [] if labels is None else self.classifier.grouped(split.class_id, labels)
+        return self.splits.regrouped(split, found, assessment.labels is not None)
+
+    def _is_outdated(self, split: SplitRecord) -> bool:
+        """An answer may come after a change to the class, and before the check that follows."""
+        if split.class_id not in self.classifier.changed:
+            return False
+        if not all(self.splits.remaining(split, part) for part in split.parts):
+            return True
+        return bool(self._regrouped(split, self._measure(split.class_id)[1]))
 
     def _is_paused(self, class_id: str) -> bool:
         return self.splits.is_paused(class_id, self.settings.split_pause, self._clock())

@@ -1,5 +1,6 @@
 """The life of a split: the paper's L, R and I, with the operator as the source of labels."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -19,6 +20,11 @@ ACCEPT = "accept"
 REFUSE = "refuse"
 CANT_TELL = "cant_tell"
 
+ASKED = "The operator asked."
+
+Groups = list[list[str]]
+
+_RENEWED = "The class has changed, and another proposal takes its place."
 _KEPT_PER_CLASS = 8
 
 
@@ -41,27 +47,69 @@ class Splits:
         return [i for i in part.object_ids if statistics and i in statistics.samples]
 
     def parts_now(self, split: SplitRecord) -> tuple[Part, ...]:
-        """Where the members would go. One that came after the proposal joins the nearest part.
+        """Where every member would go. One that came after the proposal joins the nearest part.
 
-        One that is unlike its part is in none, and a split leaves it unclassified.
+        Those that are unlike their part, if any, make one more, which stays unclassified.
         """
+        members = self._classifier.members(split.class_id)
         groups = [self.remaining(split, part) for part in split.parts]
         if filled := [group for group in groups if group]:
             samples = self._classifier.statistics[split.class_id].samples
             means = np.array([np.mean([samples[i] for i in group], axis=0) for group in filled])
             proposed = {i for group in groups for i in group}
-            late = [i for i in self._classifier.members(split.class_id) if i not in proposed]
             for group, mean in zip(filled, means, strict=True):
                 size = len(group)
                 strays = {i for i in group if self._strays(i, size * mean - samples[i], split)}
                 if 2 * len(strays) < size:  # Else the part is a mixture, yet to be split itself.
                     group[:] = [i for i in group if i not in strays]
-            for object_id in late:
+            for object_id in (i for i in members if i not in proposed):
                 at = pairwise(samples[object_id][None], means).argmin()
                 if not self._strays(object_id, means[at], split):
                     filled[at].append(object_id)
         pairs = zip(split.parts, groups, strict=True)
-        return tuple(part._replace(object_ids=tuple(group)) for part, group in pairs)
+        parts = tuple(part._replace(object_ids=tuple(group)) for part, group in pairs)
+        placed = {i for group in groups for i in group}
+        if others := tuple(i for i in members if i not in placed):
+            name = self._classifier.rest_name(split.class_id)
+            parts += (Part(derived_id(split.id, "rest"), name, others),)
+        return parts
+
+    def regrouped(self, split: SplitRecord, found: Groups, fired: bool) -> Groups:
+        """The groups that should replace a proposal's, or none if it still fits its class.
+
+        `found` are the class's groups as it is now, and `fired` says that the trigger gave them.
+        The parts of a split that the operator asked for stay, and only gain groups of newcomers.
+        """
+        parts = [self.remaining(split, part) for part in split.parts]
+        part_of = {i: at for at, part in enumerate(parts) for i in part}
+        if split.reason != ASKED and (fired or len(found) > len(parts)):
+            origins = [_majority([part_of.get(i) for i in group]) for group in found]
+            return [] if Counter(origins) == Counter(range(len(parts))) else found
+        late = [[i for i in group if i not in part_of] for group in found]
+        new = [own for own, group in zip(late, found, strict=True) if len(own) == len(group)]
+        taken = {i for group in new for i in group}
+        now = self.parts_now(split)[: len(parts)]
+        return new and [[i for i in part.object_ids if i not in taken] for part in now] + new
+
+    def renew(
+        self, split: SplitRecord, groups: Groups, reason: str, point: Variability, expires: float
+    ) -> None:
+        """Put a new proposal in an open one's place. Nobody refused that, so no pause begins."""
+        for old in self._of(split.class_id):
+            if old.reason == _RENEWED:  # They would push out the refusals, which set the pause.
+                self._taxonomy.remove(old)
+        self._taxonomy.put(replace(split, state=REFUSED, reason=_RENEWED))
+        typed = ["" if part.made_up else part.name for part in split.parts]
+        free = [name if self._may_hold(split.class_id, name) else "" for name in typed]
+        names = [*free, *[""] * len(groups)][: len(groups)]
+        reason = ASKED if split.reason == ASKED else reason or split.reason
+        self.propose(split.class_id, groups, names, reason, point, expires)
+
+    def numbered(self, class_id: str, index: int, taken: Sequence[str]) -> str:
+        """The name of a part, counted from 1, for which there is no word."""
+        parent = self._taxonomy.classes[class_id]
+        joint = "." if parent.name[-1].isdigit() and parent.parent_id else " "
+        return self._taxonomy.free_name(f"{parent.name}{joint}{index}", taken)
 
     def was_shown(self, split: SplitRecord, shown: Sequence[str]) -> bool:
         """Whether these pictures, part after part, show every member where it would now go."""
@@ -108,13 +156,9 @@ class Splits:
         taxonomy = self._taxonomy
         number = taxonomy.next_number()
         split_id = derived_id("split", class_id, groups[0][0], number)
-        parent = taxonomy.classes[class_id].name
-        joint = "." if parent[-1].isdigit() and taxonomy.classes[class_id].parent_id else " "
         parts: list[Part] = []
         for index, group in enumerate(groups, 1):
-            name = self._taxonomy.free_name(
-                f"{parent}{joint}{index}", [part.name for part in parts]
-            )
+            name = self.numbered(class_id, index, [part.name for part in parts])
             parts.append(Part(derived_id(split_id, index), name, tuple(group), made_up=True))
         for old in self._of(class_id)[: 1 - _KEPT_PER_CLASS]:
             taxonomy.remove(old)
@@ -134,7 +178,13 @@ class Splits:
         """
         taxonomy = self._taxonomy
         parent = taxonomy.classes[split.class_id]
-        parts = _joined(self._named(parent.id, self.parts_now(split), names))
+        now, count = self.parts_now(split), len(split.parts)
+        # The unclassified need no name. If they get one, they are a part like any other.
+        if len(now) > count and [n.strip() for n in names[count:]] in ([], [""], [now[-1].name]):
+            now, others, names = now[:count], now[-1].object_ids, names[:count]
+        else:
+            others = ()
+        parts = _joined(self._named(parent.id, now, names))
         homes = [taxonomy.named(part.name) for part in parts]
         if None in homes and parent in homes:
             # The operator says that only one part is what the name meant.
@@ -150,7 +200,11 @@ class Splits:
                     member = replace(labelled(taxonomy, member, home.id), pinned=home.id)
                 taxonomy.put(replace(member, class_id=home.id))
             children.append(home)
-        self._classifier.settle()
+        if others and parent.id not in taxonomy.leaves:
+            rest = taxonomy.classes[self._classifier.rest(parent.id)]
+            for object_id in others:
+                taxonomy.put(replace(taxonomy.members[object_id], class_id=rest.id))
+            children += [rest] * (rest not in children)
         done = tuple(
             Part(c.id, c.name, tuple(self._members(c.id, parts)), c.made_up) for c in children
         )
@@ -190,15 +244,24 @@ class Splits:
         if len({name_key(part.name) for part in named}) < 2:
             raise InvalidInput("The parts all have one name. To keep them together, refuse.")
         for part in named:
-            holder = self._taxonomy.named(part.name)
-            if holder and holder.id != class_id and holder.id not in self._taxonomy.leaves:
-                raise Conflict(f'"{holder.name}" is a class that is split; choose another name.')
+            if not self._may_hold(class_id, part.name):
+                raise Conflict(f'"{part.name}" is a class that is split; choose another name.')
         return named
+
+    def _may_hold(self, class_id: str, name: str) -> bool:
+        holder = self._taxonomy.named(name)
+        return not holder or holder.id == class_id or holder.id in self._taxonomy.leaves
 
     def _members(self, class_id: str, parts: Sequence[Part]) -> list[str]:
         """With those that were proposed first, since they are in the order of how typical."""
         rank = {i: at for part in parts for at, i in enumerate(part.object_ids)}
         return sorted(self._classifier.members(class_id), key=lambda i: rank.get(i, len(rank)))
+
+
+def _majority(origins: Sequence[int | None]) -> int | None:
+    """The part that at least half of a group came from."""
+    known = Counter(origin for origin in origins if origin is not None)
+    return next((at for at, count in known.most_common(1) if 2 * count >= len(origins)), None)
 
 
 def _joined(parts: Sequence[Part]) -> list[Part]:

@@ -3,7 +3,7 @@
 A name that the operator typed or accepted is never changed.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -25,17 +25,24 @@ class ClassToName(NamedTuple):
 class SuggestedNames:
     def __init__(self, taxonomy: Taxonomy, classifier: Classifier, splits: Splits) -> None:
         self._taxonomy, self._classifier, self._splits = taxonomy, classifier, splits
+        self._judged: dict[str, set[str]] = {}
+        """The objects of each proposed part, when a word was last sought for it."""
+        self._parts: dict[str, tuple[object, tuple[Part, ...]]] = {}
 
     def wanted(self) -> dict[str, int]:
-        """The classes and proposed parts that have only a number, each with its size."""
+        """The classes and proposed parts that have only a number, or are `outgrown`, by size."""
         statistics = self._classifier.statistics
         sizes = {
             record.id: len(statistics.get(record.id, ()))
             for record in self._ours().values()
             if record.id in self._taxonomy.leaves and _is_numbered(record)
         }
-        parts = (part for split in self._splits.open() for part in split.parts)
-        return sizes | {p.id: len(p.object_ids) for p in parts if p.made_up and _is_numbered(p)}
+        parts = (p for p in self._proposed() if _is_numbered(p) or self._is_outgrown(p))
+        return sizes | {part.id: len(part.object_ids) for part in parts}
+
+    def outgrown(self) -> bool:
+        """Whether a proposed part has gained objects that its word may not cover."""
+        return any(map(self._is_outgrown, self._proposed()))
 
     def tree(self) -> list[ClassToName]:
         """Every class, parents first, and then the proposed parts."""
@@ -54,11 +61,11 @@ class SuggestedNames:
             ClassToName(
                 part.id, "" if part.id in open_ else part.name, class_id, [*part.object_ids]
             )
-            for class_id, split in proposals.items()
-            for part in self._splits.parts_now(split)
+            for class_id in proposals
+            for part in self._parts_now()[class_id]
         ]
 
-    def take(self, words: Mapping[str, str]) -> None:
+    def take(self, words: Mapping[str, str], tree: Sequence[ClassToName] = ()) -> None:
         """Inside a transaction, use the words found for `tree`, by id. An empty one is no word.
 
         The operator may have acted since, so each is checked again.
@@ -72,10 +79,21 @@ class SuggestedNames:
         for split in self._splits.open():
             parts = list(split.parts)
             for at, part in enumerate(parts):
+                if part.id in words and not _is_numbered(part):
+                    name = self._splits.numbered(split.class_id, at + 1, [p.name for p in parts])
+                    parts[at] = part._replace(name=name)
+            for at, part in enumerate(parts):
                 word, taken = words.get(part.id, ""), {name_key(other.name) for other in parts}
                 if word and not taxonomy.named(word) and name_key(word) not in taken:
                     parts[at] = part._replace(name=word)
             taxonomy.put(replace(split, parts=tuple(parts)))
+        asked = {entry.id: entry.object_ids for entry in tree}
+        self._judged = {
+            p.id: {*asked.get(p.id, p.object_ids)}
+            if p.id in words
+            else self._judged.get(p.id, set())
+            for p in self._proposed()
+        }
 
     def as_named_now(self, step: SplitRecord) -> SplitRecord:
         """An earlier step of a split, with the names that its parts have got since."""
@@ -83,6 +101,25 @@ class SuggestedNames:
         names = {part.id: part.name for part in now.parts}
         parts = (part._replace(name=names.get(part.id, part.name)) for part in step.parts)
         return replace(step, parts=tuple(parts))
+
+    def _proposed(self) -> list[Part]:
+        """The parts of open proposals that the operator has not named."""
+        return [part for parts in self._parts_now().values() for part in parts if part.made_up]
+
+    def _parts_now(self) -> dict[str, tuple[Part, ...]]:
+        """By class. It is asked for every second, so it is kept while the members stay."""
+        before, self._parts = self._parts, {}
+        for split in self._splits.open():
+            statistics = self._classifier.statistics.get(split.class_id)
+            state = split, {*statistics.samples} if statistics else None
+            was, parts = before.get(split.class_id, (None, ()))
+            parts = parts if was == state else self._splits.parts_now(split)
+            self._parts[split.class_id] = state, parts
+        return {class_id: parts for class_id, (_, parts) in self._parts.items()}
+
+    def _is_outgrown(self, part: Part) -> bool:
+        judged = self._judged.get(part.id, set())
+        return not _is_numbered(part) and not judged.issuperset(part.object_ids)
 
     def _ours(self) -> dict[str, ClassRecord]:
         splits = self._taxonomy.splits.values()

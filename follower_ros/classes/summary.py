@@ -35,6 +35,10 @@ class ObjectSummary:
     """A correction took its only encounter, and can still be undone."""
 
     @property
+    def is_ignored(self) -> bool:
+        return self.vector is None and self.encounters > 0
+
+    @property
     def is_gone(self) -> bool:
         """For good: it is not ignored or merged, and no undo can bring it back."""
         return self.vector is None and not (self.encounters or self.merged_into or self.revivable)

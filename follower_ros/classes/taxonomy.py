@@ -2,7 +2,7 @@
 
 import itertools
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -104,9 +104,11 @@ class Taxonomy(Tables[Row]):
     def free_name(self, wanted: str, taken: Collection[str] = ()) -> str:
         """`wanted`, shortened and numbered as far as is needed to make it a name not in use."""
         used = self._named.keys() | map(name_key, taken)
-        endings = itertools.chain([""], (f" ({count})" for count in itertools.count(2)))
-        names = (wanted[: MAX_NAME_LENGTH - len(end)].rstrip() + end for end in endings)
-        return next(name for name in names if name_key(name) not in used)
+        return next(name for name in _numbered(wanted) if name_key(name) not in used)
+
+    def namesakes(self, wanted: str) -> list[ClassRecord]:
+        """The classes that hold the names which `free_name` would pass over."""
+        return list(filter(None, itertools.takewhile(bool, map(self.named, _numbered(wanted)))))
 
     def add(self, name: str, parent_id: str = "", class_id: str = "", **marks: bool) -> ClassRecord:
         """A new class. The caller has seen that the name is free."""
@@ -215,6 +217,11 @@ class Taxonomy(Tables[Row]):
                     self.leaves.add(class_id)
                 else:
                     self.leaves.discard(class_id)
+
+
+def _numbered(name: str) -> Iterator[str]:
+    endings = itertools.chain([""], (f" ({count})" for count in itertools.count(2)))
+    return (name[: MAX_NAME_LENGTH - len(end)].rstrip() + end for end in endings)
 
 
 def _hashed(name: str) -> str:

@@ -2,9 +2,10 @@
 
 from dataclasses import replace
 
+from follower_ros.classes.classifier import Classifier
 from follower_ros.classes.labels import Labels
 from follower_ros.classes.records import UNDONE, ClassRecord, Member, Operation
-from follower_ros.classes.taxonomy import Taxonomy
+from follower_ros.classes.taxonomy import ROOT_NAME, Taxonomy
 from follower_ros.core.identity import derived_id, match_id
 from follower_ros.errors import Conflict, NotFound
 
@@ -37,7 +38,9 @@ def next_to_undo(taxonomy: Taxonomy) -> Operation:
     return max(standing, key=lambda operation: operation.number)
 
 
-def undo(taxonomy: Taxonomy, labels: Labels, operation_id: str, now: float) -> Operation:
+def undo(
+    taxonomy: Taxonomy, classifier: Classifier, labels: Labels, operation_id: str, now: float
+) -> Operation:
     """Take back an operation, or with no id the latest. Undoing it twice does nothing more."""
     operations = taxonomy.operations
     if operation_id.strip():
@@ -49,6 +52,10 @@ def undo(taxonomy: Taxonomy, labels: Labels, operation_id: str, now: float) -> O
     split = taxonomy.splits.get(operation.id)
     if not split:
         _check_not_assigned_again(taxonomy, operation)
+    for stand_in in _stand_ins(taxonomy, classifier, operation):
+        taxonomy.dissolve(stand_in)
+    if split:
+        _clear_later_children(taxonomy, classifier, operation, split.class_id)
     for earlier, later in reversed(operation.classes):
         if earlier and not later:
             _restore_class(taxonomy, earlier)
@@ -63,10 +70,46 @@ def undo(taxonomy: Taxonomy, labels: Labels, operation_id: str, now: float) -> O
         elif later and (split or not taxonomy.labelled_with([later.id])):
             _dissolve(taxonomy, later)
     labels.apply(touched)
+    classifier.settle()
     if split:
         taxonomy.put(replace(split, state=UNDONE, reason="The operator undid it.", closed=now))
     taxonomy.put(replace(operation, undone=True))
     return operation
+
+
+def _stand_ins(
+    taxonomy: Taxonomy, classifier: Classifier, operation: Operation
+) -> list[ClassRecord]:
+    """Leaves for unclassified objects, made only since the operation took a name away."""
+    found = {}
+    for earlier in filter(None, (earlier for earlier, _ in operation.classes)):
+        for within in (earlier.id, earlier.parent_id):
+            is_there = within in taxonomy.classes or (not within and earlier.name == ROOT_NAME)
+            rest = taxonomy.classes.get(classifier.existing_rest(within)) if is_there else None
+            if rest and (within == earlier.id or rest in taxonomy.namesakes(earlier.name)):
+                found[rest.id] = rest
+    later = (rest for rest in found.values() if rest.number > operation.number)
+    return [rest for rest in later if not (rest.planted or taxonomy.labelled_with([rest.id]))]
+
+
+def _clear_later_children(
+    taxonomy: Taxonomy, classifier: Classifier, split: Operation, class_id: str
+) -> None:
+    """Classes that came below a split class afterwards must not keep it from being a leaf again.
+
+    One that the operator gave to an object moves up beside it.
+    """
+    parent, rest = taxonomy.classes[class_id], classifier.existing_rest(class_id)
+    for child in [c for c in taxonomy.classes.values() if c.parent_id == class_id]:
+        if child.number < split.number or child.planted:
+            continue
+        if child.id == rest or not taxonomy.labelled_with([child.id]):
+            _dissolve(taxonomy, child)
+            continue
+        taxonomy.put(replace(child, parent_id=parent.parent_id))
+        for member in [m for m in taxonomy.members.values() if m.pinned == class_id]:
+            if taxonomy.is_within(member.class_id, child.id):
+                taxonomy.put(replace(member, class_id=class_id))
 
 
 def _check_not_assigned_again(taxonomy: Taxonomy, operation: Operation) -> None:

@@ -4,7 +4,7 @@ import numpy as np
 from builtin_interfaces.msg import Time
 
 from follower_ros import msg
-from follower_ros.classes.records import Part, SplitRecord, Variability
+from follower_ros.classes.records import PROPOSED, Part, SplitRecord, Variability
 from follower_ros.classes.restructurer import Restructurer
 from follower_ros.classes.summary import ObjectSummary
 from follower_ros.core.encounter import SECOND
@@ -70,7 +70,7 @@ def to_children(core: Restructurer, split: SplitRecord) -> list[msg.ClassInfo]:
             leaf=True,
             object_ids=list(part.object_ids),
         )
-        for part in split.parts
+        for part in _parts(core, split)
     ]
 
 
@@ -82,22 +82,29 @@ def to_event(core: Restructurer, split: SplitRecord, now: Time) -> msg.SplitEven
         reason=split.reason,
         variability=to_variability(core, split.class_id, split.variability),
         children=to_children(core, split),
-        pictures=[_option(core, part, _PICTURES) for part in split.parts],
+        pictures=[_option(core, part, _PICTURES) for part in _parts(core, split)],
     )
 
 
 def to_question(core: Restructurer, split: SplitRecord) -> msg.Question:
     name = core.taxonomy.classes[split.class_id].name
+    parts = core.splits.parts_now(split)
+    others = " The last is what fits no group." * (len(parts) > len(split.parts))
     return msg.Question(
         id=split.id,
         kind=msg.Question.SPLIT,
-        text=f'Should class "{name}" be split into these {len(split.parts)}? {split.reason}',
+        text=f'Should class "{name}" be split into these {len(parts)}? {split.reason}{others}',
         asked=_time(split.variability.stamp),
         expires=_time(split.expires),
         subject_id=split.class_id,
         subject_name=name,
-        options=[_option(core, part) for part in core.splits.parts_now(split)],
+        options=[_option(core, part) for part in parts],
     )
+
+
+def _parts(core: Restructurer, step: SplitRecord) -> tuple[Part, ...]:
+    is_open = step.state == PROPOSED and step in core.splits.open()
+    return core.splits.parts_now(step) if is_open and core.restored else step.parts
 
 
 def _option(core: Restructurer, part: Part, most: int = 0) -> msg.Option:

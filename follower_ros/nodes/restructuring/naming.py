@@ -19,7 +19,8 @@ _RETRY_SECONDS = (2.0, 60.0)  # at first, and at most
 class SplitNamer:
     """A new split is announced after one try, and gets its names later if that fails.
 
-    A part that no word fits is asked about again each time that it has doubled.
+    A part that no word fits is asked about again each time that it has doubled, and a proposed
+    part with a word each time that it gains an object.
     """
 
     def __init__(self, node: Node, core: Restructurer, on_tried: Callable[[], None]) -> None:
@@ -48,6 +49,7 @@ class SplitNamer:
             return
         wanted = self._core.names.wanted()
         grown = any(size > 2 * self._answered.get(i, 0) for i, size in wanted.items())
+        grown = grown or self._core.names.outgrown()
         if not wanted.keys() <= self._tried or (grown and self._due <= time.monotonic()):
             self._asking = True
             self._start.trigger()
@@ -60,7 +62,7 @@ class SplitNamer:
             reply = await self._caller.call(request, _REPLY_SECONDS, patience=0.0)
             pairs = zip(tree, reply.names, strict=False)
             with self._core.taxonomy.transaction():
-                self._core.names.take({entry.id: word for entry, word in pairs if not entry.name})
+                self._core.names.take({e.id: word for e, word in pairs if not e.name}, tree)
             self._answered, self._pause = wanted, _RETRY_SECONDS[0]
         except FollowerError:  # The naming node reports its own trouble, and so does the store.
             self._due = time.monotonic() + self._pause
