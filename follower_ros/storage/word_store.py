@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from follower_ros.core.settings import expanded
 from follower_ros.errors import StoreError
 from follower_ros.storage.database import Database
+from follower_ros.words.siglip import WIDTH
 
 FILE_NAME = "words.db"
 
@@ -18,10 +19,15 @@ _VERSIONS = (
     "CREATE TABLE pictures"
     " (encounter_id TEXT PRIMARY KEY, fingerprint TEXT NOT NULL, vector BLOB NOT NULL);\n",
 )
+_READ = (
+    "SELECT rowid, CAST(encounter_id AS BLOB), fingerprint = ? AND typeof(encounter_id) = 'text',"
+    " CAST(vector AS BLOB) FROM pictures"
+)
+_LENGTH_TOLERANCE = 1e-3  # half precision moves a unit vector's length by less than half of this
 
 
 class WordStore:
-    """`vectors` are by encounter id. A damaged file, or another model's vectors, are dropped."""
+    """`vectors` are by encounter id. Damaged files and rows, and another model's, are dropped."""
 
     def __init__(self, folder: Path | str, fingerprint: str) -> None:
         self._fingerprint = fingerprint
@@ -53,15 +59,28 @@ class WordStore:
     def _open(self, folder: Path | str) -> None:
         self.database = database = Database(Path(folder) / FILE_NAME, _VERSIONS)
         try:
+            if problems := database.problems():
+                raise database.damaged(problems[0]) from sqlite3.DatabaseError()
+            self.vectors: dict[str, NDArray[np.float16]] = {}
             with database.transaction() as connection:
-                connection.execute(
-                    "DELETE FROM pictures WHERE fingerprint != ?", [self._fingerprint]
-                )
-            rows = database.rows("SELECT encounter_id, vector FROM pictures")
-            self.vectors = {i: np.frombuffer(vector, "<f2") for i, vector in rows}
+                for row, key, is_current, blob in connection.execute(
+                    _READ, [self._fingerprint]
+                ).fetchall():
+                    if is_current and key.isascii() and _is_unit_vector(blob):
+                        self.vectors[key.decode()] = np.frombuffer(blob, "<f2")
+                    else:
+                        connection.execute("DELETE FROM pictures WHERE rowid = ?", [row])
         except BaseException:
             database.close()
             raise
+
+
+def _is_unit_vector(blob: bytes) -> bool:
+    if len(blob) != WIDTH * np.float16().itemsize:
+        return False
+    with np.errstate(invalid="ignore"):
+        length = np.linalg.norm(np.frombuffer(blob, "<f2").astype(np.float32))
+    return bool(abs(length - 1) < _LENGTH_TOLERANCE)
 
 
 def delete_words(folder: Path | str) -> None:

@@ -108,7 +108,12 @@ class Indexer:
         """Do the most urgent thing, and return how long to rest."""
         self._follow_log()
         store = self._store = self._store or WordStore(self._folder, FINGERPRINT)
-        self._drop_unused(store)
+        try:
+            self._drop_unused(store)
+        except StoreError:  # To open it again mends a file that was damaged meanwhile.
+            self._store = None
+            store.close()
+            raise
         backlog = self.index.backlog()
         if (backlog or not self.matcher) and time.monotonic() >= self._model_due:
             self._read(backlog, store)
