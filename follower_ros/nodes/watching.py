@@ -12,7 +12,7 @@ from rclpy.task import Future
 from follower_ros import msg
 from follower_ros.action import WaitFor
 from follower_ros.errors import Unavailable
-from follower_ros.nodes.calls import LATCHED, absent, check_result, until
+from follower_ros.nodes.calls import DEEP, LATCHED, absent, check_result, until
 from follower_ros.nodes.views import Views
 
 _GOAL_SECONDS = 5.0
@@ -49,7 +49,14 @@ class Watcher:
     ) -> msg.Sighting:
         """One short goal follows another, so a restart of either side leaves nothing hanging."""
         node = self._node
-        self._action = self._action or ActionClient(node, WaitFor, "wait_for")
+        self._action = self._action or ActionClient(
+            node,
+            WaitFor,
+            "wait_for",
+            goal_service_qos_profile=DEEP,
+            result_service_qos_profile=DEEP,
+            feedback_sub_qos_profile=DEEP,
+        )
         await self._await_server(patience)
         answered = time.monotonic()
         deadline = answered + seconds

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterable
 from datetime import datetime
+from itertools import chain
 
-from follower_ros.core.identity import search_key, typed_id
+from follower_ros.core.identity import match_id, search_key, typed_id
 from follower_ros.core.sighting import Sighting
 from follower_ros.core.text import coordinates, count, duration
 from follower_ros.errors import NotFound
+from follower_ros.recognition.memory import Memory
 from follower_ros.recognition.places.register import Location
 from follower_ros.recognition.recognizer import Recognizer
 
@@ -17,6 +19,16 @@ _PLACES = (
 )
 _SHORTEST_ID_QUERY = 4  # shorter texts are the start of too many ids to be meant as one
 _EARLIEST_DATE = 1e9
+
+
+def is_known(memory: Memory, text: str) -> bool:
+    """Whether it is a name or an id. `Memory.find` compares one that is not with every name."""
+    try:
+        return bool(
+            memory.named(text) or match_id(text, chain(memory.objects, memory.aliases), "object")
+        )
+    except NotFound:
+        return False
 
 
 def search(recognizer: Recognizer, query: str, named_only: bool) -> list[str]:

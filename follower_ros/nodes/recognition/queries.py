@@ -37,17 +37,15 @@ class Queries:
 
     async def _find(self, request: srv.Find.Request, response: srv.Find.Response) -> None:
         recognizer = self._recognizer
-        try:
-            object_id = self._memory.find(request.object).id
-        except NotFound:
-            if (in_class := await self._classes.members(request.object)) is None:
-                raise
+        is_object = browsing.is_known(self._memory, request.object)
+        if not is_object and (in_class := await self._classes.members(request.object)):
             members, response.result.message = browsing.find_in_class(recognizer, *in_class)
             response.members = [
                 messages.object_info(recognizer, i) for i in members[:_DEFAULT_PAGE]
             ]
             response.object = response.members[0]
         else:
+            object_id = self._memory.find(request.object).id
             response.object = messages.object_info(recognizer, object_id)
             response.result.message = browsing.whereabouts(recognizer, object_id)
 

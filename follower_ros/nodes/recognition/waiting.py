@@ -12,10 +12,12 @@ from rclpy.task import Future
 from follower_ros import msg
 from follower_ros.action import WaitFor
 from follower_ros.core.identity import clean_name
+from follower_ros.core.recent import Recent
 from follower_ros.errors import FollowerError, InvalidInput, NotFound, TimedOut, Unavailable
 from follower_ros.nodes.calls import DEEP, every
 from follower_ros.nodes.recognition.classes import Classes
 from follower_ros.nodes.views import Views
+from follower_ros.recognition.browsing import is_known
 from follower_ros.recognition.memory import Memory
 
 MAX_GOALS = 100
@@ -33,6 +35,8 @@ class Waiting:
         self._memory, self._classes = memory, classes
         self._views = Views()
         self._goals: list[Any] = []
+        self._misses: Recent[str, str] = Recent(MAX_GOALS)
+        self._misses_as_of: tuple[int, set[str]] = -1, set()
         self._news = Future()
         self._timer = every(node, _TICK_SECONDS, self._tick)
         self._server = ActionServer(
@@ -44,6 +48,8 @@ class Waiting:
             cancel_callback=lambda _: CancelResponse.ACCEPT,
             goal_service_qos_profile=DEEP,
             result_service_qos_profile=DEEP,
+            cancel_service_qos_profile=DEEP,
+            feedback_pub_qos_profile=DEEP,
             result_timeout=_RESULT_SECONDS,
         )
 
@@ -107,15 +113,29 @@ class Waiting:
 
     async def _look_up(self, name: str, is_class: bool) -> set[str]:
         """The ids of the objects that it stands for. An object's name comes before a class's."""
-        missing = NotFound(f"There is no class {name!r}.")
-        if not is_class:
-            try:
-                return {self._memory.find(name).id}
-            except NotFound as error:
-                missing = error
+        if not is_class and is_known(self._memory, name):
+            return {self._memory.find(name).id}
         if found := await self._classes.members(name):
             return set(found[1])
-        raise missing
+        if is_class:
+            raise NotFound(f"There is no class {name!r}.")
+        return {self._find(name)}
+
+    def _find(self, name: str) -> str:
+        """A miss is compared with every name for its hint, so that is kept until they change."""
+        memory = self._memory
+        if self._misses_as_of[0] != memory.latest_change:
+            names = {memory.objects[i].name for i in memory.named_ids}
+            if names != self._misses_as_of[1]:
+                self._misses.clear()
+            self._misses_as_of = memory.latest_change, names
+        if name in self._misses:
+            raise NotFound(self._misses[name])
+        try:
+            return memory.find(name).id
+        except NotFound as error:
+            self._misses[name] = str(error)
+            raise
 
     def _owner(self, sighting: msg.Sighting) -> str:
         """Its object, unless that is a guess that the robot would not put a name to."""

@@ -2,6 +2,7 @@
 
 import json
 import math
+import signal
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
@@ -30,7 +31,7 @@ def graph(tmp_path_factory):
             name: graph.node.create_publisher(msg.InView, "in_view", LATEST)
             for name in ("/head", "/hand")
         }
-        deep = {"goal_service_qos_profile": DEEP, "result_service_qos_profile": DEEP}
+        deep = {f"{part}_service_qos_profile": DEEP for part in ("goal", "result", "cancel")}
         graph.action = ActionClient(graph.node, WaitFor, "wait_for", **deep)
         wait_for(graph.action.server_is_ready)
         wait_for(graph.cameras["/head"].get_subscription_count)
@@ -127,6 +128,30 @@ def test_a_goal_can_be_cancelled(graph):
     goal.cancel_goal_async()
     ended = finished(result_of(graph, goal))
     assert (ended.status, ended.result.result.code) == (GoalStatus.STATUS_CANCELED, 1)
+
+
+def test_fifty_goals_that_are_cancelled_at_once_all_end(graph):
+    sent = [
+        graph.on_executor(graph.action.send_goal_async, WaitFor.Goal(object="cup"))
+        for _ in range(50)
+    ]
+    goals = [finished(goal) for goal in sent]
+    endings = [result_of(graph, goal) for goal in goals]
+    graph.recognition.popen.send_signal(signal.SIGSTOP)  # as when it is busy
+    try:
+        graph.on_executor(lambda: [goal.cancel_goal_async() for goal in goals])
+    finally:
+        graph.recognition.popen.send_signal(signal.SIGCONT)
+    assert {finished(ending).status for ending in endings} == {GoalStatus.STATUS_CANCELED}
+
+
+def test_a_hint_follows_the_names(robot):
+    with pytest.raises(TimedOut, match='Did you mean "key"'):
+        robot.wait_for("keys", 0)
+    renaming = robot.rename("key", "keyset")
+    with pytest.raises(TimedOut, match='Did you mean "keyset"'):
+        robot.wait_for("keys", 0)
+    robot.undo(renaming.operation_id)
 
 
 @pytest.mark.parametrize(
