@@ -80,6 +80,7 @@ class RecognitionNode(Node):
         with suppress(StoreError):
             self.recognizer.save_sightings()
         self.store.close()
+        self._place_outputs.close()
         super().destroy_node()
 
     def announce(self, update: MemoryUpdate) -> msg.Result:
@@ -125,7 +126,7 @@ class RecognitionNode(Node):
         Teaching(self, self.recognizer, classes, self.announce)
         Forgetting(self, self.recognizer, self.store, self.announce)
         Queries(self, self.recognizer, classes, self.store)
-        PlaceOutputs(self, self.recognizer)
+        self._place_outputs = PlaceOutputs(self, self.recognizer)
         diagnostics.Diagnostics(self, self._health)
         every(self, 0.5, self._maintain)
 

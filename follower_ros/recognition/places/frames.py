@@ -22,4 +22,13 @@ def frame_of(name: str, namespace: str = "/") -> str:
         letters = unicodedata.normalize("NFKD", key).encode("ascii", "ignore").decode()
         hint = "_".join(re.findall(r"[a-z0-9]+", letters))[:_LONGEST_HINT].strip("_")
         own = f"{hint or 'named'}___{derived_id('frame', key).replace('-', '')[:12]}"
+    return _within(namespace, own)
+
+
+def gone_frame(namespace: str = "/") -> str:
+    """The parent of frames that no longer hold. It is joined to nothing, and is no name's frame."""
+    return _within(namespace, "_gone")
+
+
+def _within(namespace: str, own: str) -> str:
     return f"{namespace.strip('/')}/object/{own}".lstrip("/")
