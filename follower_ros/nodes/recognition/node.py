@@ -80,7 +80,8 @@ class RecognitionNode(Node):
         with suppress(StoreError):
             self.recognizer.save_sightings()
         self.store.close()
-        self._place_outputs.close()
+        if self.context.ok():
+            self._place_outputs.close()
         super().destroy_node()
 
     def announce(self, update: MemoryUpdate) -> msg.Result:

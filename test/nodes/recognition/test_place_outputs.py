@@ -28,13 +28,14 @@ from support.tabletop import Block, frame, looking_at
 
 ROOT = Path(__file__).parents[3]
 MUG, POSE = Block(1, 2), looking_at(1, 2)
+SETTINGS = {"asking": "never", "method": "paper", "paper_prior": 1.0}
 MUG_FRAME, GONE = "follower/object/my__mug", "follower/object/_gone"
 
 
 @pytest.fixture(scope="module")
 def running(tmp_path_factory):
     with Graph(tmp_path_factory.mktemp("places")) as graph:
-        graph.start("recognition", asking="never", method="paper", paper_prior=1.0)
+        graph.start("recognition", **SETTINGS)
         yield graph
 
 
@@ -168,3 +169,12 @@ def test_more_markers_than_fit_in_a_message_all_come_and_go(running, monkeypatch
         wait_for(lambda expected=expected: labels() == expected)
     assert max(len(array.markers) for array in sent) <= 9
     node.destroy_node()
+
+
+def test_a_node_that_stops_withdraws_its_frames(graph):
+    frames = graph.listen(TFMessage, "/tf")
+    wait_for(lambda: parents(frames).get(MUG_FRAME) == "map")
+    assert graph.processes[-1].stop() == 0
+    wait_for(lambda: parents(frames)[MUG_FRAME] == GONE)
+    graph.start("recognition", **SETTINGS)
+    wait_for(lambda: parents(frames)[MUG_FRAME] == "map")
