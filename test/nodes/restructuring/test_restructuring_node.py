@@ -205,3 +205,26 @@ def test_a_request_at_the_start_waits_until_recognition_has_been_found(tmp_path)
         graph.node.create_service(srv.GetChanges, "get_changes", lambda *_: empty_log)
         wait_for(asked.done)
         assert asked.result().result.code == msg.Result.NOT_FOUND
+
+
+def test_a_waiting_proposal_follows_its_class_in_its_parts_and_their_names(graph):
+    def name_by_size(request, response):
+        sizes = (len(one.object_ids) for one in request.classes)
+        response.names = [{3: "trio", 4: "quartet", 5: "quintet"}.get(n, "") for n in sizes]
+        return response
+
+    def offered():
+        questions = graph.call(srv.ListQuestions, "list_questions").questions
+        return [(one.name, len(one.object_ids)) for q in questions for one in q.options]
+
+    graph.node.create_service(srv.NameClasses, "name_classes", name_by_size)
+    graph.start("operator", console=False)
+    graph.start("restructuring")
+    show(graph, "mug", range(5))
+    show(graph, "ball", range(3))
+    wait_for(lambda: offered() == [("quintet", 5), ("trio", 3)])
+    show(graph, "ball", [3])
+    show(graph, "fork", [0])
+    wait_for(lambda: offered() == [("quintet", 5), ("quartet", 4), ("other things", 1)])
+    show(graph, "fork", [1, 2])
+    wait_for(lambda: offered() == [("quintet", 5), ("quartet", 4), ("trio", 3)])
