@@ -43,7 +43,8 @@
     # How the frame was put into a picture of detector_width and detector_height. One of: letterbox,
     # corner, crop, stretch.
     detector_fit: "letterbox"
-    # The detector's classes that are people, with commas between. Their boxes are left out.
+    # The detector's classes that are people, with commas between. Their boxes are left out. Class 0
+    # is left out only where it shows people.
     detector_people: "person, people, pedestrian, human, man, woman, boy, girl, child, face, human face, head, human head, hand, human hand, human arm, human body, 0"
     # With manual, only the capture and teach services make encounters. One of: auto, manual.
     cutting: "auto"

@@ -32,7 +32,7 @@ def evaluate(
         str | None, Option(help="A DINOv2 or ResNet: a hub name, a torchvision name or a file.")
     ] = None,
     protocol: Annotated[
-        str, Option(metavar="stream|paper|reid|taught|classes|find", help="The experiment.")
+        str, Option(metavar="NAME", help="stream, paper, reid, taught, strangers, classes or find.")
     ] = "stream",
     order: Annotated[
         str | None,

@@ -1,74 +1,125 @@
 """Embedded encounters on disk, found by the content of their files and by what embedded them."""
 
+import functools
 import hashlib
 import io
 import json
 import os
+import shutil
+import tempfile
 import time
 import zipfile
-from collections.abc import Callable, Iterable, Sequence
+import zlib
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import IO, Any, NamedTuple
 
+import follower_ros
 from follower_ros.core.codec import EncodedEncounter, decode_encounter, encode_encounter, to_json
 from follower_ros.core.encounter import SECOND, Encounter
 from follower_ros.core.privacy import private_file, private_folder
 from follower_ros.core.settings import cache_folder
 from follower_ros.errors import InvalidInput
+from follower_ros.vision.embedder import Embedder, fingerprint
+from follower_ros.vision.settings import EmbedderSettings
 
 Warn = Callable[[str], None]
 
-FORMAT = 3
 MAX_BYTES = 2_000_000_000
 """Past this, the entries that were longest unused go."""
 _TRIMMED_TO = 0.8
 _BLOCK = 4096
 _SETTLED = 2 * SECOND
 """A file changed more recently than this could change again without its times showing it."""
+_PACKAGES = ("core", "sources", "models", "vision")
+_MODULES = ("cache.py", "class_blocks.py", "perception.py", "samples.py", "drift/tiles.py")
+"""With those packages, all the code that features depend on."""
 
 
 class Entry(NamedTuple):
-    encounters: list[Encounter]
-    warnings: list[str]
+    encounters: Sequence[Encounter] = ()
+    warnings: Sequence[str] = ()
     """What reading the frames had to say, so that a run from the cache says it too."""
     facts: Any = None
     """Anything else that reading them showed, as plain JSON."""
 
 
+class Parts:
+    """An entry in parts, of which one at a time is in memory. It can be read again and again.
+
+    It holds its file open, so another run that trims the cache takes nothing from it.
+    """
+
+    def __init__(self, archive: zipfile.ZipFile, file: IO[bytes]) -> None:
+        self._archive, self._file = archive, file
+
+    def __iter__(self) -> Iterator[Entry]:
+        for number in range(len(self._archive.namelist()) // 2):
+            index = json.loads(self._archive.read(f"{number}.json"))
+            data = io.BytesIO(self._archive.read(f"{number}.data"))
+            yield Entry(**index | {"encounters": [_unpacked(e, data) for e in index["encounters"]]})
+
+    def __del__(self) -> None:
+        self._file.close()
+
+
 class Cache:
-    """An entry that is missing or damaged is a miss. A full disk costs a warning, not the run."""
+    """An entry that is missing or damaged is a miss. A full cache costs a warning, not the run."""
 
-    def __init__(self, warn: Warn) -> None:
+    def __init__(self, settings: EmbedderSettings, warn: Warn) -> None:
         self._folder = cache_folder("embeddings")
-        self._warn = warn
+        self._settings, self._warn = settings, warn
         self._used: int | None = None
+        self.fingerprint = fingerprint(settings)
 
-    def key(self, files: Sequence[Path], *settings: object) -> str:
-        """Names the content of the files together with all else that decides the encounters."""
-        return _hash([FORMAT, self._digest(files) if files else "", *settings])
+    @functools.cached_property
+    def embedder(self) -> Embedder:
+        """Loaded only when something is not in the cache."""
+        return Embedder(self._settings)
 
-    def get(self, key: str) -> Entry | None:
+    def key(self, files: Sequence[Path], *what: object) -> str:
+        """Names the files' content, the embedder, the code, and `what` else decides the entry."""
+        arithmetic = (self._settings.device, self._settings.runtime, self._settings.precision)
+        content = self._digest(files) if files else ""
+        return _hash([content, self.fingerprint, arithmetic, code_digest(), *what])
+
+    def entry(self, key: str, make: Callable[[], Entry]) -> Entry:
+        """Made if need be. It is always read back, so a first run and a later one are the same."""
+        (entry,) = self.get(key) or self.put(key, [make()])
+        for warning in entry.warnings:
+            self._warn(warning)
+        return entry
+
+    def get(self, key: str) -> Parts | None:
         path = self._folder / f"{key}.zip"
         try:
-            with zipfile.ZipFile(path) as archive:
-                index, data = json.loads(archive.read("index")), io.BytesIO(archive.read("data"))
-        except (OSError, KeyError, ValueError, zipfile.BadZipFile):
+            file = path.open("rb")
+        except OSError:
             return None
         with suppress(OSError):
             os.utime(path)
-        return Entry(**index | {"encounters": [_unpacked(e, data) for e in index["encounters"]]})
+        with suppress(OSError, ValueError, zipfile.BadZipFile, zlib.error):
+            if not (archive := zipfile.ZipFile(file)).testzip():
+                return Parts(archive, file)
+        file.close()
+        return None
 
-    def put(self, key: str, entry: Entry) -> Entry:
-        """Returns it as `get` would, so that a first run and a later one work on the same."""
-        data, file = io.BytesIO(), io.BytesIO()
-        encounters = [_packed(encounter, data) for encounter in entry.encounters]
-        index = to_json(entry._replace(encounters=encounters)._asdict())
-        with zipfile.ZipFile(file, "w") as archive:
-            archive.writestr("index", index, zipfile.ZIP_DEFLATED)
-            archive.writestr("data", data.getbuffer())
-        self._write(f"{key}.zip", file.getbuffer())
-        return entry._replace(facts=json.loads(index)["facts"])
+    def put(self, key: str, parts: Iterable[Entry]) -> Parts:
+        file = tempfile.TemporaryFile()  # noqa: SIM115 (Parts closes it.)
+        try:
+            with zipfile.ZipFile(file, "w") as archive:
+                for number, part in enumerate(parts):
+                    data = io.BytesIO()
+                    encounters = [_packed(encounter, data) for encounter in part.encounters]
+                    index = to_json(part._replace(encounters=encounters)._asdict())
+                    archive.writestr(f"{number}.json", index, zipfile.ZIP_DEFLATED)
+                    archive.writestr(f"{number}.data", data.getbuffer())
+        except BaseException:
+            file.close()
+            raise
+        self._write(f"{key}.zip", file)
+        return Parts(zipfile.ZipFile(file), file)
 
     def _digest(self, files: Sequence[Path]) -> str:
         """Of the content. Like git, it reads a file again only when its size or times changed."""
@@ -83,17 +134,19 @@ class Cache:
         except OSError as error:
             raise InvalidInput(f"Cannot read {error.filename}: {error.strerror}.") from error
         if all(time.time_ns() - stat.st_ctime_ns > _SETTLED for stat in stats):
-            self._write(note.name, bytes.fromhex(digest))
+            self._write(note.name, io.BytesIO(bytes.fromhex(digest)))
         return digest
 
-    def _write(self, name: str, data: bytes | memoryview) -> None:
-        if len(data) > _TRIMMED_TO * MAX_BYTES:
+    def _write(self, name: str, data: IO[bytes]) -> None:
+        if (size := data.seek(0, os.SEEK_END)) > _TRIMMED_TO * MAX_BYTES:
             return
+        data.seek(0)
         unfinished = self._folder / f"{name}.{os.getpid()}.part"
         try:
             private_folder(self._folder)
-            self._make_room(len(data) + _BLOCK)
-            private_file(unfinished).write_bytes(data)
+            self._make_room(size + _BLOCK)
+            with private_file(unfinished).open("wb") as copy:
+                shutil.copyfileobj(data, copy)
             unfinished.replace(self._folder / name)
         except OSError as error:
             self._warn(f"Embeddings cannot be cached in {self._folder}: {error.strerror}.")
@@ -114,6 +167,15 @@ class Cache:
                 path.unlink(missing_ok=True)
                 self._used -= taken
         self._used += size
+
+
+@functools.cache
+def code_digest() -> str:
+    """So that an upgrade or an edit never meets old features."""
+    root = Path(follower_ros.__file__).parent
+    files = [path for package in _PACKAGES for path in sorted((root / package).rglob("*"))]
+    files += [Path(__file__).parent / module for module in _MODULES]
+    return _hash(_file_digest(f) for f in files if f.is_file() and "__pycache__" not in f.parts)
 
 
 def _hash(parts: Iterable[object]) -> str:

@@ -10,32 +10,27 @@ from follower_ros.classes.equations import Floats
 from follower_ros.core.encounter import CLASS, SHAPE, Box, Encounter, Image, View
 from follower_ros.core.parameter_file import read_parameter_file
 from follower_ros.evaluation.cache import Cache, Entry
-from follower_ros.evaluation.samples import LazyEmbedder
 from follower_ros.vision.camera_settings import EmbeddingSettings
 from follower_ros.vision.embedder import MAX_BATCH
 from follower_ros.vision.settings import EmbedderSettings
 
 
-class BlockCache:
-    def __init__(self, settings: EmbedderSettings, warn: Callable[[str], None]) -> None:
-        self._embedder = LazyEmbedder(settings)
-        self._cache = Cache(warn)
-        self.fingerprint = self._embedder.fingerprint
+def class_blocks(
+    cache: Cache, paths: Sequence[Path], read: Callable[[Path], Iterable[Image]], name: str = CLASS
+) -> Floats:
+    """(images, dimensions): one row for each image that `read` finds in the files."""
 
-    def blocks(
-        self, paths: Sequence[Path], read: Callable[[Path], Iterable[Image]], name: str = CLASS
-    ) -> Floats:
-        """One row for each image that `read` finds in the files."""
-        key = self._cache.key(paths, self._embedder.key(BlockCache, read))
-        if not (entry := self._cache.get(key)):
-            images, entry = itertools.chain.from_iterable(map(read, paths)), Entry([], [])
-            view = View(0, Box(0, 0, 0, 0), b"", {})
-            while batch := list(itertools.islice(images, MAX_BATCH)):
-                for look in self._embedder.loaded.embed(batch):
-                    blocks = {key: look.blocks[key].astype(np.float16) for key in (CLASS, SHAPE)}
-                    entry.encounters.append(Encounter("", "", "", 0, 0, blocks, (view,)))
-            self._cache.put(key, entry)
-        return np.array([one.blocks[name] for one in entry.encounters], np.float32)
+    def embed() -> Entry:
+        images = itertools.chain.from_iterable(map(read, paths))
+        found, view = [], View(0, Box(0, 0, 0, 0), b"", {})
+        while batch := list(itertools.islice(images, MAX_BATCH)):
+            for look in cache.embedder.embed(batch):
+                blocks = {key: look.blocks[key].astype(np.float16) for key in (CLASS, SHAPE)}
+                found.append(Encounter("", "", "", 0, 0, blocks, (view,)))
+        return Entry(found)
+
+    entry = cache.entry(cache.key(paths, "blocks", read.__name__), embed)
+    return np.array([one.blocks[name] for one in entry.encounters], np.float32)
 
 
 def embedder_settings(params: Path | None, **flags: object) -> EmbedderSettings:

@@ -18,6 +18,10 @@ from follower_ros.evaluation.truth import SAME_BOX
 from follower_ros.sources.scenes import Frame, TrueBox, TruePicture
 
 _SAME_SHAPE = 0.02
+_STRETCHED = (
+    "Roboflow's pictures have another shape than the frames, and are taken to be stretched, as by"
+    " its default. If they were padded or cropped, export them without Resize."
+)
 
 
 class Case(NamedTuple):
@@ -53,6 +57,7 @@ class SceneScores(NamedTuple):
     """For each known name: the boxes published under it, and the AP of all that may be it."""
     boxed: Matching
     """Of all boxes, whatever their names."""
+    warnings: Sequence[str] = ()
 
 
 def score(
@@ -77,7 +82,8 @@ def score(
     if names:
         figures |= {"names_given": hits + false, "false_names": false}
     figures["boxed"] = metrics.share(len(boxed.hits), len(boxed.hits) + len(boxed.misses))
-    return SceneScores(figures, named, boxed)
+    stretched = any(_is_stretched(own[0], truth[frame]) for frame, own in boxes.items() if own)
+    return SceneScores(figures, named, boxed, [_STRETCHED] * stretched)
 
 
 def by_name(scores: SceneScores) -> dict[str, dict[str, float]]:
@@ -95,12 +101,17 @@ def in_true_pixels(published: PublishedBox, picture: TruePicture) -> list[float]
     """The truth may have been drawn on larger or smaller copies of the frames."""
     size = picture.size or published.frame_size
     across, down = (own / frame for own, frame in zip(size, published.frame_size, strict=True))
-    if not math.isclose(across, down, rel_tol=_SAME_SHAPE):
+    if _is_stretched(published, picture) and not picture.of_roboflow:
         raise InvalidInput(
             f"The truth has {picture.file_name} as {size[0]} x {size[1]}, but that frame is"
             f" {published.frame_size[0]} x {published.frame_size[1]}."
         )
     return (np.array(published.box) * (across, down, across, down)).tolist()
+
+
+def _is_stretched(published: PublishedBox, picture: TruePicture) -> bool:
+    across, down = np.divide(picture.size or published.frame_size, published.frame_size)
+    return not math.isclose(across, down, rel_tol=_SAME_SHAPE)
 
 
 def _match_name(

@@ -2,16 +2,17 @@
 
 import dataclasses
 import itertools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from follower_ros import __version__
+from follower_ros.core.identity import name_key
 from follower_ros.core.text import count
 from follower_ros.errors import InvalidInput
 from follower_ros.evaluation import outputs
-from follower_ros.evaluation.cache import Warn
+from follower_ros.evaluation.cache import Cache, Warn
 from follower_ros.evaluation.intervals import spread_of
 from follower_ros.evaluation.perception import Perception, survey
 from follower_ros.evaluation.plan import Plan
@@ -21,17 +22,22 @@ from follower_ros.evaluation.report import figures, labelling, page, report
 from follower_ros.evaluation.samples import labelled_samples, load_samples
 from follower_ros.evaluation.study import Findings, Scenes, Study
 from follower_ros.evaluation.truth import Labels
+from follower_ros.recognition.records import ObjectRecord
 from follower_ros.sources.catalogue import read_catalogue
 from follower_ros.sources.labels import read_labels
 from follower_ros.sources.opening import open_input
 from follower_ros.sources.recording import FIRST_STAMP, Recording
 from follower_ros.sources.scenes import (
+    Frame,
     SceneSet,
+    TruePicture,
+    read_export,
     read_scene_set,
     truth_of_pictures,
     truth_of_recordings,
 )
 from follower_ros.sources.sequences import SequenceSet
+from follower_ros.sources.tables import listed, respelled
 from follower_ros.vision.camera_settings import StreamSettings
 from follower_ros.vision.embedder import fingerprint
 from follower_ros.vision.settings import EmbedderSettings
@@ -95,8 +101,8 @@ def _open(plan: Plan, warn: Warn) -> SceneSet | SequenceSet | list[Recording]:
     for path in plan.inputs:
         start = recordings[-1].extent.end if recordings else FIRST_STAMP
         scenes = read_scene_set(path)
-        if plan.experiment.of_scenes and not scenes:
-            raise InvalidInput(f"{path} is not a scene set: it has no pictures in frames/.")
+        if plan.experiment.of_scenes:
+            scenes = scenes or read_export(path)
         if scenes and (scenes.teach or scenes.truth) and not plan.experiment.of_scenes:
             raise InvalidInput(f"{path} is a scene set; add --protocol find, or name a recording.")
         opened = scenes if scenes and plan.experiment.of_scenes else _input(plan, path, start, warn)
@@ -104,7 +110,7 @@ def _open(plan: Plan, warn: Warn) -> SceneSet | SequenceSet | list[Recording]:
             if len(plan.inputs) > 1:
                 raise InvalidInput(f"{path} is a data set, which must be the only input.")
             return opened
-        survey(opened, warn)
+        survey(opened, Cache(plan.embedding(), warn))
         recordings.append(opened)
     return recordings
 
@@ -131,6 +137,8 @@ def _check(
         if plan.labels:
             raise InvalidInput(f"{source.path} is labelled by its folders; drop --labels.")
         return
+    if plan.experiment.of_photos:
+        raise InvalidInput(f"The {plan.protocol} protocol needs a sequence set.")
     needed = "needs --labels with spans of time, or a sequence set."
     if not _spans_file(plan) and plan.experiment.needs_labels:
         raise InvalidInput(f"The {plan.protocol} protocol {needed}")
@@ -156,19 +164,49 @@ def _with_set(plan: Plan, study: Study, source: SceneSet | SequenceSet, warn: Wa
     perception = Perception(plan.embedding(), warn)
     if isinstance(source, SequenceSet):
         study = _taught(study, plan.teach, perception)
-        study = replace(study, samples=load_samples(source, plan.embedding()))
+        if plan.experiment.of_photos:
+            study = replace(study, samples=perception.first_photos(source))
+        else:
+            study = replace(study, samples=load_samples(source, plan.embedding()))
         for warning in source.warnings:
             warn(warning)
         return study
     labels = plan.labels or source.truth
     truth = truth_of_pictures(labels, source.pictures, warn) if labels else {}
     study = _taught(study, plan.teach or (None if plan.store else source.teach), perception)
+    truth = _as_taught(truth, study, warn)
     things = perception.examine(list(source.pictures.values()))
     return replace(study, scenes=Scenes(source.pictures, things, truth))
 
 
 def _taught(study: Study, folder: Path | None, perception: Perception) -> Study:
     return replace(study, lessons=perception.lessons(read_catalogue(folder))) if folder else study
+
+
+def _spellings(labels: Sequence[str], study: Study, warn: Warn) -> dict[str, str]:
+    """Each label as the robot spells it, which may be as a folder had to be called."""
+    known = [lesson.name for lesson in study.lessons]
+    known += [row.name for row in study.stored if isinstance(row, ObjectRecord) and row.name]
+    names = respelled(labels, known)
+    labelled, taught = ({name_key(name) for name in own} for own in (names.values(), known))
+    unlabelled = [name for name in known if name_key(name) not in labelled]
+    untaught = [name for name in names.values() if name_key(name) not in taught]
+    if unlabelled and untaught:
+        warn(
+            f"The labels never name {listed(unlabelled)}, and nothing was taught as"
+            f" {listed(untaught)}. If some of these are one object, give them one name."
+        )
+    return names
+
+
+def _as_taught(
+    truth: Mapping[Frame, TruePicture], study: Study, warn: Warn
+) -> dict[Frame, TruePicture]:
+    names = _spellings([box.name for one in truth.values() for box in one.boxes], study, warn)
+    return {
+        frame: one._replace(boxes=[box._replace(name=names[box.name]) for box in one.boxes])
+        for frame, one in truth.items()
+    }
 
 
 def _of_recordings(
@@ -184,8 +222,10 @@ def _of_recordings(
         embedding = replace(embedding, detector=False)
     perception = Perception(embedding, warn)
     study = _taught(study, plan.teach, perception)
+    names = _spellings([span.object for span in spans], study, warn)
+    spans = [replace(span, object=names[span.object]) for span in spans]
     own = OwnRun(study, recordings, perception.watch(recordings), spans)
-    lead = own.findings(truth)
+    lead = own.findings(_as_taught(truth, study, warn))
 
     study = replace(study, timed=study.order == "recorded", operator=bool(spans))
     if perfect := labelled_samples(recordings, embedding, Labels(spans).alone(), warn):

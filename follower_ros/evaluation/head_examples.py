@@ -11,7 +11,8 @@ from follower_ros.classes.training import Training, accuracy, train_head
 from follower_ros.core.encounter import CLASS, Image
 from follower_ros.core.progress import track
 from follower_ros.errors import InvalidInput
-from follower_ros.evaluation.class_blocks import BlockCache
+from follower_ros.evaluation.cache import Cache
+from follower_ros.evaluation.class_blocks import class_blocks
 from follower_ros.evaluation.samples import load_samples
 from follower_ros.recognition.memory import Memory
 from follower_ros.sources.folders import folders_in, photos_in
@@ -92,9 +93,9 @@ def _of_folders(
     classes = {inner.name: paths for inner in folders_in(folder) if (paths := photos_in(inner))}
     if not classes:
         return None
-    cache, found = BlockCache(embedder, warn), []
+    cache, found = Cache(embedder, warn), []
     for name, paths in track(classes.items(), "Embedding classes", len(classes)):
-        blocks = cache.blocks(paths, _photo)
+        blocks = class_blocks(cache, paths, _photo)
         found += [Example(b, name, str(path)) for b, path in zip(blocks, paths, strict=True)]
     return Examples(found, cache.fingerprint)
 

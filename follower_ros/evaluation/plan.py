@@ -11,7 +11,7 @@ from follower_ros.core.parameter_file import read_parameter_file
 from follower_ros.core.settings import Settings, expanded
 from follower_ros.errors import InvalidInput
 from follower_ros.evaluation.orders import ORDERS
-from follower_ros.evaluation.protocols import classes, find, paper, reid, stream, taught
+from follower_ros.evaluation.protocols import classes, find, paper, reid, strangers, stream, taught
 from follower_ros.evaluation.study import Findings, Study
 from follower_ros.recognition.records import Row
 from follower_ros.recognition.settings import RecognitionSettings
@@ -34,6 +34,8 @@ class Experiment(NamedTuple):
     takes_memory: bool = False
     """It can start from a store, or from lessons."""
     of_scenes: bool = False
+    of_photos: bool = False
+    """It takes a sequence set, and sees its frames as photos that a service is sent."""
     method: str = "default"
 
 
@@ -42,6 +44,7 @@ PROTOCOLS = {
     "paper": Experiment(paper.findings, paper.ORDERS[::-1], method="paper"),
     "reid": Experiment(reid.findings, ()),
     "taught": Experiment(taught.findings),
+    "strangers": Experiment(strangers.findings, (), of_photos=True),
     "classes": Experiment(classes.findings, as_recorded=True),
     "find": Experiment(find.findings, (), takes_memory=True, of_scenes=True),
 }

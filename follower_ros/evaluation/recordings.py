@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -50,7 +50,7 @@ class OwnRun:
         self,
         study: Study,
         recordings: Sequence[Recording],
-        outputs: Sequence[FrameOutput],
+        outputs: Iterable[FrameOutput],
         spans: Sequence[Span] = (),
     ) -> None:
         self._recordings, self._outputs, self._spans = recordings, outputs, spans
@@ -107,14 +107,14 @@ class OwnRun:
         details = {"objects": detections.by_name(scores)}
         sections = scenes.scored(scores, truth, self._read)
         means = estimates([scores.figures | figures])
-        return Findings(means, [], details, sections, sentence=sentence)
+        return Findings(means, [], details, sections, scores.warnings, sentence)
 
     def _by_spans(self) -> Findings:
         study, run, spans = self.study, self.replay, self._spans
-        shown = [
+        shown = (
             (one.stamp, {box.name for box in run.boxes[one.frame] if box.named})
             for one in self._outputs
-        ]
+        )
         names = showings.Names(shown, spans)
         fates = showings.fates(study, run.decisions, spans, names, set(map(name_key, run.names)))
         total = sum(fates.values(), Counter[str]())
@@ -177,7 +177,7 @@ class OwnRun:
 
 
 def _samples(
-    recordings: Sequence[Recording], outputs: Sequence[FrameOutput], labels: Labels
+    recordings: Sequence[Recording], outputs: Iterable[FrameOutput], labels: Labels
 ) -> Iterator[Sample]:
     for output in outputs:
         for encounter in (one for one in output.encounters if one.final):

@@ -1,9 +1,13 @@
 """A camera's output through recognition, frame by frame: what the nodes would have published."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from operator import length_hint
 from typing import NamedTuple
 
-from follower_ros.core.encounter import Encounter
+import numpy as np
+from numpy.typing import NDArray
+
+from follower_ros.core.encounter import Box, Encounter
 from follower_ros.core.progress import track
 from follower_ros.core.sighting import Sighting
 from follower_ros.evaluation.perception import FrameOutput
@@ -16,12 +20,54 @@ from follower_ros.recognition.recognizer import Recognizer
 from follower_ros.recognition.sightings import sighting_of
 from follower_ros.sources.scenes import Frame
 
+_NO_BOX = Box(0, 0, 0, 0)
+
+
+class Published(Mapping[Frame, list[PublishedBox]]):
+    """Every frame's boxes, as last published by then. An hour has half a million, so they are
+    kept as numbers, and made into records when they are asked for."""
+
+    def __init__(self, object_of: Callable[[str], str]) -> None:
+        self._object_of = object_of
+        self._frames: list[NDArray[np.int32]] = []
+        """(boxes, 5) for each: x, y, width and height in pixels, and the label's number."""
+        self._numbers: dict[PublishedBox, int] = {}
+        self._labels: list[PublishedBox] = []
+        """All but the box. Each has the id of its encounter, whose object may yet change."""
+
+    def add(self, frame: int, boxes: Sequence[tuple[str, PublishedBox]] | None) -> None:
+        """Each box with its encounter's id. None if the frame was not looked at."""
+        latest = self._frames[-1] if self._frames else np.empty((0, 5), np.int32)
+        self._frames += [latest] * (frame + 1 - len(self._frames))
+        if boxes is not None:
+            rows = [(*one.box, self._number(one._replace(object_id=i))) for i, one in boxes]
+            self._frames[frame] = np.array(rows, np.int32)
+
+    def __getitem__(self, frame: Frame) -> list[PublishedBox]:
+        if not (isinstance(frame, int) and 0 <= frame < len(self)):
+            raise KeyError(frame)
+        rows = ((Box(*box), self._labels[at]) for *box, at in self._frames[frame].tolist())
+        return [
+            one._replace(box=box, object_id=self._object_of(one.object_id)) for box, one in rows
+        ]
+
+    def __iter__(self) -> Iterator[Frame]:
+        return iter(range(len(self)))
+
+    def __len__(self) -> int:
+        return len(self._frames)
+
+    def _number(self, published: PublishedBox) -> int:
+        label = published._replace(box=_NO_BOX)
+        if self._numbers.setdefault(label, len(self._labels)) == len(self._labels):
+            self._labels.append(label)
+        return self._numbers[label]
+
 
 class Replay(NamedTuple):
     decisions: list[Decision]
     """Of the final encounters."""
-    boxes: dict[Frame, list[PublishedBox]]
-    """For every frame, as last published by then."""
+    boxes: Published
     names: list[str]
     """Of the objects that were taught, or came with the store."""
     objects: int
@@ -63,31 +109,27 @@ class _Namer:
         )
 
 
-def replay(study: Study, outputs: Sequence[FrameOutput]) -> Replay:
+def replay(study: Study, outputs: Iterable[FrameOutput]) -> Replay:
     """The study's samples are the final encounters among the outputs."""
     trial = Trial(study, 0)
     recognizer, namer = trial.recognizer, _Namer(trial.recognizer)
     trial.on_update = namer.hear
     names = _names(recognizer)
-    published: dict[int, list[tuple[str, PublishedBox]]] = {}
-    for output in track(outputs, "Replaying", len(outputs)):
+    boxes = Published(trial.object_of)
+    for output in track(outputs, "Replaying", length_hint(outputs)):
         trial.wait_until(output.stamp)
         # The node publishes a frame's boxes before recognition has replied about that frame.
+        published = None
         if output.sightings is not None:
             shown = worth_reporting(namer.in_view.named(output.sightings))
             recognizer.see(CAMERA, output.stamp, shown, output.free_space)
-            published[output.frame] = [(one.encounter_id, namer.box(one)) for one in shown]
+            published = [(one.encounter_id, namer.box(one)) for one in shown]
+        boxes.add(output.frame, published)
         for encounter in output.encounters:
             if encounter.final:
                 trial.show(trial.positions[encounter.id])
             else:
                 trial.preview(encounter)
-    boxes: dict[Frame, list[PublishedBox]] = {}
-    latest: list[PublishedBox] = []
-    for frame in range(outputs[-1].frame + 1):
-        if frame in published:
-            latest = [box._replace(object_id=trial.object_of(i)) for i, box in published.pop(frame)]
-        boxes[frame] = latest
     objects = sum(not record.ignored for record in recognizer.memory.objects.values())
     return Replay(trial.decisions(), boxes, names, objects, _places(recognizer))
 

@@ -4,10 +4,10 @@ These are embedded whole, as in FOLLOWER's experiments, whichever proposer the c
 """
 
 import itertools
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import partial
 
 from follower_ros.core.encounter import SECOND, Encounter
 from follower_ros.core.identity import derived_id
@@ -16,14 +16,13 @@ from follower_ros.core.progress import track
 from follower_ros.core.turning import turned
 from follower_ros.errors import InvalidInput
 from follower_ros.evaluation.cache import Cache, Entry, Warn
-from follower_ros.evaluation.code_digest import code_digest
+from follower_ros.sources import sequences
 from follower_ros.sources.labels import span_at
 from follower_ros.sources.recording import Recording, Span
-from follower_ros.sources.sequences import SequenceSet
 from follower_ros.vision import pooling
 from follower_ros.vision.camera_settings import EmbeddingSettings
 from follower_ros.vision.crops import embed_frames
-from follower_ros.vision.embedder import Embedder, fingerprint
+from follower_ros.vision.embedder import Embedder
 from follower_ros.vision.regions import cut_out, watched_region
 from follower_ros.vision.settings import EmbedderSettings
 
@@ -50,62 +49,42 @@ class Sample:
     """It has no truth because the labels do not say which of the things in view it is."""
 
 
-class LazyEmbedder:
-    """Loads the backbone only when something is not in the cache."""
-
-    def __init__(self, settings: EmbedderSettings) -> None:
-        self._settings = settings
-        self.fingerprint = fingerprint(settings)
-
-    def key(self, *code: Callable[..., object]) -> tuple[str, ...]:
-        """What decides the features, besides the frames, when that code works with it."""
-        settings = self._settings
-        arithmetic = (settings.device, settings.runtime, settings.precision)
-        return self.fingerprint, *arithmetic, code_digest(Embedder, *code)
-
-    @cached_property
-    def loaded(self) -> Embedder:
-        return Embedder(self._settings)
-
-
-def load_samples(sequence_set: SequenceSet, settings: EmbedderSettings) -> list[Sample]:
+def load_samples(sequence_set: sequences.SequenceSet, settings: EmbedderSettings) -> list[Sample]:
     """Each sequence as one encounter, from the cache where it can be."""
-    embedder, warnings = LazyEmbedder(settings), sequence_set.warnings
-    cache = Cache(warnings.append)
+    cache = Cache(settings, sequence_set.warnings.append)
     samples: list[Sample] = []
     for sequence in track(sequence_set.sequences, "Embedding", len(sequence_set.sequences)):
-        key = cache.key(sequence.paths, embedder.key(type(sequence), embedded))
-        if not (entry := cache.get(key)):
-            sequence = replace(sequence, warnings=[])
-            entry = Entry(embedded(sequence.frames(), embedder.loaded), sequence.warnings)
-            cache.put(key, entry)
-        warnings += entry.warnings
+        key = cache.key(sequence.paths, "sequence")
+        entry = cache.entry(key, partial(_of_sequence, sequence, cache))
         whole, *frames = anonymous(entry.encounters, "sequence", len(samples))
-        source = "/".join(sequence.paths[0].parent.parts[-2:])
-        samples.append(Sample(whole, sequence.object, sequence.category, source, tuple(frames)))
+        labels = (sequence.object, sequence.category, sequence.source)
+        samples.append(Sample(whole, *labels, tuple(frames)))
     return samples
+
+
+def _of_sequence(sequence: sequences.Sequence, cache: Cache) -> Entry:
+    sequence = replace(sequence, warnings=[])
+    return Entry(embedded(sequence.frames(), cache.embedder), sequence.warnings)
 
 
 def labelled_samples(
     recordings: Sequence[Recording], settings: EmbeddingSettings, spans: Sequence[Span], warn: Warn
 ) -> list[Sample]:
     """Each span as one encounter. They must not overlap. Only new times are embedded."""
-    embedder, cache = LazyEmbedder(settings), Cache(warn)
+    cache = Cache(settings, warn)
     region = (settings.region_x, settings.region_y, settings.region_width, settings.region_height)
     contents = {recording: content_key(cache, recording) for recording in recordings}
     keys = {}
     for span in spans:
         content = [contents[one] for one in recordings if _overlap(one, span)]
         times = (span.start, span.end, settings.max_rate)
-        keys[span] = cache.key(
-            [], content, embedder.key(_frames_of_spans, embedded), times, region, settings.turns
-        )
-    entries = {span: entry for span, key in keys.items() if (entry := cache.get(key))}
+        keys[span] = cache.key([], "span", content, times, region, settings.turns)
+    entries = {span: entry for span, key in keys.items() for entry in cache.get(key) or ()}
     missing = [span for span in spans if span not in entries]
     frames = _frames_of_spans(recordings, missing, settings)
     for span, group in track(itertools.groupby(frames, lambda f: f[0]), "Spans", len(missing)):
-        entries[span] = Entry(embedded((frame for _, frame in group), embedder.loaded), [])
-        cache.put(keys[span], entries[span])
+        made = Entry(embedded((frame for _, frame in group), cache.embedder))
+        (entries[span],) = cache.put(keys[span], [made])
     samples: list[Sample] = []
     for span in spans:
         if span not in entries:
@@ -154,8 +133,7 @@ def anonymous_id(encounter_id: str, *salt: object) -> str:
 
 def content_key(cache: Cache, recording: Recording) -> str:
     """A video has no stamps of its own, so the same file may come at another time."""
-    reader = code_digest(type(recording))
-    return cache.key(recording.paths, recording.reading, recording.extent, reader)
+    return cache.key(recording.paths, recording.reading, recording.extent, type(recording).__name__)
 
 
 def source_of(recording: Recording, start: int, end: int) -> str:

@@ -1,8 +1,9 @@
 """Labelled spans against what the robot did by itself: its cuts, and what it made of each span."""
 
+import functools
 import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
@@ -25,14 +26,16 @@ _SLACK = SECOND // 4
 class Names:
     """The names that were in view in each frame, and which of them no span bears out."""
 
-    def __init__(self, frames: Sequence[tuple[int, set[str]]], spans: Sequence[Span]) -> None:
-        self._stamps = np.array([stamp for stamp, _ in frames], np.int64)
-        self._shown = [set(map(name_key, names)) for _, names in frames]
-        self._wrong = [set(names) for names in self._shown]
+    def __init__(self, frames: Iterable[tuple[int, set[str]]], spans: Sequence[Span]) -> None:
+        shared = functools.cache(lambda names: names)  # Most frames have the names of the last.
+        rows = [(stamp, shared(frozenset(map(name_key, names)))) for stamp, names in frames]
+        self._stamps = np.array([stamp for stamp, _ in rows], np.int64)
+        self._shown = [names for _, names in rows]
+        self._wrong = list(self._shown)
         for span in spans:
             # A name stays until the next look has been recognised.
             for at in self._between(span.start - _SLACK, span.end + 2 * _SLACK):
-                self._wrong[at].discard(name_key(span.object))
+                self._wrong[at] = shared(self._wrong[at] - {name_key(span.object)})
 
     @property
     def precision(self) -> float:

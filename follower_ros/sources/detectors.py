@@ -25,6 +25,12 @@ _IDS_KEPT = 1024
 _NETWORK_SIZES = (300, 320, 416, 512, 640)
 _EVIDENCE = 20
 """How many boxes it takes to say that something is wrong with them."""
+_MANY_CLASSES = 20
+"""A detector that sends a class number as high as this is taken to number them as COCO does."""
+
+
+class MaybePerson(Detection):
+    """Of class 0: a person in COCO, but the only class of many a detector. Its pixels must tell."""
 
 
 class Report(NamedTuple):
@@ -64,7 +70,7 @@ class Reading(NamedTuple):
     all: list[Detection]
     """One for each entry of the message, in its order."""
     followed: list[Detection]
-    """The likeliest first, and no people."""
+    """The likeliest first, and none whose class is surely a person."""
 
 
 class DetectionReader:
@@ -75,7 +81,7 @@ class DetectionReader:
         self._canvas = Canvas(*size, settings.detector_fit) if all(size) else None
         self._people = set(map(name_key, settings.detector_people.split(","))) - {""}
         self._tracks = _Tracks()
-        self._labels: Counter[bool] = Counter()
+        self._as_in_coco = False
         self._boxes = self._outside = self._right = self._bottom = 0
         self._size = (0, 0)
 
@@ -89,9 +95,16 @@ class DetectionReader:
         units = (canvas.width, canvas.height) if canvas and in_shares else (1, 1)
         boxes = [_upright(report, *units) for report in reports]
         ids = self._tracks.of(reports, boxes)
-        found = [Detection(box, id, canvas) for box, id in zip(boxes, ids, strict=True)]
-        self._labels.update(report.label == "0" for report in reports)
-        things = [n for n, r in enumerate(reports) if name_key(r.label) not in self._people]
+        self._as_in_coco |= any(
+            r.label.isdecimal() and int(r.label[:9]) >= _MANY_CLASSES for r in reports
+        )
+        unsure = set() if self._as_in_coco else self._people & {"0"}
+        people, labels = self._people - unsure, [name_key(report.label) for report in reports]
+        found = [
+            (MaybePerson if label in unsure else Detection)(box, id, canvas)
+            for label, box, id in zip(labels, boxes, ids, strict=True)
+        ]
+        things = [n for n, label in enumerate(labels) if label not in people]
         things.sort(key=lambda n: -reports[n].score)
         return Reading(found, [found[n] for n in things[:MAX_DETECTIONS]])
 
@@ -117,11 +130,6 @@ class DetectionReader:
         edge = next((n for n in _NETWORK_SIZES if abs(reach - n) <= 1 and n < width), None)
         if edge and self._boxes >= _EVIDENCE:
             return f"Boxes end at pixel {edge} of a frame {width} wide. {remedy}"
-        if "0" in self._people and self._labels[True] >= _EVIDENCE and not self._labels[False]:
-            return (
-                "Every box is of class 0, which is taken for a person, as in COCO. If it is none,"
-                " take it out of detector_people."
-            )
         return ""
 
 
@@ -155,12 +163,16 @@ def _near(one: Box, other: Box) -> bool:
     return math.dist(one[:2], other[:2]) <= math.hypot(one.width, one.height)
 
 
+def upright_size(width: float, height: float, radians: float) -> tuple[float, float]:
+    """Of the upright box around a rotated one."""
+    cos, sin = abs(math.cos(radians)), abs(math.sin(radians))
+    return width * cos + height * sin, width * sin + height * cos
+
+
 def _upright(report: Report, across: int, down: int) -> Box:
     """The upright box around a rotated one. One that makes no sense becomes empty."""
     if not all(abs(value) < _FAR for value in report[:5]):
         return Box(0, 0, 0, 0)
-    cos, sin = abs(math.cos(report.theta)), abs(math.sin(report.theta))
-    own_width, own_height = report.width * across, report.height * down
-    width, height = own_width * cos + own_height * sin, own_width * sin + own_height * cos
+    width, height = upright_size(report.width * across, report.height * down, report.theta)
     left, top = report.x * across - width / 2, report.y * down - height / 2
     return Box(round(left), round(top), round(width), round(height))

@@ -21,7 +21,7 @@ from follower_ros.sources.folders import (
 from follower_ros.sources.labels import Span
 from follower_ros.sources.photos import read_photo
 from follower_ros.sources.recording import FIRST_STAMP, Recording
-from follower_ros.sources.tables import listed, read_table
+from follower_ros.sources.tables import listed, read_table, respelled
 
 CATEGORIES_FILE = "objects.csv"
 _SYNONYMS = {"name": "object", "class": "category"}
@@ -39,6 +39,11 @@ class Sequence:
     paths: tuple[Path, ...]
     warnings: list[str] = field(default_factory=list, compare=False, repr=False)
     """Those of its set, which hears of frames that had to be skipped."""
+
+    @property
+    def source(self) -> str:
+        """Its folder within the set."""
+        return "/".join(self.paths[0].parent.parts[-2:])
 
     def frames(self) -> Iterator[Observation]:
         photos = Photos(self.paths[0].parent, list(self.paths), FIRST_STAMP)
@@ -107,6 +112,9 @@ def read_categories(folder: Path, objects: list[str], warnings: list[str]) -> di
     if path is None:
         return {}
     table = read_table(path, required=("object", "category"), synonyms=_SYNONYMS)
+    names = respelled((row["object"] for row in table.rows), objects)
+    for row in table.rows:
+        row.cells["object"] = names[row["object"]]
     categories = table.categories()
     keys = {name_key(name): name for name in objects}
     if not keys.keys() & categories.keys():

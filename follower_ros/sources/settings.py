@@ -43,7 +43,8 @@ class SourceSettings(Settings):
     detector_people: str = setting(
         "person, people, pedestrian, human, man, woman, boy, girl, child, face, human face, head,"
         " human head, hand, human hand, human arm, human body, 0",
-        "The detector's classes that are people, with commas between. Their boxes are left out.",
+        "The detector's classes that are people, with commas between. Their boxes are left out."
+        " Class 0 is left out only where it shows people.",
     )
 
     def __post_init__(self) -> None:

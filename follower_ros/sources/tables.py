@@ -3,7 +3,9 @@
 import csv
 import io
 import re
+import string
 import unicodedata
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -105,6 +107,28 @@ def listed(items: Iterable[object]) -> str:
     texts = list(dict.fromkeys(map(str, items)))
     more = f" and {len(texts) - _MOST_LISTED} more" if len(texts) > _MOST_LISTED else ""
     return ", ".join(texts[:_MOST_LISTED]) + more
+
+
+def loose_key(name: str) -> tuple[str, ...]:
+    """The same for "cracker box", "cracker_box" and "CrackerBox", but not for 1_12 and 11_2."""
+    return tuple(re.findall(rf"[0-9]+|[^\s{re.escape(string.punctuation)}]", name_key(name)))
+
+
+def respelled(names: Iterable[str], known: Iterable[str]) -> dict[str, str]:
+    """Each name as the known one that it means, or as it is if that is none or not clear.
+
+    Files and annotation tools put other marks between the words of a name than people do.
+    """
+    spellings = {name: name for name in names}
+    given, wanted = defaultdict(set), defaultdict(set)
+    for name in spellings:
+        given[loose_key(name)].add(name_key(name))
+    for name in known:
+        wanted[loose_key(name)].add(name)
+    for name in spellings:
+        if (key := loose_key(name)) and len(given[key]) == len(wanted[key]) == 1:
+            (spellings[name],) = wanted[key]
+    return spellings
 
 
 def _read_text(path: Path) -> str:

@@ -296,3 +296,37 @@ def test_bad_input_ends_with_one_line_that_names_the_cause(data, evaluate, tmp_p
         assert (result.status, result.err.count("\n")) == (2, 1), result.err
         assert cause in result.err
     assert not (tmp_path / "nowhere").exists()
+
+
+def test_strangers_are_shown_as_single_photos_to_a_robot_that_knows_one_of_them(
+    data, evaluate, tmp_path
+):
+    shutil.copytree(data.set, tmp_path / "set", ignore=lambda *_: ["objects.csv"])
+    result = evaluate(tmp_path / "set", "--protocol", "strangers", "--runs", 4)
+    taught = {row["run"]: row for row in result.rows if row["phase"] == "taught"}
+    assert {row["source"] for row in taught.values()} == {f"{thing.name}/0" for thing in THINGS}
+    named = [bool(r["name"]) for r in result.rows if r["truth"] != taught[r["run"]]["truth"]]
+    share = result.summary["metrics"]["strangers_named"]["mean"]
+    assert (len(named), share) == (36, pytest.approx(np.mean(named), abs=1e-5))
+    assert "count as one category" in result.err
+    assert "needs a sequence set" in evaluate(data.bags[0], "--protocol", "strangers").err
+
+
+def test_a_truth_that_roboflow_stretched_and_that_spells_names_otherwise_scores_the_same(
+    data, evaluate, tmp_path
+):
+    truth, names = tmp_path / "truth.json", [thing.name for thing in THINGS[:3]]
+    rows = [{"frame": f"{n}.jpg", "x": 0, "y": 0, "width": 128, "height": 96} for n in range(3)]
+    find = partial(evaluate, data.scenes, "--protocol", "find", "--labels", truth)
+    coco = json.loads(write_truth(truth, rows, names).read_text())
+    plain = find().summary
+    for n, (image, category, box) in enumerate(zip(*coco.values(), strict=True)):
+        image.update(file_name=f"{n}_jpg.rf.{'ab12' * 8}.jpg", width=640, height=640)
+        category["name"], box["bbox"] = "_".join(names[n]), [0, 0, 640, 640]
+    truth.write_text(json.dumps(coco))
+    exported = find()
+    assert exported.summary["metrics"] == plain["metrics"]
+    assert plain["metrics"]["recall"]["mean"] == 1
+    assert "stretched" in exported.err
+    write_truth(truth, rows, ["something else", *names[1:]])
+    assert f"never name {names[0]}, and nothing was taught as something else" in find().err

@@ -1,6 +1,7 @@
 """What the nodes would publish, on encounters whose distances can be worked out."""
 
 import math
+import tracemalloc
 from dataclasses import replace
 
 import pytest
@@ -10,9 +11,9 @@ from follower_ros.core.place import Place, Vector
 from follower_ros.core.sighting import Sighting
 from follower_ros.evaluation import cache
 from follower_ros.evaluation.perception import FrameOutput, Perception
-from follower_ros.evaluation.replay import look_at, replay
+from follower_ros.evaluation.replay import Published, look_at, replay
 from follower_ros.evaluation.samples import CAMERA, Sample
-from follower_ros.evaluation.study import EmbeddedLesson, Study
+from follower_ros.evaluation.study import EmbeddedLesson, PublishedBox, Study
 from follower_ros.recognition.settings import RecognitionSettings
 from follower_ros.synthetic.table import Table
 from follower_ros.synthetic.things import cast
@@ -61,6 +62,21 @@ def test_of_two_rivals_for_a_name_only_one_is_published_with_it():
         assert sorted(box.named for box in boxes) == [False, True]
 
 
+def test_a_published_box_costs_some_tens_of_bytes():
+    boxes = Published(str)
+    tracemalloc.start()
+    for frame in range(1000):
+        shown = [
+            PublishedBox(Box(frame, n, 300, 400), (640, 480), "", "cup", 0.5, True)
+            for n in range(8)
+        ]
+        boxes.add(frame, [(f"encounter {n}", one) for n, one in enumerate(shown)])
+    held = tracemalloc.get_traced_memory()[0]
+    tracemalloc.stop()
+    assert held < 8000 * 60
+    assert boxes[999][7] == shown[7]._replace(object_id="encounter 7")
+
+
 def test_an_object_ends_with_its_place():
     place = Place("map", Vector(1, 2, 3), Vector(0.1, 0.1, 0.1), epoch="one")
     (located,) = played(([point(0.1, id="a", place=place)], "a"), lessons=[CUP]).places
@@ -72,7 +88,7 @@ def test_what_is_taken_off_the_table_has_no_place_at_the_end(tmp_path, monkeypat
     things = cast(2)
     table = Table.laid(things)
     tour = Tour([Visit(table, 3), Visit(table.removed(things[0]), 3)], rate=4)
-    outputs = Perception(EmbeddingSettings(), pytest.fail).watch([tour])
+    outputs = list(Perception(EmbeddingSettings(), pytest.fail).watch([tour]))
     finals = [Sample(e, "", "", "") for one in outputs for e in one.encounters if e.final]
     run = replay(Study(finals, RecognitionSettings(), timed=True, operator=False), outputs)
     (left,), (truth,) = run.places, tour.truths(outputs[-1].stamp)

@@ -1,7 +1,9 @@
+import gc
+
 import pytest
 
-from follower_ros.core.encounter import SECOND
-from follower_ros.evaluation import cache
+from follower_ros.core.encounter import SECOND, Encounter
+from follower_ros.evaluation import cache, perception
 from follower_ros.evaluation.perception import Perception, survey
 from follower_ros.evaluation.samples import anonymous, labelled_samples
 from follower_ros.sources.labels import Span
@@ -43,12 +45,25 @@ def test_a_corrupt_frame_is_skipped_and_told_of_from_the_cache_too(tmp_path):
     path = write_topics(tmp_path / "bag", {TOPIC: [raw(first, data=b"x"), *map(raw, others)]})
     for _ in range(2):
         bag, warnings = open_input(path), []
-        survey(bag, warnings.append)
+        survey(bag, cache.Cache(SETTINGS, warnings.append))
         outputs = Perception(SETTINGS, warnings.append).watch([bag])
         (labelled,) = labelled_samples([bag], SETTINGS, [span(0, 1)], warnings.append)
         assert [output.frame for output in outputs] == list(range(1, 10))
         assert (labelled.encounter.frames, bag.extent.frames) == (9, 10)
         assert [warning[:22] for warning in warnings] == ["Skipped 1 of 10 frames"]
+
+
+def test_a_watched_recording_is_in_memory_a_part_at_a_time(tmp_path, monkeypatch):
+    def alive():
+        gc.collect()
+        return sum(type(one) is Encounter for one in gc.get_objects())
+
+    monkeypatch.setattr(perception, "_FRAMES_A_PART", 3)
+    bag, before = open_input(write_bag(tmp_path / "bag", footage(2).frames())), alive()
+    outputs = Perception(SETTINGS.updated({"proposals": "centre"}), pytest.fail).watch([bag])
+    assert alive() == before
+    assert [output.frame for output in outputs] == list(range(20))
+    assert sum(len(output.encounters) for output in outputs) > 1
 
 
 def test_the_robots_region_is_what_is_embedded(tmp_path):

@@ -11,7 +11,7 @@ from follower_ros.classes.settings import ClassSettings
 from follower_ros.classes.training import BATCH, Training, accuracy, train_head
 from follower_ros.core.encounter import CLASS, SHAPE
 from follower_ros.evaluation import outputs
-from follower_ros.evaluation.class_blocks import BlockCache
+from follower_ros.evaluation.cache import Cache
 from follower_ros.evaluation.drift import results
 from follower_ros.evaluation.drift.experiment import MEASURES, Course, courses
 from follower_ros.evaluation.drift.tiles import SuperClass, embed_strips, find_strips
@@ -32,7 +32,7 @@ def evaluate_drift(
     """Write the three files, and return the summary."""
     strips = find_strips(folder)
     outputs.prepare(out)
-    cache, settings = BlockCache(embedder, warn), replace(settings, trigger="default")
+    cache, settings = Cache(embedder, warn), replace(settings, trigger="default")
     # As on a robot: classes go by shape, and a head by the class block.
     frozen, whole = (embed_strips(strips, cache, seed, name) for name in (SHAPE, CLASS))
     old = np.concatenate([one.old for one in whole])

@@ -11,7 +11,8 @@ from follower_ros.classes.equations import Floats
 from follower_ros.core import encounter
 from follower_ros.core.progress import track
 from follower_ros.errors import InvalidInput
-from follower_ros.evaluation.class_blocks import BlockCache
+from follower_ros.evaluation.cache import Cache
+from follower_ros.evaluation.class_blocks import class_blocks
 from follower_ros.sources.folders import folders_in, photos_in
 
 _FEWEST_TILES = 8
@@ -54,11 +55,11 @@ def find_strips(folder: Path) -> dict[str, list[Path]]:
 
 
 def embed_strips(
-    strips: dict[str, list[Path]], cache: BlockCache, seed: int, name: str
+    strips: dict[str, list[Path]], cache: Cache, seed: int, name: str
 ) -> list[SuperClass]:
     paths = [path for group in strips.values() for path in group]
     blocks = {
-        path: cache.blocks([path], _tiles, name)
+        path: class_blocks(cache, [path], _tiles, name)
         for path in track(paths, "Embedding strips", len(paths))
     }
     rng, classes = np.random.default_rng(seed), []

@@ -31,7 +31,8 @@ def findings(study: Study) -> Findings:
         sentence = f"In {count(len(paths), 'picture')} the robot gave {count(given, 'name')}."
         sections = scenes.unscored(boxes, names, read)
         return Findings(means, [], sections=sections, sentence=sentence, boxes=boxes)
-    scores, warnings = detections.score(boxes, truth, names), []
+    scores = detections.score(boxes, truth, names)
+    warnings = list(scores.warnings)
     if len(truth) < len(paths):
         warnings.append(f"Only {len(truth)} of the {len(paths)} pictures have a truth to score by.")
     return Findings(

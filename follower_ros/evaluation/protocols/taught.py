@@ -57,6 +57,10 @@ class Naming(NamedTuple):
     taught: list[Decision]
     shown: list[Decision]
 
+    def decisions(self) -> list[Decision]:
+        lessons = [d._replace(right=np.nan, columns={"phase": "taught"}) for d in self.taught]
+        return lessons + [decision._replace(columns={"phase": "shown"}) for decision in self.shown]
+
 
 def findings(study: Study) -> Findings:
     headline = runs(study)
@@ -69,7 +73,7 @@ def findings(study: Study) -> Findings:
     }
     precisions = [step / 50 for step in range(1, 51)]
     recall = curve(precisions, [best_recalls(study, one, precisions) for one in headline])
-    decisions = [_decisions(one) for one in headline]
+    decisions = [one.decisions() for one in headline]
     sections = [
         page.section("Taught names", _table(results), page.row(_chart(recall, own))),
         mistakes.section(study, decisions),
@@ -151,11 +155,6 @@ def _sureness(decisions: Sequence[Decision]) -> Floats:
     keys = [(decision.probability, -decision.distance) for decision in decisions]
     ranks = {key: rank for rank, key in enumerate(sorted(set(keys)))}
     return np.array([ranks[key] for key in keys], float)
-
-
-def _decisions(one: Naming) -> list[Decision]:
-    lessons = [d._replace(right=np.nan, columns={"phase": "taught"}) for d in one.taught]
-    return lessons + [decision._replace(columns={"phase": "shown"}) for decision in one.shown]
 
 
 def _chart(recall: Series, own: Mapping[str, Estimate]) -> Markup:

@@ -38,6 +38,7 @@ _FIGURES = {
     "own_cuts_ari": ("ARI, own cuts", "The final ids of the encounters that the robot cut."),
     "own_cuts_questions": ("Questions, own cuts", "Asked about those encounters."),
     "strangers_named": ("Strangers named", "Showings of untaught objects that got a name."),
+    "other_kinds_named": ("Named as another kind", "Photos given a name from another category."),
     "rank1_sequences": ("Rank-1, sequences", "Among all objects."),
     "rank1_frames": ("Rank-1, single frames", "Among all objects."),
     "category_rank1_sequences": ("One category, sequences", "Rank-1 in the largest category."),

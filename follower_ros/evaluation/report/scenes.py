@@ -1,7 +1,7 @@
 """What was found in scenes: each object's hits, misses and false names, as pictures."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import cv2
 import numpy as np
@@ -15,6 +15,7 @@ from follower_ros.evaluation.study import PublishedBox
 from follower_ros.sources.scenes import Frame, TruePicture
 from follower_ros.vision.regions import clipped, cut_out
 
+T = TypeVar("T")
 ReadFrames = Callable[[Collection[Frame]], Iterable[tuple[Frame, Image]]]
 """The pixels of those frames that can be read, one at a time."""
 
@@ -63,8 +64,8 @@ def scored(
     ]
     rows = {
         name: {
-            found: _spread(one.hits, _GREEN),
-            "Missed (the true box)": _spread(one.misses, _ORANGE),
+            found: [_Picture(case, _GREEN) for case in _spread(one.hits)],
+            "Missed (the true box)": [_Picture(case, _ORANGE) for case in _spread(one.misses)],
             "False names, the surest first": _surest(one.false, _RED),
         }
         for name, one in objects.items()
@@ -79,17 +80,25 @@ def unscored(
     boxes: Mapping[Frame, Sequence[PublishedBox]], names: Sequence[str], read: ReadFrames
 ) -> list[Markup]:
     """With no true boxes, a person judges the names from their pictures."""
-    cases: dict[str, list[Case]] = {name: [] for name in names}
+    fresh: dict[str, list[Frame]] = {name: [] for name in names}
     frames = dict.fromkeys(names, 0)
     before: Sequence[PublishedBox] = ()
     for frame, shown in boxes.items():
         for box in (box for box in shown if box.named):
             frames[box.name] += 1
-            if shown is not before:  # Else it is an earlier frame's box, and may be out of place.
-                cases[box.name].append(Case(frame, None, box))
+            # Else it is an earlier frame's box, and may be out of place.
+            if isinstance(frame, str) or shown != before:
+                fresh[box.name].append(frame)
         before = shown
+
+    def picture(frame: Frame, name: str) -> _Picture:
+        box = next(box for box in boxes[frame] if box.named and box.name == name)
+        return _Picture(Case(frame, None, box), _GREEN)
+
     table = page.table(["Object", "Frames with its name"], frames.items())
-    rows = {name: {"Named": _spread(own, _GREEN)} for name, own in cases.items()}
+    rows = {
+        name: {"Named": [picture(f, name) for f in _spread(own)]} for name, own in fresh.items()
+    }
     return [page.section("Names given", table), _gallery(rows, {}, read)] if names else []
 
 
@@ -102,9 +111,9 @@ def _by_object(boxed: Matching) -> dict[str, Matching]:
     return dict(sorted(objects.items()))
 
 
-def _spread(cases: Sequence[Case], colour: tuple[int, int, int]) -> list[_Picture]:
-    chosen = np.linspace(0, len(cases) - 1, min(len(cases), _SHOWN)).round().astype(int)
-    return [_Picture(cases[at], colour) for at in chosen]
+def _spread(items: Sequence[T]) -> list[T]:
+    chosen = np.linspace(0, len(items) - 1, min(len(items), _SHOWN)).round().astype(int)
+    return [items[at] for at in chosen]
 
 
 def _surest(cases: Sequence[Case], colour: tuple[int, int, int]) -> list[_Picture]:
@@ -150,7 +159,7 @@ def _cut_out(image: Image, picture: _Picture, true_size: tuple[int, int] | None)
         box = np.array(published.box) * width / published.frame_size[0]
     else:
         assert true
-        box = np.array(true.box) * width / (true_size[0] if true_size else width)
+        box = true.box * np.tile(np.divide((width, height), true_size or (width, height)), 2)
     side = max(1.4 * box[2:].max(), 32)
     corner = box[:2] + (box[2:] - side) / 2
     region = clipped(Box(*map(round, (*corner.tolist(), side, side))), width, height)
