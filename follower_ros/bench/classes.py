@@ -1,12 +1,12 @@
 """The time and memory that classes take, on made-up objects."""
 
 import statistics
-import time
 import tracemalloc
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 
 import numpy as np
 
+from follower_ros.bench.timing import timed
 from follower_ros.classes.records import Member
 from follower_ros.classes.restructurer import Restructurer
 from follower_ros.classes.settings import ClassSettings
@@ -65,10 +65,7 @@ def _filled(dimensions: int, classes: int, size: int) -> Restructurer:
 
 
 def _median_ms(work: Callable[[int], object]) -> float:
-    def times() -> Iterable[float]:
-        for index in range(_REPEATS):
-            start = time.perf_counter()
-            work(index)
-            yield time.perf_counter() - start
-
-    return 1000 * statistics.median(times())
+    seconds: list[float] = []
+    for index in range(_REPEATS):
+        timed(seconds, work, index)
+    return 1000 * statistics.median(seconds)

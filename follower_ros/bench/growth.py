@@ -1,7 +1,6 @@
 """How recognition's time and memory grow with its store."""
 
 import random
-import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -11,7 +10,7 @@ import psutil
 from threadpoolctl import threadpool_limits
 
 from follower_ros.bench import stock as stocks
-from follower_ros.bench.timing import MEGABYTE, spread
+from follower_ros.bench.timing import MEGABYTE, spread, timed
 from follower_ros.core.subprocesses import call_in_subprocess
 from follower_ros.recognition.questions import NONE, SAME, Answer
 from follower_ros.recognition.recognizer import Recognizer
@@ -53,12 +52,6 @@ def work_day(
     """Open the store, then meet objects, known and new, and answer every question truthfully."""
     times: dict[str, list[float]] = {"open": [], "provisional": [], "final": [], "answer": []}
 
-    def timed(name: str, work: Callable[..., Any], *arguments: object) -> Any:
-        start = time.perf_counter()
-        result = work(*arguments)
-        times[name].append(time.perf_counter() - start)
-        return result
-
     def started() -> Recognizer:
         # A robot meets these encounters over hours, so its hourly limit would not stop a question.
         recognizer = Recognizer(replace(settings, max_questions_per_hour=0), store)
@@ -68,15 +61,15 @@ def work_day(
     threadpool_limits(1, "blas")  # As in the nodes.
     rng = random.Random(size)
     with MemoryStore(folder) as store:
-        recognizer = timed("open", started)
+        recognizer = timed(times["open"], started)
         for step in range(steps):
             thing = rng.randrange(size // stocks.PER_OBJECT)
             if rng.random() < _STRANGERS:
                 thing = _FIRST_STRANGER + size + step
             encounter = stock.encounter(thing, size + step)
-            timed("provisional", recognizer.observe, replace(encounter, final=False))
-            if question := timed("final", recognizer.observe, encounter).question:
-                timed("answer", recognizer.answer, _truthful(question))
+            timed(times["provisional"], recognizer.observe, replace(encounter, final=False))
+            if question := timed(times["final"], recognizer.observe, encounter).question:
+                timed(times["answer"], recognizer.answer, _truthful(question))
         return {
             "encounters": size,
             "open_s": times.pop("open")[0],

@@ -38,10 +38,8 @@ class Parts:
     def __init__(
         self, params: Path | None, extent: Extent, scratch: Path, say: Callable[[str], None]
     ) -> None:
-        self._embedding, self._recognition = EmbeddingSettings(), RecognitionSettings()
-        if params:
-            self._embedding = read_parameter_file(params, "embedding", self._embedding)
-            self._recognition = read_parameter_file(params, "recognition", self._recognition)
+        self._embedding = read_parameter_file(params, "embedding", EmbeddingSettings())
+        self._recognition = read_parameter_file(params, "recognition", RecognitionSettings())
         self._extent, self._scratch, self._say = extent, scratch, say
         # PyTorch reads this as it loads. Its threads then spin long enough for the gaps between
         # layers, but not so long that another busy program makes the baselines 20 times slower.

@@ -16,6 +16,14 @@ _CALLS_A_TURN = 3
 _SETTLING_SECONDS = 0.03  # A library's threads spin for a while after its last call.
 
 
+def timed(seconds: list[float], work: Callable[..., T], *arguments: object) -> T:
+    """Do the work, and add the time that it took to `seconds`."""
+    start = time.perf_counter()
+    result = work(*arguments)
+    seconds.append(time.perf_counter() - start)
+    return result
+
+
 def interleaved(
     contenders: Mapping[str, Callable[[T], object]], inputs: Sequence[T], rounds: int
 ) -> dict[str, dict[str, float]]:
@@ -27,9 +35,7 @@ def interleaved(
             before = time.process_time()
             for call in range(_CALLS_A_TURN):
                 given = inputs[(round_number * _CALLS_A_TURN + call) % len(inputs)]
-                start = time.perf_counter()
-                work(given)
-                elapsed[name].append(time.perf_counter() - start)
+                timed(elapsed[name], work, given)
             time.sleep(_SETTLING_SECONDS)
             busy[name] += time.process_time() - before
     return {

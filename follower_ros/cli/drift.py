@@ -39,15 +39,13 @@ def evaluate_drift(
     from follower_ros.classes.settings import ClassSettings
     from follower_ros.core.parameter_file import read_parameter_file
     from follower_ros.core.settings import expanded
-    from follower_ros.evaluation.class_blocks import embedder_settings
     from follower_ros.evaluation.drift import run
+    from follower_ros.vision.camera_settings import EmbeddingSettings
 
     # A closer look leaves the class block as it is.
     flags = {"backbone": backbone, "input_size": input_size or None, "closer_look": False}
-    embedder = embedder_settings(params, **flags)
-    settings = ClassSettings()
-    if params:
-        settings = read_parameter_file(params, "restructuring", settings)
+    embedder = read_parameter_file(params, "embedding", EmbeddingSettings(), **flags)
+    settings = read_parameter_file(params, "restructuring", ClassSettings())
     summary = run.evaluate_drift(expanded(folder), out, embedder, settings, seed, warn)
     say("AUC for drifting against constant:")
     for trigger, auc in summary["auc"].items():

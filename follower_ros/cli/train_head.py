@@ -36,11 +36,12 @@ def train_head(
 ) -> None:
     """Train a projection head with the nearest-class-mean loss (DeepNCM)."""
     from follower_ros.classes import training
+    from follower_ros.core.parameter_file import read_parameter_file
     from follower_ros.core.settings import expanded
     from follower_ros.evaluation import head_examples, outputs
-    from follower_ros.evaluation.class_blocks import embedder_settings
+    from follower_ros.vision.camera_settings import EmbeddingSettings
 
-    embedder = embedder_settings(params, device=device)
+    embedder = read_parameter_file(params, "embedding", EmbeddingSettings(), device=device)
     how = training.Training(dimensions, steps, embedder.device, seed)
     if out.is_dir():
         raise InvalidInput(f"{out} is a folder; --out takes a file name.")

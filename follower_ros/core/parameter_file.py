@@ -94,8 +94,10 @@ class ParameterFile:
         return namespaces[0] if namespaces else NAMESPACE
 
 
-def read_parameter_file(path: Path, node: str, defaults: S) -> S:
-    return ParameterFile(path).settings(node, defaults)
+def read_parameter_file(path: Path | None, node: str, defaults: S, **flags: object) -> S:
+    """Flags that are not None come first, then the file if there is one, then the defaults."""
+    settings = ParameterFile(path).settings(node, defaults) if path else defaults
+    return settings.updated({name: value for name, value in flags.items() if value is not None})
 
 
 def unknown(given: Collection[str], own: Settings, catalog: Mapping[str, Settings]) -> list[str]:

@@ -8,11 +8,8 @@ import numpy as np
 
 from follower_ros.classes.equations import Floats
 from follower_ros.core.encounter import CLASS, SHAPE, Box, Encounter, Image, View
-from follower_ros.core.parameter_file import read_parameter_file
 from follower_ros.evaluation.cache import Cache, Entry
-from follower_ros.vision.camera_settings import EmbeddingSettings
 from follower_ros.vision.embedder import MAX_BATCH
-from follower_ros.vision.settings import EmbedderSettings
 
 
 def class_blocks(
@@ -31,11 +28,3 @@ def class_blocks(
 
     entry = cache.entry(cache.key(paths, "blocks", read.__name__), embed)
     return np.array([one.blocks[name] for one in entry.encounters], np.float32)
-
-
-def embedder_settings(params: Path | None, **flags: object) -> EmbedderSettings:
-    """Flags that are not None come first, then the robot's parameter file."""
-    settings = EmbeddingSettings()
-    if params:
-        settings = read_parameter_file(params, "embedding", settings)
-    return settings.updated({name: value for name, value in flags.items() if value is not None})

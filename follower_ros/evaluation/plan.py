@@ -4,11 +4,11 @@ import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from follower_ros.core.encounter import Encounter
 from follower_ros.core.parameter_file import read_parameter_file
-from follower_ros.core.settings import Settings, expanded
+from follower_ros.core.settings import expanded
 from follower_ros.errors import InvalidInput
 from follower_ros.evaluation.orders import ORDERS
 from follower_ros.evaluation.protocols import classes, find, paper, reid, strangers, stream, taught
@@ -51,8 +51,6 @@ PROTOCOLS = {
 MAX_RUNS = 10_000
 _RUNS = 10
 _AS_PUBLISHED = RecognitionSettings(method="paper", effort=0.35, max_questions_per_hour=0)
-
-S = TypeVar("S", bound=Settings)
 
 
 @dataclass(frozen=True)
@@ -99,10 +97,13 @@ class Plan:
         """Flags come first, then the parameter file, and then the method's own defaults."""
         method = self.method or self.experiment.method
         defaults = _AS_PUBLISHED if method == "paper" else RecognitionSettings()
-        return self._settings("recognition", defaults, method=self.method, effort=self.effort)
+        flags = {"method": self.method, "effort": self.effort}
+        return read_parameter_file(self.params, "recognition", defaults, **flags)
 
     def embedding(self) -> EmbeddingSettings:
-        return self._settings("embedding", EmbeddingSettings(), backbone=self.backbone)
+        return read_parameter_file(
+            self.params, "embedding", EmbeddingSettings(), backbone=self.backbone
+        )
 
     def order_for(self, recorded: bool) -> str:
         """A recording is replayed as it happened, unless the protocol has orders of its own."""
@@ -128,10 +129,6 @@ class Plan:
         made_with = next((row.fingerprint for row in rows if isinstance(row, Encounter)), "")
         check_embedder(made_with, fingerprint(self.embedding()), "This evaluation")
         return rows
-
-    def _settings(self, node: str, defaults: S, **flags: object) -> S:
-        settings = read_parameter_file(self.params, node, defaults) if self.params else defaults
-        return settings.updated({name: v for name, v in flags.items() if v is not None})
 
 
 def _check_choice(flag: str, value: str | None, choices: Sequence[str]) -> None:

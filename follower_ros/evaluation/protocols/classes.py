@@ -40,7 +40,8 @@ def findings(study: Study) -> Findings:
             "The classes protocol needs categories: objects.csv in a sequence set, or a category"
             " column in the labels."
         )
-    settings = _settings(study)
+    settings = read_parameter_file(study.params, "restructuring", ClassSettings())
+    settings = replace(settings, splits="auto", tree="")
     runs = run_all(partial(run, study, settings), study.runs, "Runs")
     return Findings(
         estimates([_scores(study, one) for one in runs]),
@@ -70,13 +71,6 @@ def run(study: Study, settings: ClassSettings, number: int) -> Run:
             so_far = _classified(trial, core)
             progress.append((step, _ari(study, so_far), len(core.classifier.statistics)))
     return Run(_classified(trial, core), splits, progress)
-
-
-def _settings(study: Study) -> ClassSettings:
-    settings = ClassSettings()
-    if study.params:
-        settings = read_parameter_file(study.params, "restructuring", settings)
-    return replace(settings, splits="auto", tree="")
 
 
 def _classified(trial: Trial, core: Restructurer) -> list[Decision]:
