@@ -316,17 +316,20 @@ def test_a_truth_that_roboflow_stretched_and_that_spells_names_otherwise_scores_
     data, evaluate, tmp_path
 ):
     truth, names = tmp_path / "truth.json", [thing.name for thing in THINGS[:3]]
-    rows = [{"frame": f"{n}.jpg", "x": 0, "y": 0, "width": 128, "height": 96} for n in range(3)]
     find = partial(evaluate, data.scenes, "--protocol", "find", "--labels", truth)
+    rows = [{"frame": f"{n}.jpg", "x": 0, "y": 0, "width": 1, "height": 1} for n in range(3)]
+    write_truth(truth, rows, names)
+    rows = detections(find())
     coco = json.loads(write_truth(truth, rows, names).read_text())
     plain = find().summary
     for n, (image, category, box) in enumerate(zip(*coco.values(), strict=True)):
         image.update(file_name=f"{n}_jpg.rf.{'ab12' * 8}.jpg", width=640, height=640)
-        category["name"], box["bbox"] = "_".join(names[n]), [0, 0, 640, 640]
+        category["name"] = names[n].replace(" ", "_") + "."
+        box["bbox"] = (np.array(box["bbox"]) * 640 / (SIZE * 2)).tolist()
     truth.write_text(json.dumps(coco))
     exported = find()
     assert exported.summary["metrics"] == plain["metrics"]
-    assert plain["metrics"]["recall"]["mean"] == 1
+    assert plain["metrics"]["ap50"]["mean"] == 1
     assert "stretched" in exported.err
     write_truth(truth, rows, ["something else", *names[1:]])
     assert f"never name {names[0]}, and nothing was taught as something else" in find().err

@@ -8,6 +8,7 @@ import pytest
 from follower_ros import msg, srv
 from follower_ros.core.encounter import SECOND, Box
 from follower_ros.nodes.calls import LATCHED
+from follower_ros.synthetic.footage import cast, view
 from support.camera import BEST_EFFORT, PERIOD, SMALL_MODEL, Camera, beside
 from support.graph import Graph, wait_for
 from support.scenes import scene
@@ -19,12 +20,12 @@ LEFT, RIGHT = Box(20, 60, 100, 100), Box(190, 70, 100, 100)
 QUEUE = 12
 
 
-def detection(box, id=""):
+def detection(box, id="", label="toy"):
     found = vision.Detection2D(id=id, results=[vision.ObjectHypothesisWithPose()])
     found.bbox.center.position.x = box.x + box.width / 2
     found.bbox.center.position.y = box.y + box.height / 2
     found.bbox.size_x, found.bbox.size_y = float(box.width), float(box.height)
-    found.results[0].hypothesis.class_id = "toy"
+    found.results[0].hypothesis.class_id = label
     found.results[0].pose.pose.position.z = float(box.x)
     return found
 
@@ -80,6 +81,13 @@ def test_a_taught_box_comes_out_with_its_name_and_the_detectors_pose(graph, came
     assert found.id == ball != board.id
     assert [result.hypothesis.class_id for result in found.results] == ["ball", "toy"]
     assert (found.results[0].pose.pose.position.z, found.bbox) == (RIGHT.x, detection(RIGHT).bbox)
+
+
+def test_a_detector_that_calls_its_one_class_0_is_followed(camera, heard):
+    image = view(cast(1)[0], 0, scene().shape[1::-1])
+    whole = detection(Box(0, 0, *image.shape[1::-1]), label="0")
+    wait_for(lambda: camera.detect(image, whole) and heard)
+    assert len({encounter.id for encounter in heard}) == 1
 
 
 def test_twins_in_one_frame_become_two_objects_though_the_detector_lags(graph, camera, heard):
