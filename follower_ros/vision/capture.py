@@ -5,6 +5,7 @@ from collections.abc import Container, Sequence
 from typing import NamedTuple
 
 from follower_ros.core.encounter import Box
+from follower_ros.core.identity import new_id
 from follower_ros.errors import InvalidInput
 from follower_ros.vision.overlap import corners_of, iou
 from follower_ros.vision.proposals import Proposal, Step
@@ -25,7 +26,7 @@ class Pointer(NamedTuple):
 def pointed_at(box: Box, size: tuple[int, int]) -> Proposal:
     if not (inside := clipped(box, *size)):
         raise InvalidInput(f"The box is outside the picture, which is {size[0]} x {size[1]}.")
-    return Proposal(inside, 1.0, "pointed")
+    return Proposal(inside, 1.0, new_id())
 
 
 def most_central(proposals: Sequence[Proposal], region: Box) -> Proposal:

@@ -216,10 +216,10 @@ class Cutting:
     ) -> None:
         """Put one frame's crops into their encounters, and make a revision of each."""
         builders = []
-        for crop in crops:
+        for number, crop in enumerate(crops):
             track = self.tracks[crop.proposal.track]
             track.box, track.compared = crop.box, False
-            if builder := self._builder_for(now, crop, settings):
+            if builder := self._builder_for(now, number, crop, settings):
                 builder.add(crop)
                 builders.append(builder)
             if segment := self._segment(crop.proposal):
@@ -290,7 +290,7 @@ class Cutting:
                 one.builder.visible_with.update(other.builder.id for other in others if other)
 
     def _builder_for(
-        self, now: Moment, crop: Crop, settings: StreamSettings
+        self, now: Moment, number: int, crop: Crop, settings: StreamSettings
     ) -> EncounterBuilder | None:
         track, descriptor = crop.proposal.track, appearance(crop.look)
         cutter = self.tracks[track].cutter
@@ -305,7 +305,7 @@ class Cutting:
         def begin() -> EncounterBuilder:
             # Pixels are in the id because simulated time gives every run the same stamps.
             pixels = zlib.crc32(crop.observation.image[::8, ::8].tobytes())
-            encounter_id = derived_id(*now.playhead, now.time, track, pixels)
+            encounter_id = derived_id(*now.playhead, now.time, number, pixels)
             return EncounterBuilder(encounter_id, self._source, self._fingerprint, track)
 
         return cutter.place(now.time, descriptor, settings.cut_similarity, begin)

@@ -200,7 +200,7 @@ class Stream:
 
     def _start_anew(self) -> None:
         self._cutting.close(self.intake.now, self.settings)
-        self._tracker, self._scheduler = self._tracker.emptied(), Scheduler()
+        self._tracker, self._scheduler = type(self._tracker)(), Scheduler()
 
     def _sightings(self, step: Step, tracks: Sequence[Proposal]) -> list[Sighting]:
         seen = step.observation

@@ -1,8 +1,11 @@
-"""Proposals, followed from frame to frame."""
+"""Proposals, followed from frame to frame.
 
-import itertools
-from collections import Counter
-from collections.abc import Iterator, Sequence
+Track ids are random, so none is given twice, by any camera or after any restart. Nothing but
+their equality may enter a decision, or a replay would not repeat it.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -10,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from follower_ros.core.encounter import SECOND, Box
+from follower_ros.core.identity import new_id
 from follower_ros.vision.flow import Flow, carried
 from follower_ros.vision.overlap import Corners, box_of, corners_of, iou, without_duplicates
 from follower_ros.vision.proposals import Proposal, Step
@@ -31,20 +35,15 @@ class Tracker(Protocol):
     ) -> list[Proposal]:
         """Those in the watched region, each with its track. One is lost after `patience` s."""
 
-    def emptied(self) -> "Tracker":
-        """For frames that do not continue these. It gives no track's name again."""
-
 
 class BoxTracker:
     """For proposals in every frame. One without a track continues the nearest earlier box."""
 
-    def __init__(self, numbers: Iterator[int] | None = None) -> None:
+    def __init__(self) -> None:
         self._boxes: dict[str, Box] = {}
         self._seen: dict[str, int] = {}
-        self._numbers = numbers or itertools.count(1)
-
-    def emptied(self) -> "BoxTracker":
-        return BoxTracker(self._numbers)
+        self._ids: dict[str, str] = defaultdict(new_id)
+        """Ours for the proposer's, which start again when a detector does."""
 
     def follow(
         self, step: Step, proposals: Sequence[Proposal] | None, patience: float
@@ -57,14 +56,15 @@ class BoxTracker:
         earlier = [track for track in self._boxes if track not in tracks]
         pairs = _pairs([proposals[at].box for at in unnamed], [self._boxes[t] for t in earlier])
         for row, at in enumerate(unnamed):
-            tracks[at] = earlier[pairs[row]] if row in pairs else f"box-{next(self._numbers)}"
+            tracks[at] = earlier[pairs[row]] if row in pairs else new_id()
 
         self._boxes.update(zip(tracks, (proposal.box for proposal in proposals), strict=True))
         self._seen.update(dict.fromkeys(tracks, step.time))
         for track in [t for t, time in self._seen.items() if step.time - time > patience * SECOND]:
             del self._boxes[track], self._seen[track]
+            self._ids.pop(track, None)
         return [
-            proposal._replace(box=box, track=track)
+            proposal._replace(box=box, track=self._ids[track])
             for proposal, track in zip(proposals, tracks, strict=True)
             if holds_centre(step.region, proposal.box)
             and (box := clipped(proposal.box, *step.size))
@@ -105,13 +105,9 @@ class _Track:
 class FlowTracker:
     """For proposals in keyframes alone. Between them, optical flow carries each box along."""
 
-    def __init__(self, numbers: Iterator[int] | None = None) -> None:
+    def __init__(self) -> None:
         self._tracks: list[_Track] = []
         self._flow = Flow()
-        self._numbers = numbers or itertools.count(1)
-
-    def emptied(self) -> "FlowTracker":
-        return FlowTracker(self._numbers)
 
     def follow(
         self, step: Step, proposals: Sequence[Proposal] | None, patience: float
@@ -160,9 +156,7 @@ class FlowTracker:
             if row in pairs:
                 tracks[pairs[row]].confirm(time, box, objectness)
             else:
-                tracks.append(
-                    _Track(f"box-{next(self._numbers)}", box, box, objectness, time, time)
-                )
+                tracks.append(_Track(new_id(), box, box, objectness, time, time))
         # A track that has slid onto another's thing ends there.
         tracks.sort(key=lambda track: track.misses)
         distinct = without_duplicates(_stacked([track.box for track in tracks]))

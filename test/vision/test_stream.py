@@ -10,12 +10,13 @@ from hypothesis import strategies as st
 
 from follower_ros.core.encounter import SECOND, Box
 from follower_ros.core.observation import Detection, Observation
-from follower_ros.errors import Unavailable
+from follower_ros.errors import Conflict, Unavailable
 from follower_ros.sources.opening import open_input
 from follower_ros.sources.rasters import BadFrame
 from follower_ros.sources.timeline import Playhead
 from follower_ros.vision import recipe
 from follower_ros.vision.camera_settings import EmbeddingSettings, StreamSettings
+from follower_ros.vision.capture import Pointer
 from follower_ros.vision.embedder import Embedder
 from follower_ros.vision.proposals import CentreProposer, DetectorProposer
 from follower_ros.vision.stream import Stream
@@ -241,9 +242,19 @@ def test_each_box_is_an_encounter_that_knows_the_others_and_crops_are_batched():
     run = Run().play(images, detections=[Detection(LEFT, "a"), Detection(RIGHT)])
     assert [seen.box for seen in run.sightings] == [LEFT, RIGHT]
     one, other = run.close()
-    assert (one.track, one.visible_with, other.visible_with) == ("a", (other.id,), (one.id,))
+    assert (one.visible_with, other.visible_with) == ((other.id,), (one.id,))
+    assert [one.track, other.track] == [seen.track for seen in run.sightings]
     assert {view.box for view in other.views} == {RIGHT}
     assert len(run.embedder.batches[0]) == 2 and run.stream.embedded <= 2 * 4 + 2
+
+
+@pytest.mark.parametrize("detections", [None, [Detection(LEFT)], [Detection(LEFT, "1")]])
+def test_a_track_from_before_a_restart_points_at_nothing(detections):
+    before, after = (Run().play(moving(RED, 0.2), detections=detections) for _ in range(2))
+    with pytest.raises(Conflict, match="no longer in view"):
+        after.stream.start_capture("lesson", Pointer(before.sightings[0].track))
+    after.stream.start_capture("lesson", Pointer(after.sightings[0].track))
+    assert after.play(moving(RED, 0.2), detections=detections).stream.stop_capture(rest=False)
 
 
 def test_a_newcomer_knows_of_a_still_thing_whose_encounter_has_ended():

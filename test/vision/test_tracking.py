@@ -33,9 +33,15 @@ def test_a_far_box_or_a_lost_one_begins_a_new_track():
 
 def test_the_detectors_ids_are_believed_unless_two_boxes_share_one():
     tracker = BoxTracker()
-    follow(tracker, [at(0, "7")])
-    assert follow(tracker, [at(300, "7"), at(0)])[0] == "7"
+    (first,) = follow(tracker, [at(0, "7")])
+    assert follow(tracker, [at(300, "7"), at(0)])[0] == first
     assert len(set(follow(tracker, [at(0, "cup"), at(100, "cup")]))) == 2
+
+
+def test_an_id_that_a_detector_uses_again_is_another_track():
+    tracker = BoxTracker()
+    first = follow(tracker, [at(0, "7")]) + follow(tracker, [], 2)
+    assert follow(tracker, [at(0, "7")], 3) != first
 
 
 WALL = cv2.resize(
@@ -59,6 +65,10 @@ def test_between_keyframes_a_box_moves_with_its_pixels_and_keeps_its_track():
         assert abs(followed.box.x - (THING.x - 5 * number)) <= 2 and not followed.confirmed
     (again,) = pan(tracker, 10, [THING._replace(x=150)])
     assert (again.track, again.steady, first.steady) == (first.track, True, False)
+
+
+def test_another_tracker_gives_other_ids_to_the_same_boxes():
+    assert pan(FlowTracker(), 0, [THING])[0].track != pan(FlowTracker(), 0, [THING])[0].track
 
 
 def test_a_thing_that_a_keyframe_misses_is_not_shown_but_gets_its_track_back():

@@ -12,7 +12,7 @@ from follower_ros.core.encounter import Box
 from follower_ros.evaluation import cache
 from follower_ros.evaluation.perception import Perception
 from follower_ros.nodes.client import Client
-from follower_ros.nodes.convert import from_region, from_time
+from follower_ros.nodes.convert import from_encounter_message, from_region
 from follower_ros.sources.opening import open_input
 from follower_ros.synthetic.footage import jpeg
 from follower_ros.synthetic.table import Table, photos
@@ -62,8 +62,9 @@ def test_a_stall_changes_no_box_and_no_cut_against_the_offline_run(tmp_path, mon
     assert live == [[one.box for one in out.sightings if not one.doubtful] for out in outputs]
     finals = [one for out in outputs for one in out.encounters if one.final]
     assert len(finals) == len(THINGS)
-    assert [(one.track, from_time(one.header.stamp)) for one in heard if one.final] == [
-        (one.track, one.end) for one in finals
+    ended = [from_encounter_message(one) for one in heard if one.final]
+    assert [(one.latest.box, one.end) for one in ended] == [
+        (one.latest.box, one.end) for one in finals
     ]
 
 
