@@ -3,6 +3,7 @@
 The node and the evaluator both run this, and it goes by stamps alone.
 """
 
+import logging
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import compress
@@ -13,7 +14,7 @@ from follower_ros.core.free_space import FreeSpace
 from follower_ros.core.identity import derived_id
 from follower_ros.core.observation import Observation
 from follower_ros.core.sighting import Sighting
-from follower_ros.errors import Conflict, Unavailable
+from follower_ros.errors import Conflict, FollowerError, Unavailable
 from follower_ros.sources.intake import Intake
 from follower_ros.sources.levels import BLANK, is_blank
 from follower_ros.sources.rasters import BadFrame
@@ -88,7 +89,8 @@ class Stream:
         return bool(self._capture and self._capture.searching)
 
     def push(self, observation: Observation, behind: bool = False) -> Update:
-        """Take the next frame. If decoding or a model fails, only this frame is lost.
+        """Take the next frame. If decoding or a model fails, only this frame is lost: `take`
+        then has the encounters that it ended.
 
         A frame that is `behind` a live camera is followed, but seldom becomes a keyframe.
         """
@@ -121,13 +123,13 @@ class Stream:
         complete = not (self.intake.blank or self._capture)
         sightings = self._locator.follow(step, self._sightings(step, tracks), complete)
         self.free_space = self._locator.free_space
-        return Update(self._take(), sightings)
+        return Update(self.take(), sightings)
 
     def close(self) -> list[Encounter]:
         """The frames have ended, for now. A capture stays open."""
         self._start_anew()
         self.intake.end()
-        return self._take()
+        return self.take()
 
     def start_capture(self, encounter_id: str, pointer: Pointer | None = None) -> list[Encounter]:
         """Close what is open, and put all looks of one thing into an encounter until its stop."""
@@ -139,7 +141,7 @@ class Stream:
         self._cutting.rest(self.intake.now, self.settings)
         self._cutting.hold(encounter_id, self.intake.now.time)
         self._capture, self._scheduler = Capture(encounter_id, pointer), Scheduler()
-        return self._take()
+        return self.take()
 
     def stop_capture(self, rest: bool) -> Encounter | None:
         """The captured encounter, if a frame came. With `rest`, its thing begins no other one."""
@@ -170,14 +172,18 @@ class Stream:
             for own, crop, row in zip(ids, crops, others, strict=True)
         ]
 
-    def _take(self) -> list[Encounter]:
+    def take(self) -> list[Encounter]:
+        """The encounters that have not been handed out yet. No failure of a model loses one."""
+        return list(map(self._with_rotations, self._locator.placed(self._cutting.take())))
+
+    def _with_rotations(self, encounter: Encounter) -> Encounter:
         """A thing that was found in a scene may next be met on its side, or by a rolled camera."""
-        return [
-            with_turned_looks(self.embedder, one, views=1)
-            if one.final and self.proposer.in_keyframes and not one.continues
-            else one
-            for one in self._locator.placed(self._cutting.take())
-        ]
+        if encounter.final and self.proposer.in_keyframes and not encounter.continues:
+            try:
+                return with_turned_looks(self.embedder, encounter, views=1)
+            except FollowerError as error:
+                logging.getLogger(__name__).warning("An encounter is kept upright only: %s", error)
+        return encounter
 
     def _step(self, observation: Observation) -> Step:
         """Nothing changes until the frame is known to be sound."""

@@ -193,6 +193,21 @@ def test_a_failed_frame_or_batch_loses_nothing_else():
     assert final.end - final.start > SECOND
 
 
+@pytest.mark.parametrize("end", ["close", "start_capture", "gap"])
+def test_a_model_that_fails_as_encounters_end_loses_none_of_them(end):
+    run = Run().play(moving(RED, 1), detections=[Detection(LEFT), Detection(RIGHT)])
+    stream = run.stream
+    stream.proposer.in_keyframes = True  # So that finished encounters are embedded once more.
+    run.embedder.error = Unavailable("No memory.")
+    if end == "gap":
+        with pytest.raises(Unavailable):
+            stream.push(Observation(200 * SECOND, lambda: picture(RED), "lens", [Detection(LEFT)]))
+        finals = stream.take()
+    else:
+        finals = stream.close() if end == "close" else stream.start_capture("lesson")
+    assert [(one.final, one.latest.box) for one in finals] == [(True, LEFT), (True, RIGHT)]
+
+
 def test_a_blank_picture_makes_no_encounter_and_is_named():
     run = Run().play([np.full((96, 128, 3), 3, np.uint8)] * 40)
     assert not run.close() and "blank" in run.stream.intake.warning

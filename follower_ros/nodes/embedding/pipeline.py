@@ -90,6 +90,7 @@ class Pipeline:
         except FollowerError as error:
             self.skipped += 1
             self.problem, self.problem_at = str(error), time.monotonic()
+            self._emit(self._stream.take() if self._stream else ())
         self._acknowledge(frame)
 
     def dropped(self, frame: Arrival) -> None:
