@@ -50,21 +50,21 @@ class Capture:
         self._bystanders: set[str] = set()
 
     def subject(
-        self, step: Step, tracks: Sequence[Proposal], followed: Container[str]
+        self, step: Step, tracks: Sequence[Proposal], followed: Container[str], proposed: bool
     ) -> list[Proposal]:
-        """The thing to capture, if it is in this frame.
+        """The thing to capture, if it is in this frame. A box waits for one that was `proposed` on.
 
         Once it is lost, a thing that came later takes its place, unless it was pointed at.
         """
-        subject = self._choose(step, tracks, followed)
+        subject = self._choose(step, tracks, followed, proposed)
         self._found |= any(one.confirmed for one in subject)
         self.searching = not self._found
         return subject
 
     def _choose(
-        self, step: Step, tracks: Sequence[Proposal], followed: Container[str]
+        self, step: Step, tracks: Sequence[Proposal], followed: Container[str], proposed: bool
     ) -> list[Proposal]:
-        if not self._track and self._box and step.sampled:
+        if not self._track and self._box and step.sampled and proposed:
             given = pointed_at(self._box, step.size)
             outlines = [track for track in tracks if track.outlines and track.confirmed]
             overlaps = iou(corners_of([given.box]), corners_of([t.box for t in outlines]))[0]

@@ -2,7 +2,9 @@
 
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+
+import cv2
 
 from follower_ros.core.encounter import Box, Image
 from follower_ros.core.observation import Observation
@@ -10,7 +12,7 @@ from follower_ros.core.turning import turned, turned_box, turned_size
 from follower_ros.vision import recipe
 from follower_ros.vision.embedder import MAX_BATCH, Embedder
 from follower_ros.vision.proposals import Proposal, whole_frame
-from follower_ros.vision.regions import cut_out
+from follower_ros.vision.regions import clipped, cut_out
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +44,18 @@ class Crop:
 
 def _upright(observation: Observation, region: Box) -> Image:
     return turned(cut_out(observation.image, region), observation.turns)
+
+
+def embed_boxes(
+    embedder: Embedder, frame: Observation, proposals: Sequence[Proposal], private: Sequence[Box]
+) -> list[Crop]:
+    """Each `private` box is filled with its mean colour first, so no picture or feature shows it."""
+    if proposals and private:
+        image = frame.image.copy()
+        for box in filter(None, (clipped(box, *frame.size) for box in private)):
+            cut_out(image, box)[:] = cv2.mean(cut_out(frame.image, box))[:3]
+        frame = replace(frame, decode=image.view)
+    return embed_crops(embedder, [(frame, proposal) for proposal in proposals])
 
 
 def embed_crops(embedder: Embedder, wanted: Sequence[tuple[Observation, Proposal]]) -> list[Crop]:

@@ -7,6 +7,7 @@ becomes a name, and a thing that none of them describes still fits the general o
 import numpy as np
 from numpy.typing import NDArray
 
+from follower_ros.core.encounter import Box
 from follower_ros.vision.overlap import (
     Corners,
     areas,
@@ -46,8 +47,17 @@ _ROOM = (
 _PARTS = (
     "a logo, a label, text, a handle, a lid, a bottle cap, a button, a wheel, a pattern, a sticker"
 )
-_GROUPS = [group.split(", ") for group in (_GENERAL, _KINDS, _FACES, _PEOPLE, _ROOM, _PARTS)]
-PHRASES = tuple(phrase for group in _GROUPS for phrase in group)
+PHRASES = tuple(f"{_GENERAL}, {_KINDS}, {_FACES}, {_PEOPLE}, {_ROOM}, {_PARTS}".split(", "))
+
+_THINGS = f"{_GENERAL}, {_KINDS}"
+_BODIES = "a person, a man, a woman, a child"
+_HEADWEAR = "a hat, a helmet, glasses, headphones"
+_WEAR = (
+    ("a shoe", f"{_BODIES}, a leg, trousers", 0.7, 1.0),
+    ("a watch", f"{_BODIES}, an arm", 0.0, 1.0),
+    ("a backpack", _BODIES, 0.0, 0.4),
+)
+"""What is worn, on what, and between which shares of its height. Elsewhere it may be held up."""
 
 
 def _logit(chance: float) -> float:
@@ -70,15 +80,22 @@ _SAME_BOX = 0.55
 _LARGE_PART = 0.25
 _SMALL_PART_LEAD = 0.6
 """Logits by which a thing must lead a small box within it, for that to be its part."""
-_TOUCHES_FACE, _PRINTED_FACE = 0.2, 0.9
+_TOUCHES_FACE, _ON_BODY, _PRINTED = 0.2, 0.5, 0.9
+"""Shares of a box that lie in another."""
+_BODY_LIKE, _FAINT = _logit(0.06), _logit(0.04)
+_LEAD = 0.6
+"""Logits by which a body must lead the things, lest it be a figurine, and by which a thing on a
+body must lead a face or what is worn, to count as held."""
+_FACE_MARGIN = 0.1
 
 
 def proposals_among(boxes: Corners, fits: Logits, size: tuple[int, int]) -> list[Proposal]:
-    """One box for each thing in a picture of that size, the likeliest first. None is a person's."""
-    starts = np.cumsum([0, *map(len, _GROUPS[:-1])])
-    general, kind, face, person, room, part = np.maximum.reduceat(fits, starts, axis=1).T
-    thing = np.maximum(general, kind)
-    rank = general + thing
+    """One box for each thing in a picture of that size, the likeliest first. None is a person's.
+
+    `boxes` is (N, 4), in pixels, and `fits` (N, phrases).
+    """
+    thing = _best(fits, _THINGS)
+    rank = _best(fits, _GENERAL) + thing
 
     order = np.argsort(-rank, kind="stable")[
         : max(int(_CANDIDATES * len(boxes)), _FEWEST_CANDIDATES)
@@ -88,10 +105,11 @@ def proposals_among(boxes: Corners, fits: Logits, size: tuple[int, int]) -> list
     # Each tile gives one box, so another tile may say that much the same box is something else.
     same = iou(boxes[order], boxes) >= _SAME_BOX
     human, room, part = (
-        np.where(same, other, -np.inf).max(axis=1) > thing[order]
-        for other in (np.maximum(face, person), room, part)
+        np.where(same, _best(fits, other), -np.inf).max(axis=1) > thing[order]
+        for other in (f"{_FACES}, {_PEOPLE}", _ROOM, _PARTS)
     )
-    human |= _near_a_face(boxes[order], boxes[face >= np.maximum(_OBJECT_LIKE, thing)])
+    human |= _worn(boxes, fits)[order]
+    human |= _on_a_face(boxes[order], boxes[_heads(boxes, fits)], _bodies(boxes, fits))
     order, room, part = order[~human], room[~human], part[~human]
 
     found = boxes[order]
@@ -107,10 +125,61 @@ def proposals_among(boxes: Corners, fits: Logits, size: tuple[int, int]) -> list
     ]
 
 
-def _near_a_face(boxes: Corners, faces: Corners) -> NDArray[np.bool_]:
-    """Whether a box's picture would show some of a face, other than one printed on the thing."""
+def faces_among(boxes: Corners, fits: Logits) -> list[Box]:
+    """The faces and heads, real or printed, each with a margin. Arrays as for `proposals_among`."""
+    heads = boxes[_heads(boxes, fits)]
+    margins = _FACE_MARGIN * (heads[:, 2:] - heads[:, :2])
+    return list(map(box_of, heads + np.hstack([-margins, margins])))
+
+
+def _best(fits: Logits, phrases: str) -> Logits:
+    """(N,): each box's highest logit among these phrases."""
+    return np.asarray(fits[:, [PHRASES.index(one) for one in phrases.split(", ")]].max(axis=1))
+
+
+def _bodies(boxes: Corners, fits: Logits, phrases: str = _BODIES) -> Corners:
+    return boxes[_best(fits, phrases) >= np.maximum(_BODY_LIKE, _best(fits, _THINGS) + _LEAD)]
+
+
+def _heads(boxes: Corners, fits: Logits) -> NDArray[np.bool_]:
+    """(N,): a clear face anywhere, and on a body also a faint one, or a hat, helmet or glasses."""
+    bodies = _bodies(boxes, fits)
+    clear = _best(fits, "a human face") >= np.maximum(_OBJECT_LIKE, _best(fits, _THINGS) - _LEAD)
+    faint = _looks_like(fits, _FACES) & _on(boxes, bodies, 0, 0.3, _LARGE_PART)
+    covered = _looks_like(fits, _HEADWEAR) & _on(boxes, bodies, 0, 0.3)
+    return np.asarray(clear | faint | covered)
+
+
+def _worn(boxes: Corners, fits: Logits) -> NDArray[np.bool_]:
+    """(N,): whether it is worn below the head. The same thing lying on a table is not."""
+    worn = np.zeros(len(boxes), bool)
+    for things, wearers, top, bottom in _WEAR:
+        worn |= _looks_like(fits, things) & _on(boxes, _bodies(boxes, fits, wearers), top, bottom)
+    return worn
+
+
+def _looks_like(fits: Logits, phrases: str) -> NDArray[np.bool_]:
+    return _best(fits, phrases) >= np.maximum(_FAINT, _best(fits, _THINGS) - _LEAD)
+
+
+def _on(
+    boxes: Corners, bodies: Corners, top: float, bottom: float, most: float = 1
+) -> NDArray[np.bool_]:
+    """(N,): whether a box is on a body, in that band of its height and under `most` of its area."""
+    heights = bodies[:, 3] - bodies[:, 1]
+    in_band = (boxes[:, 3:] >= bodies[:, 1] + top * heights) & (
+        boxes[:, 1:2] <= bodies[:, 1] + bottom * heights
+    )
+    larger = most * areas(bodies) > areas(boxes)[:, None]
+    return np.asarray(((inside(boxes, bodies) >= _ON_BODY) & in_band & larger).any(axis=1))
+
+
+def _on_a_face(boxes: Corners, faces: Corners, bodies: Corners) -> NDArray[np.bool_]:
+    """Whether a box covers some of a face. One is printed on it only if its body is, too."""
     shares = inside(faces, boxes).T
-    printed = (shares >= _PRINTED_FACE) & (areas(faces) < _LARGE_PART * areas(boxes)[:, None])
+    reaches_out = (inside(bodies, boxes).T < _PRINTED) @ (inside(faces, bodies).T >= _ON_BODY)
+    small = areas(faces) < _LARGE_PART * areas(boxes)[:, None]
+    printed = (shares >= _PRINTED) & small & ~reaches_out
     touches = np.maximum(shares, inside(boxes, faces)) >= _TOUCHES_FACE
     return np.asarray((touches & ~printed).any(axis=1))
 

@@ -1,6 +1,6 @@
 """Boxes that may hold an object: what the stages pass on, and the proposers with no model."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple, Protocol
 
 from follower_ros.core.encounter import OBJECT_LIKE, Box
@@ -73,6 +73,18 @@ class Proposal(NamedTuple):
         return with_margin(self.box, *size) if self.outlines else self.box
 
 
+class Found(NamedTuple):
+    """What a proposer made of one picture. Boxes are in the picture's pixels."""
+
+    proposals: Sequence[Proposal]
+    private: Sequence[Box] = ()
+    """Faces, and what was not checked for faces. It is painted over before anything is cropped."""
+
+    def mapped(self, move: Callable[[Box], Box]) -> "Found":
+        proposals = [one._replace(box=move(one.box)) for one in self.proposals]
+        return Found(proposals, list(map(move, self.private)))
+
+
 class Proposer(Protocol):
     description: str
     """Empty if it has no model."""
@@ -81,19 +93,17 @@ class Proposer(Protocol):
 
     def pace(self, settings: StreamSettings) -> Pace: ...
 
-    def propose(self, step: Step, settings: StreamSettings) -> Sequence[Proposal] | None:
+    def propose(self, step: Step, settings: StreamSettings) -> Found | None:
         """None when it did not look at this frame."""
 
-    def survey(self, picture: Observation) -> Sequence[Proposal]:
+    def survey(self, picture: Observation) -> Found:
         """All the things in a picture by itself. It leaves no trace in the stream."""
 
-    def subject(self, picture: Observation) -> Proposal:
-        """Likewise, the one thing that a photo is of."""
+    def subject(self, picture: Observation, pointed: Proposal | None) -> Found:
+        """Likewise, the one thing that a photo is of: the one `pointed` at, if any."""
 
 
-def propose_upright(
-    proposer: Proposer, step: Step, settings: StreamSettings
-) -> Sequence[Proposal] | None:
+def propose_upright(proposer: Proposer, step: Step, settings: StreamSettings) -> Found | None:
     """The proposer is shown a turned camera's picture upright, and its boxes are turned back."""
     seen, size = step.observation, step.size
     if not (turns := seen.turns):
@@ -101,10 +111,8 @@ def propose_upright(
     boxes = [Detection(turned_box(d.box_in(size), size, turns), d.id) for d in seen.detections]
     upright = Observation(seen.stamp, lambda: turned(seen.image, turns), seen.frame_id, boxes)
     region, size = turned_box(step.region, size, turns), turned_size(size, turns)
-    proposals = proposer.propose(
-        step._replace(observation=upright, size=size, region=region), settings
-    )
-    return proposals and [one._replace(box=turned_box(one.box, size, -turns)) for one in proposals]
+    found = proposer.propose(step._replace(observation=upright, size=size, region=region), settings)
+    return found and found.mapped(lambda box: turned_box(box, size, -turns))
 
 
 def whole_frame(observation: Observation) -> Proposal:
@@ -121,24 +129,25 @@ class _WithoutModel:
         rate = settings.max_rate
         return Pace(rate, min(max(int(rate * _BATCH_SECONDS), 1), MAX_BATCH))
 
-    def survey(self, picture: Observation) -> Sequence[Proposal]:
-        return [whole_frame(picture)]
+    def survey(self, picture: Observation) -> Found:
+        return Found([whole_frame(picture)])
 
-    def subject(self, picture: Observation) -> Proposal:
-        return whole_frame(picture)
+    def subject(self, picture: Observation, pointed: Proposal | None) -> Found:
+        return Found([pointed or whole_frame(picture)])
 
 
 class CentreProposer(_WithoutModel):
     """One object near the middle of the watched region: the papers' setting."""
 
-    def propose(self, step: Step, settings: StreamSettings) -> Sequence[Proposal]:
-        return [Proposal(step.region, None, "centre")]
+    def propose(self, step: Step, settings: StreamSettings) -> Found:
+        return Found([Proposal(step.region, None, "centre")])
 
 
 class DetectorProposer(_WithoutModel):
     """The boxes of an outside detector, which has judged each to be an object."""
 
-    def propose(self, step: Step, settings: StreamSettings) -> Sequence[Proposal]:
+    def propose(self, step: Step, settings: StreamSettings) -> Found:
         found = step.observation.detections
         boxes = [one.box_in(step.size) for one in found]
-        return [Proposal(boxes[i], 1.0, found[i].id) for i in one_box_a_thing(corners_of(boxes))]
+        distinct = one_box_a_thing(corners_of(boxes))
+        return Found([Proposal(boxes[i], 1.0, found[i].id) for i in distinct])

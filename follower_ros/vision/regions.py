@@ -49,5 +49,17 @@ def with_margin(box: Box, width: int, height: int) -> Box:
     return clipped(wider, width, height) or box
 
 
+def outside(region: Box, width: int, height: int) -> list[Box]:
+    """The strips of a frame to the left and right of a region, above it and below it."""
+    right, bottom = region.x + region.width, region.y + region.height
+    strips = (
+        Box(0, 0, region.x, height),
+        Box(right, 0, width - right, height),
+        Box(0, 0, width, region.y),
+        Box(0, bottom, width, height - bottom),
+    )
+    return [strip for strip in strips if strip.width and strip.height]
+
+
 def cut_out(image: Image, region: Box) -> Image:
     return image[region.y : region.y + region.height, region.x : region.x + region.width]

@@ -12,10 +12,10 @@ from follower_ros.vision.flow import Novelty
 from follower_ros.vision.frame_selection import Budget, Need, Selector
 from follower_ros.vision.models.box_model import BoxModel
 from follower_ros.vision.models.tiles import GRID, tiles_of
-from follower_ros.vision.objectness import Logits, proposals_among
+from follower_ros.vision.objectness import Logits, faces_among, proposals_among
 from follower_ros.vision.overlap import Corners, corners_of
-from follower_ros.vision.proposals import Pace, Proposal, Step, whole_frame
-from follower_ros.vision.regions import cut_out, off_centre
+from follower_ros.vision.proposals import Found, Pace, Proposal, Step, whole_frame
+from follower_ros.vision.regions import cut_out, off_centre, outside
 from follower_ros.vision.thumbnails import thumbnail_of
 
 _KEYFRAMES_A_LOOK = 0.25
@@ -52,7 +52,7 @@ class SceneProposer:
         self._model = model
         self._gain = _GPU_GAIN if model.on_gpu else 1
         self._capturing, self._caught_up_at = False, 0
-        self._proposals: list[Proposal] = []
+        self._found = Found([])
         self._start_anew(None)
 
     def pace(self, settings: StreamSettings) -> Pace:
@@ -61,7 +61,7 @@ class SceneProposer:
         # What a keyframe leaves out waits seconds for the next, so a newcomer may borrow a batch.
         return Pace(rate, batch, _REST, batch // 3, borrowed=batch)
 
-    def propose(self, step: Step, settings: StreamSettings) -> Sequence[Proposal] | None:
+    def propose(self, step: Step, settings: StreamSettings) -> Found | None:
         """For a keyframe. While nothing changes, its proposals hold again from time to time."""
         if not step.sampled:
             return None
@@ -80,11 +80,10 @@ class SceneProposer:
         if need is not Need.NONE or not self._selector.up_to_date:
             self._novelty.advance(image)
         if self._is_due(step, need, rate):
-            x, y = step.region[:2]
-            self._proposals = [
-                found._replace(box=found.box._replace(x=found.box.x + x, y=found.box.y + y))
-                for found in self.find(image)[:_MOST_FOLLOWED]
-            ]
+            proposals, faces = self._look_at(step.observation.image, step.region)
+            # A crop's margin may reach out of the region, where nobody has looked for faces.
+            private = [*faces, *outside(step.region, *step.size)]
+            self._found = Found(proposals[:_MOST_FOLLOWED], private)
             self._selector.embedded(step.time)
             self._novelty.reset()
             self._budget.spend(step.time, 1, rate)
@@ -92,33 +91,35 @@ class SceneProposer:
         elif not self._selector.up_to_date or step.time - self._given_at < half_period:
             return None
         self._given_at = step.time
-        return self._proposals
+        return self._found
 
-    def survey(self, picture: Observation) -> Sequence[Proposal]:
+    def survey(self, picture: Observation) -> Found:
         image, size = picture.image, picture.size
-        looks = [self._boxes_in(image)]
-        found = proposals_among(*looks[0], size)
+        boxes, fits = self._boxes_in(image)
+        found = proposals_among(boxes, fits, size)
         if len(found) > _CROWDED:
-            looks += [self._boxes_in_part(image, part) for part in _parts(size)]
+            looks = [(boxes, fits), *(self._boxes_in_part(image, part) for part in _parts(size))]
             boxes, fits = (np.vstack(each) for each in zip(*looks, strict=True))
             found = proposals_among(boxes, fits, size)
-        return found[:_MOST_SURVEYED]
+        return Found(found[:_MOST_SURVEYED], faces_among(boxes, fits))
 
-    def subject(self, picture: Observation) -> Proposal:
-        """A close-up is embedded whole. In a wider photo, it is the thing nearest the middle."""
+    def subject(self, picture: Observation, pointed: Proposal | None) -> Found:
         whole = whole_frame(picture)
-        found = self.find(picture.image, _PHOTO_GRID)
-        likely = [one for one in found if (one.objectness or 0) >= _LEAST_SUBJECT]
-        if not likely:
-            return whole
-        subject = most_central(likely, whole.box)
-        central = not off_centre(subject.box, whole.box)[0]
-        if _area(subject.box) >= _CLOSE_UP * _area(whole.box) or (subject.doubtful and not central):
-            return whole
-        return subject._replace(objectness=1.0)
+        proposals, faces = self._look_at(picture.image, whole.box, _PHOTO_GRID)
+        subject = pointed or _subject_among(proposals, whole)
+        if subject.outlines:  # A face too small to be found in the photo may be plain in the crop.
+            crop = subject.crop(picture.size)
+            faces = [*faces, *self._look_at(picture.image, crop, _PHOTO_GRID).private]
+        return Found([subject], faces)
 
     def find(self, image: Image, longest: int = GRID) -> list[Proposal]:
         return proposals_among(*self._boxes_in(image, longest), (image.shape[1], image.shape[0]))
+
+    def _look_at(self, image: Image, region: Box, longest: int = GRID) -> Found:
+        """The things and faces in a region, in the pixels of the whole image."""
+        boxes, fits = self._boxes_in(cut_out(image, region), longest)
+        found = Found(proposals_among(boxes, fits, region[2:]), faces_among(boxes, fits))
+        return found.mapped(lambda box: box._replace(x=box.x + region.x, y=box.y + region.y))
 
     def _is_due(self, step: Step, need: Need, rate: float) -> bool:
         """While the picture only slides, the tracker does well enough, and keyframes are rarer."""
@@ -151,8 +152,20 @@ class SceneProposer:
 
     def _start_anew(self, region: Box | None) -> None:
         self._region, self._selector, self._budget = region, Selector(), Budget()
-        self._proposals, self._novelty = [], Novelty()
+        self._found, self._novelty = Found([]), Novelty()
         self._given_at = -_LONG_AGO
+
+
+def _subject_among(proposals: Sequence[Proposal], whole: Proposal) -> Proposal:
+    """A close-up is embedded whole. In a wider photo, it is the thing nearest the middle."""
+    likely = [one for one in proposals if (one.objectness or 0) >= _LEAST_SUBJECT]
+    if not likely:
+        return whole
+    subject = most_central(likely, whole.box)
+    central = not off_centre(subject.box, whole.box)[0]
+    if _area(subject.box) >= _CLOSE_UP * _area(whole.box) or (subject.doubtful and not central):
+        return whole
+    return subject._replace(objectness=1.0)
 
 
 def _parts(size: tuple[int, int]) -> list[Box]:

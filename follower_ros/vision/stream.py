@@ -21,7 +21,7 @@ from follower_ros.sources.rasters import BadFrame
 from follower_ros.sources.timeline import Playhead
 from follower_ros.vision.camera_settings import EmbeddingSettings, StreamSettings
 from follower_ros.vision.capture import Capture, Pointer, pointed_at
-from follower_ros.vision.crops import Crop, embed_crops
+from follower_ros.vision.crops import Crop, embed_boxes
 from follower_ros.vision.cutting import Cutting
 from follower_ros.vision.embedder import Embedder
 from follower_ros.vision.frame_selection import Sampler, Scheduler
@@ -33,6 +33,7 @@ from follower_ros.vision.pooling import pool
 from follower_ros.vision.proposals import (
     CentreProposer,
     DetectorProposer,
+    Found,
     Proposal,
     Proposer,
     Step,
@@ -101,22 +102,22 @@ class Stream:
             return Update(self.close(), [])
         step = self._step(observation)._replace(behind=behind)
         settings, cutting, scheduler = self.settings, self._cutting, self._scheduler
-        proposals = [] if self.intake.blank else propose_upright(self.proposer, step, settings)
-        tracks = self._tracker.follow(step, proposals, settings.gap_seconds)
+        found = Found([]) if self.intake.blank else propose_upright(self.proposer, step, settings)
+        tracks = self._tracker.follow(step, found and found.proposals, settings.gap_seconds)
 
         cutting.drop_lost(step.time, tracks, settings)
         scheduler.keep(cutting.tracks)
         wanted = tracks
         if self._capture:
-            wanted = self._capture.subject(step, tracks, cutting.tracks)
+            wanted = self._capture.subject(step, tracks, cutting.tracks, found is not None)
             tracks = list({track.track: track for track in (*tracks, *wanted)}.values())
         cutting.advance(step.time, tracks, scheduler.up_to_date, settings)
 
-        if step.sampled:
+        if step.sampled and found:  # Only the proposer knows where a frame's faces are.
             chosen = scheduler.choose(
                 step, wanted, self.proposer.pace(settings), settings.min_change
             )
-            crops = embed_crops(self.embedder, [(step.observation, track) for track in chosen])
+            crops = embed_boxes(self.embedder, step.observation, chosen, found.private)
             scheduler.embedded(step.time, chosen)
             self.embedded += len(crops)
             cutting.add(self.intake.now, crops, tracks, settings)
@@ -153,13 +154,13 @@ class Stream:
         """The one thing that a photo is of. Crops of several photos are pooled into a lesson."""
         if is_blank(picture.image):
             raise BadFrame(BLANK)
-        subject = pointed_at(box, picture.size) if box else self.proposer.subject(picture)
-        return embed_crops(self.embedder, [(picture, subject)])[0]
+        found = self.proposer.subject(picture, box and pointed_at(box, picture.size))
+        return embed_boxes(self.embedder, picture, *found)[0]
 
     def examine(self, picture: Observation, name: str) -> list[Encounter]:
         """All that a picture holds, each as a final encounter. Their ids follow from `name`."""
-        found = [] if is_blank(picture.image) else self.proposer.survey(picture)
-        crops = embed_crops(self.embedder, [(picture, proposal) for proposal in found])
+        found, private = Found([]) if is_blank(picture.image) else self.proposer.survey(picture)
+        crops = embed_boxes(self.embedder, picture, found, private)
         others = apart(corners_of([one.box for one in found]))
         others[:, [one.doubtful for one in found]] = False
         ids = [derived_id(name, number) for number in range(len(crops))]
