@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from follower_ros.core.encounter import Image
 from follower_ros.vision.overlap import Corners
+from follower_ros.vision.thumbnails import SAME_VIEW
 
 _SIDE = 320
 _WINDOW = (11, 11)
@@ -19,6 +20,7 @@ _FEWEST_IN_BOX = 3
 _FEWEST_IN_SCENE = 6
 _SCENE_TOLERANCE = 3.0
 _MOST_GROWTH = 1.15
+_STEADY_GAIN = 1.05
 _NOISE = 10
 """Grey levels."""
 _FEWEST_CHANGED = 4
@@ -61,9 +63,12 @@ class Flow:
             boxes[:, None, :2] + _IN_BOX * (boxes[:, None, 2:] - boxes[:, None, :2])
         )
         starts = np.vstack([in_boxes.reshape(-1, 2), _IN_SCENE * now.shape[::-1]])
+        before, now = _equally_exposed(before, now)
         found, sound = _followed(before, now, starts.astype(np.float32))
         starts, ends = starts / scale, found.astype(float) / scale
         scene = _scene_motion(starts[sound], ends[sound], _SCENE_TOLERANCE / scale)
+        if scene is None and cv2.matchTemplate(now, before, cv2.TM_CCOEFF_NORMED) >= SAME_VIEW:
+            scene = np.eye(2, 3)  # Blur has left no point to follow, but the view has stayed.
 
         moved = boxes.copy() if scene is None else carried(boxes, scene)
         own = len(boxes) * len(_IN_BOX)
@@ -127,6 +132,17 @@ def _shrunk(image: Image, scale: float) -> Image:
 
 def _grey(image: Image, scale: float) -> NDArray[np.uint8]:
     return np.asarray(cv2.cvtColor(_shrunk(image, scale), cv2.COLOR_RGB2GRAY), np.uint8)
+
+
+def _equally_exposed(
+    before: NDArray[np.uint8], now: NDArray[np.uint8]
+) -> tuple[NDArray[np.uint8], NDArray[np.uint8]]:
+    """Lucas-Kanade takes brightness to be constant. Equalising costs detail, so it is rare."""
+    darker, brighter = sorted(cv2.mean(one)[0] for one in (before, now))
+    if brighter <= _STEADY_GAIN * darker:
+        return before, now
+    before, now = (np.asarray(cv2.equalizeHist(one), np.uint8) for one in (before, now))
+    return before, now
 
 
 def _differ(before: NDArray[np.uint8], now: NDArray[np.uint8]) -> bool:

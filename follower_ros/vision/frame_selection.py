@@ -1,5 +1,6 @@
 """Which frames are decoded, and which tracks in them are embedded. Times are nanoseconds."""
 
+from collections import deque
 from collections.abc import Container, Sequence
 from enum import IntEnum
 
@@ -7,7 +8,7 @@ from follower_ros.core.encounter import SECOND
 from follower_ros.sources.timeline import Moment
 from follower_ros.vision.proposals import Pace, Proposal, Step
 from follower_ros.vision.regions import cut_out
-from follower_ros.vision.thumbnails import Thumbnail, thumbnail_of
+from follower_ros.vision.thumbnails import SAME_VIEW, Thumbnail, thumbnail_of
 
 _SAMPLE_RATE = 17.0
 """Frames decoded per second at most: every other one of a 30 Hz camera."""
@@ -19,6 +20,11 @@ _BLURRED = 0.5
 _BLUR_PATIENCE = SECOND // 2
 _SMOOTHING = 0.25
 _MUCH = 0.7
+_SWING, _SETTLING = 1.12, 6 * SECOND // 10
+"""An exposure has settled when it has changed by less than this factor for this long."""
+_KNOCK = 9 * SECOND // 10
+"""For this long, a frame is blurred by comparison with a sharp one."""
+_LONGEST_UNSETTLED = 3 * SECOND
 
 
 class Need(IntEnum):
@@ -73,6 +79,31 @@ class Selector:
         self._looks += 1
         self._embedded, self.embedded_at = self._latest, time
         self.up_to_date, self._urgent = True, False
+
+
+class Settling:
+    """Holds frames back while the exposure swings or a knock blurs them, but not for ever."""
+
+    def __init__(self) -> None:
+        self._recent: deque[tuple[int, Thumbnail]] = deque()
+        self._settled_at = 0
+
+    def admits(self, time: int, now: Thumbnail) -> bool:
+        while self._recent and time - self._recent[0][0] > _KNOCK:
+            self._recent.popleft()
+        if not any(self._is_worse(now, before, time - then) for then, before in self._recent):
+            self._settled_at = time
+        self._recent.append((time, now))
+        return not 0 < time - self._settled_at <= _LONGEST_UNSETTLED
+
+    @staticmethod
+    def _is_worse(now: Thumbnail, before: Thumbnail, age: int) -> bool:
+        gain = now.brightness / before.brightness
+        if max(gain, 1 / gain) > _SWING:
+            worse = age <= _SETTLING
+        else:
+            worse = now.sharpness < _BLURRED * before.sharpness
+        return worse and now.correlation(before) >= SAME_VIEW
 
 
 class Budget:

@@ -9,7 +9,7 @@ from follower_ros.core.observation import Observation
 from follower_ros.vision.camera_settings import StreamSettings
 from follower_ros.vision.capture import most_central
 from follower_ros.vision.flow import Novelty
-from follower_ros.vision.frame_selection import Budget, Need, Selector
+from follower_ros.vision.frame_selection import Budget, Need, Selector, Settling
 from follower_ros.vision.models.box_model import BoxModel
 from follower_ros.vision.models.tiles import GRID, tiles_of
 from follower_ros.vision.objectness import Logits, faces_among, proposals_among
@@ -75,8 +75,10 @@ class SceneProposer:
         rate = self._gain * _KEYFRAMES_A_LOOK * settings.max_rate * (2 if step.capturing else 1)
         half_period = round(SECOND / rate / 2)
         image = cut_out(step.observation.image, step.region)
-        change = settings.min_change / _SMALL_THINGS
-        need = self._selector.need(step.time, thumbnail_of(image), change)
+        thumbnail = thumbnail_of(image)
+        if not self._settling.admits(step.time, thumbnail) and not step.capturing:
+            return None
+        need = self._selector.need(step.time, thumbnail, settings.min_change / _SMALL_THINGS)
         if need is not Need.NONE or not self._selector.up_to_date:
             self._novelty.advance(image)
         if self._is_due(step, need, rate):
@@ -152,7 +154,7 @@ class SceneProposer:
 
     def _start_anew(self, region: Box | None) -> None:
         self._region, self._selector, self._budget = region, Selector(), Budget()
-        self._found, self._novelty = Found([]), Novelty()
+        self._found, self._novelty, self._settling = Found([]), Novelty(), Settling()
         self._given_at = -_LONG_AGO
 
 

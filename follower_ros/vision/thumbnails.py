@@ -1,6 +1,7 @@
 """Cheap measures of an image, which tell whether embedding it would add anything."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -13,6 +14,8 @@ _CELLS = 24
 _NOISE = 12.0
 """Levels out of 255 by which a cell may differ and count as unchanged."""
 _MAX_GAIN = 1.3
+SAME_VIEW = 0.8
+"""The correlation from which two thumbnails are of one view."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +24,10 @@ class Thumbnail:
     """Mean colours on a coarse grid, where sensor noise has averaged out."""
     sharpness: float
 
+    @cached_property
+    def brightness(self) -> float:
+        return float(self.cells.mean()) + 1
+
     def share_unlike(self, other: "Thumbnail") -> float:
         """The share of the picture that differs."""
         return float((self._differences(other) > _NOISE).mean())
@@ -28,6 +35,12 @@ class Thumbnail:
     def distance(self, other: "Thumbnail") -> float:
         """The mean difference beyond noise, in levels."""
         return float(np.maximum(self._differences(other) - _NOISE, 0).mean())
+
+    def correlation(self, other: "Thumbnail") -> float:
+        """From -1 to 1. It stays high for the same view under another exposure, or blurred."""
+        mine, theirs = (one.cells.mean(axis=2).ravel() for one in (self, other))
+        mine, theirs = mine - mine.mean(), theirs - theirs.mean()
+        return float(mine @ theirs / (np.linalg.norm(mine) * np.linalg.norm(theirs) + 1e-6))
 
     def _differences(self, other: "Thumbnail") -> NDArray[np.float32]:
         """Cell by cell, apart from the gain that flicker and automatic exposure change."""
