@@ -12,7 +12,7 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from follower_ros.core.encounter import SECOND, Box
+from follower_ros.core.encounter import OBJECT_LIKE, SECOND, Box
 from follower_ros.core.identity import new_id
 from follower_ros.vision.flow import Flow, carried
 from follower_ros.vision.overlap import Corners, box_of, corners_of, iou, without_duplicates
@@ -23,6 +23,9 @@ _FARTHEST = 1.0
 """How far a box's corners may move between two frames, in lengths of its diagonal."""
 _LEAST_OVERLAP = 0.4
 """Of a proposal with the track that it confirms, as intersection over union."""
+_LEAST_OVERLAP_OF_THINGS = 0.25
+"""Where both are object-like. A followed box keeps its shape while its thing tilts, and falls
+behind when the camera is slow."""
 _LEAST_IN_FRAME = 0.4
 _LONGEST_UNCONFIRMED = 3 * SECOND
 _SMOOTHING = 0.5
@@ -148,7 +151,15 @@ class FlowTracker:
             iou(boxes, _stacked([track.box for track in tracks])),
             iou(boxes, _stacked([track.anchor for track in tracks])),
         )
-        pairs = _assigned(1 - overlaps, 1 - _LEAST_OVERLAP)
+        # As in ByteTrack (Zhang et al. 2022), confident boxes are matched first. Otherwise the
+        # doubtful track of a hand and its cup may take the cup's box from the cup's own track.
+        things = np.outer(
+            [not proposal.doubtful for proposal in proposals],
+            [track.objectness >= OBJECT_LIKE for track in tracks],
+        )
+        pairs = _assigned(1 - overlaps * things, 1 - _LEAST_OVERLAP_OF_THINGS)
+        overlaps[list(pairs)] = overlaps[:, list(pairs.values())] = 0
+        pairs |= _assigned(1 - overlaps, 1 - _LEAST_OVERLAP)
         for track in tracks:
             track.misses += 1
         for row, (box, proposal) in enumerate(zip(boxes, proposals, strict=True)):

@@ -78,3 +78,23 @@ def test_a_thing_that_a_keyframe_misses_is_not_shown_but_gets_its_track_back():
         shown = pan(tracker, number, [] if number == 10 else None)
         assert bool(shown) == (number < 10)
     assert pan(tracker, 20, [THING._replace(x=100)])[0].track == first.track
+
+
+def test_a_thing_that_tilts_between_keyframes_keeps_its_track_from_a_doubtful_box_around_it():
+    tracker, whole = FlowTracker(), Box(0, 0, 320, 240)
+    upright, with_hand, tilted = Box(130, 50, 40, 110), Box(90, 50, 150, 110), Box(90, 50, 120, 110)
+    first, second = (Step(Observation.of(0, WALL), n * SECOND, (320, 240), whole) for n in (1, 2))
+    cup, _ = tracker.follow(first, [Proposal(upright, 0.9), Proposal(with_hand, 0.2)], 1.5)
+    shown = tracker.follow(second, [Proposal(tilted, 0.8)], 1.5)
+    assert [one.track for one in shown if one.confirmed] == [cup.track]
+
+
+def test_a_box_is_followed_through_changes_of_exposure():
+    tracker, tracks = FlowTracker(), set()
+    for number, gain in enumerate([0.15, 0.4, 1.0, 1.6, 0.5, 1.0]):
+        image = cv2.convertScaleAbs(WALL[:240, 5 * number : 5 * number + 320], alpha=gain)
+        step = Step(Observation.of(0, image), number * SECOND // 6, (320, 240), Box(0, 0, 320, 240))
+        (followed,) = tracker.follow(step, None if number else [Proposal(THING, 0.9)], 1.5)
+        assert abs(followed.box.x - (THING.x - 5 * number)) <= 2
+        tracks.add(followed.track)
+    assert len(tracks) == 1
