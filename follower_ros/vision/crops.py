@@ -49,7 +49,7 @@ def _upright(observation: Observation, region: Box) -> Image:
 def embed_boxes(
     embedder: Embedder, frame: Observation, proposals: Sequence[Proposal], private: Sequence[Box]
 ) -> list[Crop]:
-    """Each `private` box is filled with its mean colour first, so no picture or feature shows it."""
+    """Each `private` box is filled with its mean colour, so no picture or feature shows it."""
     if proposals and private:
         image = frame.image.copy()
         for box in filter(None, (clipped(box, *frame.size) for box in private)):

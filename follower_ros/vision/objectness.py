@@ -114,9 +114,10 @@ def proposals_among(boxes: Corners, fits: Logits, size: tuple[int, int]) -> list
 
     found = boxes[order]
     scores = thing[order] - _PENALTY * _cut_edges(found, size)
-    doubted = room | part | (areas(found) < _SMALLEST_KEPT**2)
-    within = _within_a_likelier(found, scores, (scores >= _OBJECT_LIKE) & ~doubted)
-    scores = np.where(doubted | within, np.minimum(scores, _OBJECT_LIKE) - _PENALTY, scores)
+    no_thing = room | (areas(found) < _SMALLEST_KEPT**2)
+    within = _within_a_likelier(found, scores, (scores >= _OBJECT_LIKE) & ~no_thing, part)
+    doubted = no_thing | part | within
+    scores = np.where(doubted, np.minimum(scores, _OBJECT_LIKE) - _PENALTY, scores)
     objectness = 1 / (1 + np.exp(-_SLOPE * (scores - _OBJECT_LIKE)))
     return [
         Proposal(box_of(found[index]), float(objectness[index]))
@@ -190,7 +191,7 @@ def _cut_edges(boxes: Corners, size: tuple[int, int]) -> NDArray[np.int64]:
 
 
 def _within_a_likelier(
-    boxes: Corners, scores: Logits, sure: NDArray[np.bool_]
+    boxes: Corners, scores: Logits, sure: NDArray[np.bool_], part: NDArray[np.bool_]
 ) -> NDArray[np.bool_]:
     """Whether a box is a part of a likelier thing, or a group around one."""
     ratios = areas(boxes)[:, None] / areas(boxes)
@@ -198,6 +199,9 @@ def _within_a_likelier(
     # A large box around a small thing may be a thing too, such as a tray.
     lead = np.where(small, _SMALL_PART_LEAD, np.where(small.T, np.inf, 0))
     beaten = nested(boxes) & (scores > scores[:, None] + lead)
+    # A mug on its side may pass for a cap, and its opening is then still no thing. But a label
+    # says nothing against the bottle around it.
+    beaten &= ~(part & (ratios > 1))
     standing = sure.copy()
     for index in np.argsort(-scores):
         standing[index] &= not beaten[index, standing].any()

@@ -128,7 +128,9 @@ class SceneProposer:
         period, novelty = SECOND / rate, self._novelty
         news = novelty.changed >= _NEWS or novelty.entered >= _NEW_GROUND
         waited = step.time - self._selector.embedded_at
-        if step.behind and min(waited, step.time - self._caught_up_at) < _LONGEST_BEHIND:
+        awaited = step.capturing and self._given_at == -_LONG_AGO
+        lately = min(waited, step.time - self._caught_up_at) < _LONGEST_BEHIND
+        if step.behind and lately and not awaited:
             return False
         if not (need is Need.URGENT or news or step.capturing or waited >= _DRIFTING * period):
             return False

@@ -2,13 +2,14 @@
 
 from dataclasses import replace
 
+import cv2
 import numpy as np
 import pytest
 
 from follower_ros.core.encounter import OBJECT_LIKE, PHOTOS, SECOND
 from follower_ros.core.identity import new_id
 from follower_ros.core.observation import Observation
-from follower_ros.core.turning import turned
+from follower_ros.core.turning import turned, turned_box
 from follower_ros.errors import Unavailable
 from follower_ros.recognition.recognizer import Recognizer
 from follower_ros.recognition.settings import RecognitionSettings
@@ -19,14 +20,16 @@ from follower_ros.synthetic.things import cast
 from follower_ros.synthetic.tour import Tour, Visit
 from follower_ros.vision.camera_settings import EmbeddingSettings
 from follower_ros.vision.capture import Pointer
+from follower_ros.vision.embedder import Embedder
 from follower_ros.vision.models import hub
 from follower_ros.vision.models.pytorch import TorchBoxModel
 from follower_ros.vision.objectness import PHRASES
-from follower_ros.vision.overlap import box_iou
+from follower_ros.vision.overlap import box_iou, corners_of, inside
 from follower_ros.vision.pooling import encounter_of, pool
 from follower_ros.vision.scene import SceneProposer
 from follower_ros.vision.stream import Stream, open_stream
 from follower_ros.vision.turned_looks import with_turned_looks
+from support.precisions import precisions
 
 THINGS = cast(5)
 TABLE = Table.laid(THINGS)
@@ -43,6 +46,17 @@ def loaded():
 def stream(loaded):
     proposer = SceneProposer(loaded.proposer._model)
     return Stream(loaded.embedder, proposer, SETTINGS, "camera")
+
+
+@pytest.fixture(scope="module", params=precisions())
+def embedder(request):
+    return Embedder(replace(SETTINGS, device="cpu", precision=request.param))
+
+
+@pytest.fixture
+def in_each_precision(stream, embedder):
+    """Of the backbone. Compiling the proposer in each would take minutes."""
+    stream.embedder = embedder
 
 
 def on(things, truth):
@@ -72,6 +86,7 @@ def test_pytorch_proposes_what_openvino_does(stream):
     assert min(max(box_iou(one.box, other.box) for other in theirs) for one in ours) > 0.85
 
 
+@pytest.mark.usefixtures("in_each_precision")
 def test_under_a_moving_camera_each_thing_keeps_its_track_and_becomes_one_object(stream):
     tour, robot = Tour([Visit(TABLE, 3.5)]), Recognizer(RecognitionSettings())
     tracks = {thing: [] for thing in THINGS}
@@ -127,6 +142,7 @@ def test_while_the_picture_slides_keyframes_are_rare_but_a_new_thing_gets_one_at
     assert on(update.sightings, new)
 
 
+@pytest.mark.usefixtures("in_each_precision")
 def test_a_thing_that_was_found_upright_is_the_same_object_to_a_rolled_camera(stream):
     robot = Recognizer(RecognitionSettings(asking="never"))
     for turns in (0, 1):
@@ -140,6 +156,33 @@ def test_a_thing_that_was_found_upright_is_the_same_object_to_a_rolled_camera(st
     assert len(robot.memory.objects) == len(THINGS) <= len(robot.memory.placements) - 4
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_no_part_of_a_thing_on_its_side_comes_near_being_a_thing(stream, seed):
+    """A little noise moves the scores as another processor's rounding does."""
+    noise = np.random.default_rng(seed).normal(0, 1, PICTURE.image.shape)
+    image = turned((PICTURE.image + noise).clip(0, 255).astype(np.uint8), 1)
+    truths = [turned_box(truth.box, (640, 480), 1) for truth in PICTURE.truths]
+    for one in stream.proposer.find(image):
+        is_part = inside(corners_of([one.box]), corners_of(truths)).max() > 0.8
+        if is_part and max(box_iou(one.box, truth) for truth in truths) < 0.5:
+            assert one.objectness < 0.4
+
+
+def test_swings_of_exposure_and_a_knock_make_no_more_objects_and_no_question(stream):
+    robot = Recognizer(RecognitionSettings())
+    gains = [0.08, 0.14, 0.25, 0.45, 0.8, 1.4, 1.9, 1.9, 1.4, 1, 1, 1]
+    images = [cv2.convertScaleAbs(PICTURE.image, alpha=gain) for gain in gains]
+    images += [cv2.blur(PICTURE.image, (35, 5))] * 3 + [PICTURE.image] * 2
+    images += [PICTURE.image // 2] * 2 + [PICTURE.image] * 5
+    frames = (Observation.of((4 + n) * SECOND // 4, image) for n, image in enumerate(images))
+    encounters = [one for frame in frames for one in stream.push(frame).encounters]
+    for encounter in encounters + stream.close():
+        robot.observe(encounter)
+    assert len(robot.memory.objects) == len(robot.memory.placements) == len(THINGS)
+    assert not robot.memory.questions
+
+
+@pytest.mark.usefixtures("in_each_precision")
 def test_things_taught_by_close_ups_are_named_in_a_picture_and_a_stranger_is_not(stream):
     robot = Recognizer(RecognitionSettings())
     for thing in THINGS[:4]:
@@ -153,6 +196,7 @@ def test_things_taught_by_close_ups_are_named_in_a_picture_and_a_stranger_is_not
 
 
 @pytest.mark.parametrize("turns", [1, 2, 3])
+@pytest.mark.usefixtures("in_each_precision")
 def test_a_taught_thing_is_named_on_its_side_and_upside_down(stream, turns):
     robot = Recognizer(RecognitionSettings())
     for thing in THINGS:
