@@ -57,6 +57,10 @@ def teach(
             _join(memory, twin, object_id)
         if before:
             grouping.move_if_free(memory, grouping.chain_of(memory, before.id), object_id)
+            if memory.object_of(before.id) == object_id:  # Or a repair would part them by looks.
+                memory.put(
+                    replace(memory.placements[encounter.id], chain=grouping.chain_key(before))
+                )
         _note_answers(recognizer, encounter.id, known, among_named)
         _gather_from_view(recognizer, object_id)
         grouping.repair(memory, recognizer.method.repairs(encounter.id))

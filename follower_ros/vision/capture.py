@@ -12,6 +12,7 @@ from follower_ros.vision.proposals import Proposal, Step
 from follower_ros.vision.regions import clipped, off_centre
 
 _SAME_BOX = 0.5
+_LEAST_SUBJECT = 0.15
 _OBJECTNESS_WEIGHT = 0.3
 """How much further from the middle, in diagonals, a sure object may be than a hopeless box."""
 
@@ -27,6 +28,11 @@ def pointed_at(box: Box, size: tuple[int, int]) -> Proposal:
     if not (inside := clipped(box, *size)):
         raise InvalidInput(f"The box is outside the picture, which is {size[0]} x {size[1]}.")
     return Proposal(inside, 1.0, new_id())
+
+
+def may_be_meant(proposal: Proposal) -> bool:
+    """Unless it is pointed at, a hopeless box is not what the operator shows."""
+    return proposal.objectness is None or proposal.objectness >= _LEAST_SUBJECT
 
 
 def most_central(proposals: Sequence[Proposal], region: Box) -> Proposal:
@@ -73,7 +79,8 @@ class Capture:
                 return [given]  # Nothing follows it, so it holds for this frame alone.
             self._track = outlines[overlaps.argmax()].track
         elif not self._pointed and self._track not in followed:
-            fresh = [t for t in tracks if t.confirmed and t.track not in self._bystanders]
+            likely = filter(may_be_meant, tracks)
+            fresh = [t for t in likely if t.confirmed and t.track not in self._bystanders]
             self._track = most_central(fresh, step.region).track if fresh else self._track
         subject = [track for track in tracks if track.track == self._track]
         if subject:

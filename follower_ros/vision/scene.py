@@ -7,7 +7,7 @@ import numpy as np
 from follower_ros.core.encounter import SECOND, Box, Image
 from follower_ros.core.observation import Observation
 from follower_ros.vision.camera_settings import StreamSettings
-from follower_ros.vision.capture import most_central
+from follower_ros.vision.capture import may_be_meant, most_central
 from follower_ros.vision.flow import Novelty
 from follower_ros.vision.frame_selection import Budget, Need, Selector, Settling
 from follower_ros.vision.models.box_model import BoxModel
@@ -40,7 +40,6 @@ _PHOTO_GRID = 14
 """Tiles along a photo of one thing, which is large in it."""
 _CLOSE_UP = 0.2
 """The share of a photo from which its thing counts as filling it."""
-_LEAST_SUBJECT = 0.15
 
 
 class SceneProposer:
@@ -162,7 +161,7 @@ class SceneProposer:
 
 def _subject_among(proposals: Sequence[Proposal], whole: Proposal) -> Proposal:
     """A close-up is embedded whole. In a wider photo, it is the thing nearest the middle."""
-    likely = [one for one in proposals if (one.objectness or 0) >= _LEAST_SUBJECT]
+    likely = list(filter(may_be_meant, proposals))
     if not likely:
         return whole
     subject = most_central(likely, whole.box)

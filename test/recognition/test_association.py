@@ -132,6 +132,14 @@ def test_the_operator_can_say_that_a_track_held_two_things(robot):
     assert len(set(homes(robot, track))) == 2
 
 
+def test_a_lesson_keeps_the_track_that_it_continues_however_unlike_they_look(robot):
+    track = follow(robot, "front")
+    taught = lesson(robot, "back", "cup", continues=track[0].encounter.id)
+    with robot.change():
+        grouping.repair(robot.memory, [Move((track[0].encounter.id,), None)])
+    assert homes(robot, track) == [taught.object_id]
+
+
 def test_teaching_a_misnamed_thing_in_view_takes_its_track_and_leaves_the_other_name(robot):
     lesson(robot, "front", "mug")
     track = follow(robot, "front", "side")

@@ -227,6 +227,15 @@ def test_a_capture_holds_only_the_thing_that_was_pointed_at(stream, by):
         assert on([view], next(t for t in tour.truths(view.stamp) if t.thing == truth.thing))
 
 
+def test_a_capture_waits_for_a_thing_rather_than_take_the_room(stream):
+    bare = Table().picture(viewpoint(), pinhole()).image
+    stream.start_capture("lesson")
+    for number, image in enumerate([bare] * 3 + [PICTURE.image] * 5):
+        stream.push(Observation.of((6 + number) * SECOND // 6, image))
+    views = stream.stop_capture(rest=False).views
+    assert any(on(views, truth) == list(views) for truth in PICTURE.truths)
+
+
 def test_a_thing_that_is_held_up_is_stored_and_its_hand_is_not(stream, shared_data):
     frames = list(open_input(shared_data / "videos" / "cup.mp4").frames())[:100]
     encounters = [one for frame in frames for one in stream.push(frame).encounters]
