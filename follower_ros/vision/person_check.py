@@ -80,7 +80,7 @@ class PersonCheck:
 
     def _is_thing(self, crop: Image) -> bool:
         """Whether it is more like anything else than like a person. The verdict is counted."""
-        boxes, logits = self._proposer._boxes_in(crop, _GRID)
+        boxes, logits = self._proposer.raw_boxes(crop, _GRID)
         shares = areas(boxes) / (crop.shape[0] * crop.shape[1])
         large = logits[shares >= min(_LARGE, shares.max())]
         lead = float(large[:, ~_PERSON].max() - large[:, _PERSON].max())

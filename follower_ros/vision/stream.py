@@ -3,6 +3,7 @@
 The node and the evaluator both run this, and it goes by stamps alone.
 """
 
+import logging
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import compress
@@ -13,7 +14,7 @@ from follower_ros.core.free_space import FreeSpace
 from follower_ros.core.identity import derived_id
 from follower_ros.core.observation import Observation
 from follower_ros.core.sighting import Sighting
-from follower_ros.errors import Conflict, Unavailable
+from follower_ros.errors import Conflict, FollowerError, Unavailable
 from follower_ros.models.box_model import BoxModel
 from follower_ros.sources.intake import Intake
 from follower_ros.sources.levels import BLANK, is_blank
@@ -21,7 +22,7 @@ from follower_ros.sources.rasters import BadFrame
 from follower_ros.sources.timeline import Playhead
 from follower_ros.vision.camera_settings import EmbeddingSettings, StreamSettings
 from follower_ros.vision.capture import Capture, Pointer, pointed_at
-from follower_ros.vision.crops import Crop, embed_crops
+from follower_ros.vision.crops import Crop, embed_boxes
 from follower_ros.vision.cutting import Cutting
 from follower_ros.vision.embedder import Embedder
 from follower_ros.vision.frame_selection import Sampler, Scheduler
@@ -32,6 +33,7 @@ from follower_ros.vision.pooling import pool
 from follower_ros.vision.proposals import (
     CentreProposer,
     DetectorProposer,
+    Found,
     Proposal,
     Proposer,
     Step,
@@ -88,7 +90,8 @@ class Stream:
         return bool(self._capture and self._capture.searching)
 
     def push(self, observation: Observation, behind: bool = False) -> Update:
-        """Take the next frame. If decoding or a model fails, only this frame is lost.
+        """Take the next frame. If decoding or a model fails, only this frame is lost: `take`
+        then has the encounters that it ended.
 
         A frame that is `behind` a live camera is followed, but seldom becomes a keyframe.
         """
@@ -99,35 +102,35 @@ class Stream:
             return Update(self.close(), [])
         step = self._step(observation)._replace(behind=behind)
         settings, cutting, scheduler = self.settings, self._cutting, self._scheduler
-        proposals = [] if self.intake.blank else propose_upright(self.proposer, step, settings)
-        tracks = self._tracker.follow(step, proposals, settings.gap_seconds)
+        found = Found([]) if self.intake.blank else propose_upright(self.proposer, step, settings)
+        tracks = self._tracker.follow(step, found and found.proposals, settings.gap_seconds)
 
         cutting.drop_lost(step.time, tracks, settings)
         scheduler.keep(cutting.tracks)
         wanted = tracks
         if self._capture:
-            wanted = self._capture.subject(step, tracks, cutting.tracks)
+            wanted = self._capture.subject(step, tracks, cutting.tracks, found is not None)
             tracks = list({track.track: track for track in (*tracks, *wanted)}.values())
         cutting.advance(step.time, tracks, scheduler.up_to_date, settings)
 
-        if step.sampled:
+        if step.sampled and found:  # Only the proposer knows where a frame's faces are.
             chosen = scheduler.choose(
                 step, wanted, self.proposer.pace(settings), settings.min_change
             )
-            crops = embed_crops(self.embedder, [(step.observation, track) for track in chosen])
+            crops = embed_boxes(self.embedder, step.observation, chosen, found.private)
             scheduler.embedded(step.time, chosen)
             self.embedded += len(crops)
             cutting.add(self.intake.now, crops, tracks, settings)
         complete = not (self.intake.blank or self._capture)
         sightings = self._locator.follow(step, self._sightings(step, tracks), complete)
         self.free_space = self._locator.free_space
-        return Update(self._take(), sightings)
+        return Update(self.take(), sightings)
 
     def close(self) -> list[Encounter]:
         """The frames have ended, for now. A capture stays open."""
         self._start_anew()
         self.intake.end()
-        return self._take()
+        return self.take()
 
     def start_capture(self, encounter_id: str, pointer: Pointer | None = None) -> list[Encounter]:
         """Close what is open, and put all looks of one thing into an encounter until its stop."""
@@ -139,7 +142,7 @@ class Stream:
         self._cutting.rest(self.intake.now, self.settings)
         self._cutting.hold(encounter_id, self.intake.now.time)
         self._capture, self._scheduler = Capture(encounter_id, pointer), Scheduler()
-        return self._take()
+        return self.take()
 
     def stop_capture(self, rest: bool) -> Encounter | None:
         """The captured encounter, if a frame came. With `rest`, its thing begins no other one."""
@@ -151,13 +154,13 @@ class Stream:
         """The one thing that a photo is of. Crops of several photos are pooled into a lesson."""
         if is_blank(picture.image):
             raise BadFrame(BLANK)
-        subject = pointed_at(box, picture.size) if box else self.proposer.subject(picture)
-        return embed_crops(self.embedder, [(picture, subject)])[0]
+        found = self.proposer.subject(picture, box and pointed_at(box, picture.size))
+        return embed_boxes(self.embedder, picture, *found)[0]
 
     def examine(self, picture: Observation, name: str) -> list[Encounter]:
         """All that a picture holds, each as a final encounter. Their ids follow from `name`."""
-        found = [] if is_blank(picture.image) else self.proposer.survey(picture)
-        crops = embed_crops(self.embedder, [(picture, proposal) for proposal in found])
+        found, private = Found([]) if is_blank(picture.image) else self.proposer.survey(picture)
+        crops = embed_boxes(self.embedder, picture, found, private)
         others = apart(corners_of([one.box for one in found]))
         others[:, [one.doubtful for one in found]] = False
         ids = [derived_id(name, number) for number in range(len(crops))]
@@ -170,14 +173,18 @@ class Stream:
             for own, crop, row in zip(ids, crops, others, strict=True)
         ]
 
-    def _take(self) -> list[Encounter]:
+    def take(self) -> list[Encounter]:
+        """The encounters that have not been handed out yet. No failure of a model loses one."""
+        return list(map(self._with_rotations, self._locator.placed(self._cutting.take())))
+
+    def _with_rotations(self, encounter: Encounter) -> Encounter:
         """A thing that was found in a scene may next be met on its side, or by a rolled camera."""
-        return [
-            with_turned_looks(self.embedder, one, views=1)
-            if one.final and self.proposer.in_keyframes and not one.continues
-            else one
-            for one in self._locator.placed(self._cutting.take())
-        ]
+        if encounter.final and self.proposer.in_keyframes and not encounter.continues:
+            try:
+                return with_turned_looks(self.embedder, encounter, views=1)
+            except FollowerError as error:
+                logging.getLogger(__name__).warning("An encounter is kept upright only: %s", error)
+        return encounter
 
     def _step(self, observation: Observation) -> Step:
         """Nothing changes until the frame is known to be sound."""
@@ -200,7 +207,7 @@ class Stream:
 
     def _start_anew(self) -> None:
         self._cutting.close(self.intake.now, self.settings)
-        self._tracker, self._scheduler = self._tracker.emptied(), Scheduler()
+        self._tracker, self._scheduler = type(self._tracker)(), Scheduler()
 
     def _sightings(self, step: Step, tracks: Sequence[Proposal]) -> list[Sighting]:
         seen = step.observation

@@ -1,15 +1,19 @@
-"""Proposals, followed from frame to frame."""
+"""Proposals, followed from frame to frame.
 
-import itertools
-from collections import Counter
-from collections.abc import Iterator, Sequence
+Track ids are random, so none is given twice, by any camera or after any restart. Nothing but
+their equality may enter a decision, or a replay would not repeat it.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from follower_ros.core.encounter import SECOND, Box
+from follower_ros.core.encounter import OBJECT_LIKE, SECOND, Box
+from follower_ros.core.identity import new_id
 from follower_ros.vision.flow import Flow, carried
 from follower_ros.vision.overlap import Corners, box_of, corners_of, iou, without_duplicates
 from follower_ros.vision.proposals import Proposal, Step
@@ -19,6 +23,9 @@ _FARTHEST = 1.0
 """How far a box's corners may move between two frames, in lengths of its diagonal."""
 _LEAST_OVERLAP = 0.4
 """Of a proposal with the track that it confirms, as intersection over union."""
+_LEAST_OVERLAP_OF_THINGS = 0.25
+"""Where both are object-like. A followed box keeps its shape while its thing tilts, and falls
+behind when the camera is slow."""
 _LEAST_IN_FRAME = 0.4
 _LONGEST_UNCONFIRMED = 3 * SECOND
 _SMOOTHING = 0.5
@@ -31,20 +38,15 @@ class Tracker(Protocol):
     ) -> list[Proposal]:
         """Those in the watched region, each with its track. One is lost after `patience` s."""
 
-    def emptied(self) -> "Tracker":
-        """For frames that do not continue these. It gives no track's name again."""
-
 
 class BoxTracker:
     """For proposals in every frame. One without a track continues the nearest earlier box."""
 
-    def __init__(self, numbers: Iterator[int] | None = None) -> None:
+    def __init__(self) -> None:
         self._boxes: dict[str, Box] = {}
         self._seen: dict[str, int] = {}
-        self._numbers = numbers or itertools.count(1)
-
-    def emptied(self) -> "BoxTracker":
-        return BoxTracker(self._numbers)
+        self._ids: dict[str, str] = defaultdict(new_id)
+        """Ours for the proposer's, which start again when a detector does."""
 
     def follow(
         self, step: Step, proposals: Sequence[Proposal] | None, patience: float
@@ -57,14 +59,15 @@ class BoxTracker:
         earlier = [track for track in self._boxes if track not in tracks]
         pairs = _pairs([proposals[at].box for at in unnamed], [self._boxes[t] for t in earlier])
         for row, at in enumerate(unnamed):
-            tracks[at] = earlier[pairs[row]] if row in pairs else f"box-{next(self._numbers)}"
+            tracks[at] = earlier[pairs[row]] if row in pairs else new_id()
 
         self._boxes.update(zip(tracks, (proposal.box for proposal in proposals), strict=True))
         self._seen.update(dict.fromkeys(tracks, step.time))
         for track in [t for t, time in self._seen.items() if step.time - time > patience * SECOND]:
             del self._boxes[track], self._seen[track]
+            self._ids.pop(track, None)
         return [
-            proposal._replace(box=box, track=track)
+            proposal._replace(box=box, track=self._ids[track])
             for proposal, track in zip(proposals, tracks, strict=True)
             if holds_centre(step.region, proposal.box)
             and (box := clipped(proposal.box, *step.size))
@@ -105,13 +108,9 @@ class _Track:
 class FlowTracker:
     """For proposals in keyframes alone. Between them, optical flow carries each box along."""
 
-    def __init__(self, numbers: Iterator[int] | None = None) -> None:
+    def __init__(self) -> None:
         self._tracks: list[_Track] = []
         self._flow = Flow()
-        self._numbers = numbers or itertools.count(1)
-
-    def emptied(self) -> "FlowTracker":
-        return FlowTracker(self._numbers)
 
     def follow(
         self, step: Step, proposals: Sequence[Proposal] | None, patience: float
@@ -152,7 +151,15 @@ class FlowTracker:
             iou(boxes, _stacked([track.box for track in tracks])),
             iou(boxes, _stacked([track.anchor for track in tracks])),
         )
-        pairs = _assigned(1 - overlaps, 1 - _LEAST_OVERLAP)
+        # As in ByteTrack (Zhang et al. 2022), confident boxes are matched first. Otherwise the
+        # doubtful track of a hand and its cup may take the cup's box from the cup's own track.
+        things = np.outer(
+            [not proposal.doubtful for proposal in proposals],
+            [track.objectness >= OBJECT_LIKE for track in tracks],
+        )
+        pairs = _assigned(1 - overlaps * things, 1 - _LEAST_OVERLAP_OF_THINGS)
+        overlaps[list(pairs)] = overlaps[:, list(pairs.values())] = 0
+        pairs |= _assigned(1 - overlaps, 1 - _LEAST_OVERLAP)
         for track in tracks:
             track.misses += 1
         for row, (box, proposal) in enumerate(zip(boxes, proposals, strict=True)):
@@ -160,9 +167,7 @@ class FlowTracker:
             if row in pairs:
                 tracks[pairs[row]].confirm(time, box, objectness)
             else:
-                tracks.append(
-                    _Track(f"box-{next(self._numbers)}", box, box, objectness, time, time)
-                )
+                tracks.append(_Track(new_id(), box, box, objectness, time, time))
         # A track that has slid onto another's thing ends there.
         tracks.sort(key=lambda track: track.misses)
         distinct = without_duplicates(_stacked([track.box for track in tracks]))
