@@ -9,13 +9,13 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from follower_ros.evaluation.intervals import estimates
-from follower_ros.evaluation.protocols import stream, taught
-from follower_ros.evaluation.samples import load_samples
-from follower_ros.evaluation.study import Study
 from follower_ros.recognition.default import DefaultMethod
 from follower_ros.recognition.default.tuning import Tuning, Whitening
 from follower_ros.sources.opening import open_input
+from follower_ros.tools.evaluation.intervals import estimates
+from follower_ros.tools.evaluation.protocols import stream, taught
+from follower_ros.tools.evaluation.samples import load_samples
+from follower_ros.tools.evaluation.study import Study
 from follower_ros.vision.settings import EmbedderSettings
 
 _STREAM_RUNS, _TAUGHT_RUNS = 4, 8

@@ -11,7 +11,7 @@ from follower_ros.core.progress import track
 from follower_ros.models.backbones import find_backbone
 from follower_ros.recognition.default.cues import Floats
 from follower_ros.recognition.default.first_metric import FILE
-from follower_ros.synthetic.specimens import Showing, picture
+from follower_ros.tools.synthetic.specimens import Showing, picture
 from follower_ros.vision.embedder import Embedder
 from follower_ros.vision.recipe import COLOUR, SHAPE, TEXTURE, TINT
 from follower_ros.vision.settings import EmbedderSettings

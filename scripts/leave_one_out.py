@@ -11,13 +11,13 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from follower_ros.evaluation.intervals import Estimate
-from follower_ros.evaluation.protocols import taught
-from follower_ros.evaluation.samples import load_samples
-from follower_ros.evaluation.study import Study
 from follower_ros.recognition.default import DefaultMethod
 from follower_ros.recognition.default.tuning import Tuning
 from follower_ros.sources.opening import open_input
+from follower_ros.tools.evaluation.intervals import Estimate
+from follower_ros.tools.evaluation.protocols import taught
+from follower_ros.tools.evaluation.samples import load_samples
+from follower_ros.tools.evaluation.study import Study
 from follower_ros.vision.settings import EmbedderSettings
 
 _GRID = [

@@ -19,7 +19,7 @@ from follower_ros.core.observation import Observation
 from follower_ros.recognition.recognizer import Recognizer
 from follower_ros.recognition.settings import RecognitionSettings
 from follower_ros.sources.photos import read_photo
-from follower_ros.synthetic.rooms import ROOMS, background
+from follower_ros.tools.synthetic.rooms import ROOMS, background
 from follower_ros.vision.camera_settings import EmbeddingSettings
 from follower_ros.vision.embedder import Embedder
 from follower_ros.vision.proposals import CentreProposer

@@ -11,15 +11,15 @@ from pathlib import Path
 
 import numpy as np
 
-from follower_ros.bench.stock import PER_OBJECT, Stock
 from follower_ros.core.encounter import Encounter
-from follower_ros.evaluation.samples import load_samples
 from follower_ros.recognition.default.cues import Floats, cue_sizes, prior_scale, unit
 from follower_ros.recognition.default.metric import Appearance
 from follower_ros.recognition.default.search import Index, sketch
 from follower_ros.recognition.default.tuning import Tuning
 from follower_ros.recognition.table import VectorTable
 from follower_ros.sources.opening import open_input
+from follower_ros.tools.bench.stock import PER_OBJECT, Stock
+from follower_ros.tools.evaluation.samples import load_samples
 from follower_ros.vision.settings import EmbedderSettings
 
 _TUNING = Tuning()

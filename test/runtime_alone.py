@@ -12,8 +12,8 @@ import av
 import numpy as np
 
 from follower_ros.sources.opening import open_input
-from follower_ros.synthetic.table import Table, pinhole, viewpoint
-from follower_ros.synthetic.things import cast
+from follower_ros.tools.synthetic.table import Table, pinhole, viewpoint
+from follower_ros.tools.synthetic.things import cast
 from follower_ros.vision.camera_settings import EmbeddingSettings
 from follower_ros.vision.embedder import Embedder
 from follower_ros.vision.recipe import descriptor

@@ -9,9 +9,9 @@ from follower_ros.core.encounter import SECOND
 from follower_ros.core.observation import Detection
 from follower_ros.recognition.recognizer import Recognizer
 from follower_ros.recognition.settings import RecognitionSettings
-from follower_ros.synthetic.table import Table
-from follower_ros.synthetic.things import cast
-from follower_ros.synthetic.tour import Tour, Visit
+from follower_ros.tools.synthetic.table import Table
+from follower_ros.tools.synthetic.things import cast
+from follower_ros.tools.synthetic.tour import Tour, Visit
 from follower_ros.vision.camera_settings import EmbeddingSettings
 from follower_ros.vision.stream import open_stream
 from support.points import Clock

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from follower_ros.synthetic.footage import Thing
+from follower_ros.tools.synthetic.footage import Thing
 from support.camera import SMALL_MODEL
 from support.graph import PATIENCE, Graph, wait_for
 from support.stage import QUIET, Stage

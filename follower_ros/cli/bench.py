@@ -42,8 +42,8 @@ def bench(
     ] = False,
 ) -> None:
     """Measure speed and memory beside the baselines. It needs no data and about 15 minutes."""
-    from follower_ros.bench import parts, report
-    from follower_ros.evaluation import outputs
+    from follower_ros.tools.bench import parts, report
+    from follower_ros.tools.evaluation import outputs
 
     chosen, out = _chosen(only), expanded(out)
     extent = parts.QUICK if quick else parts.FULL
@@ -66,7 +66,7 @@ def bench(
                 summary["skipped"][part] = reason
                 say(f"  skipped: {reason}")
             else:
-                from follower_ros.nodes.tools.live_bench import measure_live
+                from follower_ros.tools.ros.live_bench import measure_live
 
                 store = offline.store_for(part)
                 seconds = extent.live_seconds

@@ -199,7 +199,7 @@ def camera(
     if why_no_ros():
         yield Finding(WARNING, "Not checked, since that needs ROS 2.")
         return
-    from follower_ros.nodes.tools.camera_check import watch_camera
+    from follower_ros.nodes.camera_check import watch_camera
 
     frames, has_depth, unplaced, doubt = watch_camera(topic, depth, namespace, settings)
     yield Finding(OK, frames)

@@ -50,9 +50,9 @@ def demo(
         terminal.print(literal(text.lstrip("\n"), style), soft_wrap=True)
 
     with suppress(KeyboardInterrupt):
-        from follower_ros.nodes.tools.demo import run_demo
         from follower_ros.sources.labels import read_labels
         from follower_ros.sources.opening import open_playable
+        from follower_ros.tools.ros.demo import run_demo
 
         recording = open_playable(path, topic) if path else None
         if recording and recording.live and headless:

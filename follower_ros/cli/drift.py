@@ -39,7 +39,7 @@ def evaluate_drift(
     from follower_ros.classes.settings import ClassSettings
     from follower_ros.core.parameter_file import read_parameter_file
     from follower_ros.core.settings import expanded
-    from follower_ros.evaluation.drift import run
+    from follower_ros.tools.evaluation.drift import run
     from follower_ros.vision.camera_settings import EmbeddingSettings
 
     # A closer look leaves the class block as it is.

@@ -64,9 +64,9 @@ def evaluate(
     ] = None,
 ) -> None:
     """Measure how well the robot would have done, and what each question bought."""
-    from follower_ros.evaluation.evaluate import evaluate as carry_out
-    from follower_ros.evaluation.plan import Plan
-    from follower_ros.evaluation.report import figures
+    from follower_ros.tools.evaluation.evaluate import evaluate as carry_out
+    from follower_ros.tools.evaluation.plan import Plan
+    from follower_ros.tools.evaluation.report import figures
 
     choices = (method, backbone, protocol, order, effort, runs, seed)
     plan = Plan(inputs, out, labels, topic, *choices, params, store, teach)

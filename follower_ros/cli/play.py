@@ -55,9 +55,9 @@ def play(
         raise InvalidInput(f"Unknown argument {context.args[0]}. Play one INPUT; see --help.")
     if rate is not None and not rate >= _SLOWEST:
         raise InvalidInput(f"--rate must be at least {_SLOWEST}, not {rate:g}.")
-    from follower_ros.nodes.tools.player import Pace, Player
-    from follower_ros.nodes.tools.spinner import spinning
+    from follower_ros.nodes.spinner import spinning
     from follower_ros.sources.opening import open_playable
+    from follower_ros.tools.ros.player import Pace, Player
 
     lock_step = lock_step or wait_for_answers
     with suppress(KeyboardInterrupt):

@@ -35,10 +35,11 @@ def train_head(
     seed: Annotated[int, Option(min=0, max=2**32, help="The same seed gives the same head.")] = 0,
 ) -> None:
     """Train a projection head with the nearest-class-mean loss (DeepNCM)."""
-    from follower_ros.classes import training
     from follower_ros.core.parameter_file import read_parameter_file
     from follower_ros.core.settings import expanded
-    from follower_ros.evaluation import head_examples, outputs
+    from follower_ros.tools.evaluation import outputs
+    from follower_ros.tools.training import examples as head_examples
+    from follower_ros.tools.training import head as training
     from follower_ros.vision.camera_settings import EmbeddingSettings
 
     embedder = read_parameter_file(params, "embedding", EmbeddingSettings(), device=device)

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from follower_ros.classes.head import Head, read_head
-from follower_ros.classes.training import Training, accuracy, train_head
 from follower_ros.errors import InvalidInput, WrongEmbedder
+from follower_ros.tools.training.head import Training, accuracy, train_head
 from support.kinds import WIDTH, Robot, things
 
 HOW = Training(dimensions=4, steps=800, device="cpu")

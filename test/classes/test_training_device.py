@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from follower_ros.classes.training import Training, train_head
 from follower_ros.errors import Unavailable
 from follower_ros.models import hardware
+from follower_ros.tools.training.head import Training, train_head
 
 
 def test_a_gpu_that_pytorch_sees_but_cannot_compute_on_is_not_used(monkeypatch):

@@ -6,9 +6,9 @@ from unittest import mock
 
 import pytest
 
-from follower_ros.bench import footage, parts
 from follower_ros.core.encounter import Box
 from follower_ros.models.agreement import MIN_COSINE
+from follower_ros.tools.bench import footage, parts
 from support.command import follower
 
 TINY = parts.Extent(
@@ -80,7 +80,7 @@ def test_the_live_part_times_the_right_name_from_real_nodes_in_both_layouts(benc
 def test_only_the_right_name_on_the_right_box_stops_the_clock():
     from follower_ros import msg
     from follower_ros.nodes.convert import to_region
-    from follower_ros.nodes.tools.live_bench import _is_right
+    from follower_ros.tools.ros.live_bench import _is_right
 
     here, beside = Box(0, 0, 50, 50), Box(60, 0, 50, 50)
     heard = [("mug", here), ("", here), ("ball", here), ("mug", beside)]

@@ -6,7 +6,7 @@ import urllib.request
 import psutil
 import pytest
 
-from follower_ros.synthetic.footage import cast
+from follower_ros.tools.synthetic.footage import cast
 from support.graph import Graph, executable
 from support.replay import labelled_bag
 

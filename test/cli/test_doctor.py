@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from sensor_msgs.msg import Image
 
-from follower_ros.bench.stock import Stock, fill
 from follower_ros.cli import checkup
 from follower_ros.models import hardware, hub
+from follower_ros.tools.bench.stock import Stock, fill
 from follower_ros.vision.embedder import fingerprint
 from follower_ros.vision.settings import EmbedderSettings
 from support import looks

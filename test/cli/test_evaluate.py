@@ -14,13 +14,13 @@ import pytest
 from sklearn.metrics import adjusted_rand_score
 
 from follower_ros.cli.main import main
-from follower_ros.evaluation import cache
 from follower_ros.recognition.recognizer import Recognizer
 from follower_ros.recognition.settings import RecognitionSettings
 from follower_ros.recognition.teaching import teach
 from follower_ros.sources.labels import write_labels
 from follower_ros.storage.memory_store import MemoryStore
-from follower_ros.synthetic.footage import Footage, cast, jpeg, view
+from follower_ros.tools.evaluation import cache
+from follower_ros.tools.synthetic.footage import Footage, cast, jpeg, view
 from follower_ros.vision.embedder import Embedder
 from follower_ros.vision.pooling import encounter_of
 from follower_ros.vision.settings import EmbedderSettings

@@ -11,7 +11,7 @@ from sensor_msgs.msg import Image
 from follower_ros.core.encounter import SECOND
 from follower_ros.nodes.calls import DEEP
 from follower_ros.nodes.convert import from_time
-from follower_ros.synthetic.footage import VGA, Footage, cast
+from follower_ros.tools.synthetic.footage import VGA, Footage, cast
 from support.bags import raw, write_bag, write_topics
 from support.graph import Graph, executable, wait_for
 

@@ -15,7 +15,7 @@ from follower_ros.recognition.settings import RecognitionSettings
 from follower_ros.recognition.teaching import teach
 from follower_ros.storage.class_store import ClassStore
 from follower_ros.storage.memory_store import MemoryStore
-from follower_ros.synthetic.footage import Thing, jpeg, view
+from follower_ros.tools.synthetic.footage import Thing, jpeg, view
 from support import kinds, looks
 from support.command import follower
 

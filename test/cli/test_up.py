@@ -6,7 +6,7 @@ import pytest
 
 from follower_ros import msg
 from follower_ros.nodes.client import Client
-from follower_ros.synthetic import footage
+from follower_ros.tools.synthetic import footage
 from support.broadcast import broadcasting
 from support.camera import SMALL_MODEL
 from support.graph import PATIENCE, Graph, wait_for

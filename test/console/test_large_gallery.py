@@ -11,7 +11,7 @@ from follower_ros.recognition.recognizer import Recognizer
 from follower_ros.recognition.settings import RecognitionSettings
 from follower_ros.storage.memory_store import MemoryStore
 from follower_ros.storage.word_store import WordStore
-from follower_ros.synthetic.footage import Thing, jpeg, view
+from follower_ros.tools.synthetic.footage import Thing, jpeg, view
 from follower_ros.words.encoder import FINGERPRINT, Encoder
 from support import looks
 from support.graph import PATIENCE, Graph

@@ -7,7 +7,7 @@ import pytest
 
 from follower_ros import msg
 from follower_ros.nodes.calls import LATEST
-from follower_ros.synthetic.footage import Thing
+from follower_ros.tools.synthetic.footage import Thing
 from support.camera import SMALL_MODEL
 from support.graph import PATIENCE, Graph, wait_for
 from support.stage import QUIET, Stage, console_url

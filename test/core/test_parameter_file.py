@@ -9,8 +9,8 @@ from rclpy.context import Context
 from follower_ros.core.parameter_file import ParameterFile, read_parameter_file
 from follower_ros.errors import InvalidInput
 from follower_ros.nodes.catalog import default_settings
-from follower_ros.nodes.tools.domain import private_domain
 from follower_ros.recognition.settings import RecognitionSettings
+from follower_ros.tools.ros.domain import private_domain
 from support.graph import Graph
 
 

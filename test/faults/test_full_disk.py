@@ -8,7 +8,7 @@ import pytest
 from follower_ros.errors import StoreError
 from follower_ros.nodes.client import Client
 from follower_ros.storage import inspection
-from follower_ros.synthetic import footage
+from follower_ros.tools.synthetic import footage
 from support.camera import SMALL_MODEL, Camera
 from support.graph import PATIENCE, Graph, wait_for
 

@@ -13,7 +13,7 @@ from follower_ros.recognition.memory import Memory
 from follower_ros.storage import inspection
 from follower_ros.storage.class_transfer import read_classes
 from follower_ros.storage.memory_store import MemoryStore
-from follower_ros.synthetic import footage
+from follower_ros.tools.synthetic import footage
 from support.broadcast import broadcasting, touring
 from support.graph import Graph, wait_for
 

@@ -10,7 +10,7 @@ import pytest
 from follower_ros.errors import Conflict, NotFound
 from follower_ros.nodes.client import Client
 from follower_ros.storage import inspection
-from follower_ros.synthetic import footage
+from follower_ros.tools.synthetic import footage
 from support.broadcast import broadcasting, touring
 from support.graph import Graph
 

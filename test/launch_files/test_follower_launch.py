@@ -16,7 +16,7 @@ from lifecycle_msgs.srv import GetState
 from rcl_interfaces.srv import GetParameters
 
 from follower_ros.nodes.client import Client
-from follower_ros.synthetic import footage
+from follower_ros.tools.synthetic import footage
 from support.graph import PATIENCE, Graph, wait_for
 
 PARAMETERS = """

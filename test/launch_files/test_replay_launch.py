@@ -16,7 +16,7 @@ from launch.actions import IncludeLaunchDescription, SetEnvironmentVariable
 from rcl_interfaces.srv import GetParameters
 
 from follower_ros.nodes.client import Client
-from follower_ros.synthetic.footage import cast
+from follower_ros.tools.synthetic.footage import cast
 from support.graph import PATIENCE, Graph
 from support.replay import labelled_bag
 

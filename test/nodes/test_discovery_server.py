@@ -19,7 +19,7 @@ CAMERA = """
 import itertools, time
 import rclpy
 from sensor_msgs.msg import CompressedImage
-from follower_ros.synthetic import footage
+from follower_ros.tools.synthetic import footage
 
 rclpy.init()
 node = rclpy.create_node("camera")
@@ -34,7 +34,7 @@ for picture in itertools.cycle(pictures):
 
 PRIVATE = """
 import os, subprocess, sys
-from follower_ros.nodes.tools.domain import command_prefix, private_domain
+from follower_ros.tools.ros.domain import command_prefix, private_domain
 
 users_own = dict(os.environ)
 with private_domain() as domain:

@@ -5,7 +5,7 @@ import pytest
 from follower_ros.core.encounter import SECOND, Box
 from follower_ros.errors import InvalidInput
 from follower_ros.sources.labels import read_labels, span_at, write_template
-from follower_ros.synthetic.footage import Footage
+from follower_ros.tools.synthetic.footage import Footage
 
 FIRST = 1_700_000_000 * SECOND
 CLEAN = "start,end,object,category\n0,2.5,red mug,mug\n3,61.25,ball,toy\n62,70,red mug,mug\n"

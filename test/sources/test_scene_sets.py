@@ -12,7 +12,7 @@ from follower_ros.sources.scenes import (
     truth_of_recordings,
 )
 from follower_ros.sources.tables import respelled
-from follower_ros.synthetic.footage import Footage
+from follower_ros.tools.synthetic.footage import Footage
 
 HASH = "0123456789abcdef" * 2
 

@@ -5,7 +5,7 @@ from safetensors.numpy import load_file, save_file
 
 from follower_ros.models.backbones import find_backbone
 from follower_ros.models.weights import find_weights
-from follower_ros.synthetic import footage
+from follower_ros.tools.synthetic import footage
 from follower_ros.vision import recipe
 
 DINOV2, RESNET = "facebook/dinov2-small", "timm/resnet18.a1_in1k"

@@ -7,7 +7,7 @@ from rosbags import rosbag1, rosbag2
 from rosbags.typesys import Stores, get_typestore
 
 from follower_ros.core.encounter import SECOND
-from follower_ros.synthetic.footage import jpeg
+from follower_ros.tools.synthetic.footage import jpeg
 
 RAW, COMPRESSED = "sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage"
 TOPIC = "/camera/image"

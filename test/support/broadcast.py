@@ -14,9 +14,9 @@ from support.camera import raw
 _TOUR = """
 import sys, time
 from dataclasses import replace
-from follower_ros.bench.footage import RATE, TableOfThings
-from follower_ros.nodes.tools.player import Pace, Player
-from follower_ros.nodes.tools.spinner import spinning
+from follower_ros.tools.bench.footage import RATE, TableOfThings
+from follower_ros.tools.ros.player import Pace, Player
+from follower_ros.nodes.spinner import spinning
 
 script, step = TableOfThings(), RATE // int(sys.argv[1])
 with spinning("camera") as spinner:

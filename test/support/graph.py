@@ -24,7 +24,7 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
 
 from follower_ros.nodes.calls import DEEP
-from follower_ros.nodes.tools.domain import private_domain
+from follower_ros.tools.ros.domain import private_domain
 
 PATIENCE = 120.0
 """Seconds. Only a failing test waits this long."""

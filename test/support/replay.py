@@ -1,7 +1,7 @@
 """A labelled bag to replay."""
 
 from follower_ros.sources.labels import write_labels
-from follower_ros.synthetic.footage import Footage
+from follower_ros.tools.synthetic.footage import Footage
 from support.bags import write_bag
 
 

@@ -8,7 +8,7 @@ from rosbags import rosbag2
 from rosbags.typesys import Stores, get_typestore
 
 from follower_ros.core.encounter import SECOND
-from follower_ros.synthetic.footage import jpeg
+from follower_ros.tools.synthetic.footage import jpeg
 
 TYPES = get_typestore(Stores.ROS2_JAZZY)
 START = 1000.0

@@ -11,7 +11,7 @@ from sensor_msgs.msg import CompressedImage, Image
 
 from follower_ros import srv
 from follower_ros.nodes.client import Client
-from follower_ros.synthetic.footage import Shot, cast, jpeg, view
+from follower_ros.tools.synthetic.footage import Shot, cast, jpeg, view
 from support.camera import raw
 from support.graph import PATIENCE, wait_for
 

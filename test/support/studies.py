@@ -4,9 +4,9 @@ import numpy as np
 
 from follower_ros.core.encounter import CLASS, WHOLE
 from follower_ros.core.identity import derived_id
-from follower_ros.evaluation.samples import Sample
-from follower_ros.evaluation.study import Study
 from follower_ros.recognition.settings import RecognitionSettings
+from follower_ros.tools.evaluation.samples import Sample
+from follower_ros.tools.evaluation.study import Study
 from support import looks
 from support.points import point
 

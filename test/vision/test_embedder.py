@@ -5,7 +5,7 @@ from follower_ros.core.encounter import WHOLE
 from follower_ros.core.observation import Observation
 from follower_ros.models.agreement import MIN_COSINE, cosine
 from follower_ros.sources.photos import read_photo
-from follower_ros.synthetic import footage
+from follower_ros.tools.synthetic import footage
 from follower_ros.vision import recipe
 from follower_ros.vision.embedder import MAX_BATCH, Embedder, fingerprint
 from follower_ros.vision.pooling import encounter_of

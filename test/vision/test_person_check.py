@@ -8,7 +8,7 @@ from follower_ros.core.encounter import SECOND, Box
 from follower_ros.core.observation import Detection, Observation
 from follower_ros.sources.detectors import MaybePerson
 from follower_ros.sources.photos import read_photo
-from follower_ros.synthetic.footage import cast, view
+from follower_ros.tools.synthetic.footage import cast, view
 from follower_ros.vision.camera_settings import EmbeddingSettings
 from follower_ros.vision.person_check import PersonCheck
 

@@ -18,9 +18,9 @@ from follower_ros.recognition.recognizer import Recognizer
 from follower_ros.recognition.settings import RecognitionSettings
 from follower_ros.recognition.teaching import teach
 from follower_ros.sources.opening import open_input
-from follower_ros.synthetic.table import Table, photos, pinhole, viewpoint
-from follower_ros.synthetic.things import cast
-from follower_ros.synthetic.tour import Tour, Visit
+from follower_ros.tools.synthetic.table import Table, photos, pinhole, viewpoint
+from follower_ros.tools.synthetic.things import cast
+from follower_ros.tools.synthetic.tour import Tour, Visit
 from follower_ros.vision.camera_settings import EmbeddingSettings
 from follower_ros.vision.capture import Pointer
 from follower_ros.vision.embedder import Embedder

@@ -18,7 +18,7 @@ from follower_ros import msg
 from follower_ros.cli.main import main
 from follower_ros.core.identity import short
 from follower_ros.nodes import client
-from follower_ros.synthetic.footage import Thing, view
+from follower_ros.tools.synthetic.footage import Thing, view
 from support.camera import SMALL_MODEL
 from support.graph import PATIENCE, Graph, executable, wait_for
 from support.stage import QUIET, Stage

@@ -1,7 +1,7 @@
 import json
 
 from follower_ros.nodes.client import Client
-from follower_ros.synthetic.footage import cast, jpeg, view
+from follower_ros.tools.synthetic.footage import cast, jpeg, view
 from support.graph import PATIENCE, Graph, wait_for
 
 THINGS = cast(3)

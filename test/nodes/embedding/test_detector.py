@@ -8,7 +8,7 @@ import pytest
 from follower_ros import msg, srv
 from follower_ros.core.encounter import SECOND, Box
 from follower_ros.nodes.calls import LATCHED
-from follower_ros.synthetic.footage import cast, view
+from follower_ros.tools.synthetic.footage import cast, view
 from support.camera import BEST_EFFORT, PERIOD, SMALL_MODEL, Camera, beside
 from support.graph import Graph, wait_for
 from support.scenes import scene

@@ -9,15 +9,15 @@ import pytest
 
 from follower_ros import msg
 from follower_ros.core.encounter import Box
-from follower_ros.evaluation import cache
-from follower_ros.evaluation.perception import Perception
 from follower_ros.nodes.client import Client
 from follower_ros.nodes.convert import from_encounter_message, from_region
 from follower_ros.sources.opening import open_input
-from follower_ros.synthetic.footage import jpeg
-from follower_ros.synthetic.table import Table, photos
-from follower_ros.synthetic.things import cast
-from follower_ros.synthetic.tour import Tour, Visit
+from follower_ros.tools.evaluation import cache
+from follower_ros.tools.evaluation.perception import Perception
+from follower_ros.tools.synthetic.footage import jpeg
+from follower_ros.tools.synthetic.table import Table, photos
+from follower_ros.tools.synthetic.things import cast
+from follower_ros.tools.synthetic.tour import Tour, Visit
 from follower_ros.vision.camera_settings import EmbeddingSettings
 from follower_ros.vision.overlap import box_iou
 from support.bags import write_bag
@@ -26,11 +26,11 @@ from support.graph import PATIENCE, Graph, executable, wait_for
 THINGS = cast(3)
 TABLE = Table.laid(THINGS)
 PLAY_TOUR = """
-from follower_ros.nodes.tools.player import Pace, Player
-from follower_ros.nodes.tools.spinner import spinning
-from follower_ros.synthetic.table import Table
-from follower_ros.synthetic.things import cast
-from follower_ros.synthetic.tour import Tour, Visit
+from follower_ros.tools.ros.player import Pace, Player
+from follower_ros.nodes.spinner import spinning
+from follower_ros.tools.synthetic.table import Table
+from follower_ros.tools.synthetic.things import cast
+from follower_ros.tools.synthetic.tour import Tour, Visit
 
 with spinning("camera") as spinner:
     player = Player(spinner, Pace(lock_step=True), print)

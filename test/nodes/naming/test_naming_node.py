@@ -11,7 +11,7 @@ from follower_ros.errors import InvalidInput, Unavailable
 from follower_ros.nodes.calls import LATCHED
 from follower_ros.nodes.client import Client
 from follower_ros.storage.word_store import FILE_NAME
-from follower_ros.synthetic.footage import Thing
+from follower_ros.tools.synthetic.footage import Thing
 from support.camera import SMALL_MODEL
 from support.graph import PATIENCE, Graph, wait_for
 from support.stage import QUIET, Stage

@@ -20,7 +20,7 @@ from follower_ros.nodes.convert import to_encounter_message, to_sighting_message
 from follower_ros.nodes.replies import ObjectInfo, from_message
 from follower_ros.recognition.sightings import sighting_of
 from follower_ros.storage.outbox import Outbox
-from follower_ros.synthetic.footage import Thing, jpeg, view
+from follower_ros.tools.synthetic.footage import Thing, jpeg, view
 from support.camera import SMALL_MODEL
 from support.graph import Graph, wait_for
 from support.points import point

@@ -8,9 +8,6 @@ import pytest
 
 from follower_ros.core.encounter import CLASS
 from follower_ros.errors import InvalidInput
-from follower_ros.evaluation.protocols import stream, taught
-from follower_ros.evaluation.samples import load_samples
-from follower_ros.evaluation.study import Study
 from follower_ros.recognition import corrections, grouping
 from follower_ros.recognition.default.naming import naming_odds
 from follower_ros.recognition.default.tuning import Tuning
@@ -21,6 +18,9 @@ from follower_ros.recognition.settings import RecognitionSettings
 from follower_ros.recognition.teaching import teach
 from follower_ros.sources.opening import open_input
 from follower_ros.storage.memory_store import MemoryStore
+from follower_ros.tools.evaluation.protocols import stream, taught
+from follower_ros.tools.evaluation.samples import load_samples
+from follower_ros.tools.evaluation.study import Study
 from follower_ros.vision.settings import EmbedderSettings
 from support.looks import encounter
 from support.points import point

@@ -1,0 +1,1 @@
+"""What no robot needs in order to run: evaluation, benchmarks, renders, training and the demo."""

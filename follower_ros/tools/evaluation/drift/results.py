@@ -1,0 +1,161 @@
+"""The experiment's figures, and its report after Figures 5 and 6 of paper 2."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+from markupsafe import Markup
+from matplotlib.axes import Axes
+from sklearn.metrics import roc_auc_score, roc_curve
+
+from follower_ros.tools.evaluation.drift.experiment import MEASURES, Course
+from follower_ros.tools.evaluation.report import charts, page
+
+FROZEN, DEEPNCM = "frozen", "deepncm"
+PAPER_AUC = {"diagonal_entropy": 0.56, "eigenvalue_entropy": 0.79}
+_SPACES = {FROZEN: "frozen features", DEEPNCM: "DeepNCM head"}
+_TITLES = {
+    "diagonal_entropy": "Diagonal entropy (Eq. 12)",
+    "eigenvalue_entropy": "Eigenvalue entropy (Eq. 29)",
+    "default": "Score of the default trigger",
+}
+_EXAMPLES = 4
+_LEGEND_LETTERS = 18
+
+
+def trigger_name(measure: str, space: str) -> str:
+    return measure if space == FROZEN else f"{measure}_{space}"
+
+
+def figures(spaces: Mapping[str, Sequence[Course]]) -> dict[str, Any]:
+    triggers = [
+        (trigger_name(m, space), m, all_) for space, all_ in spaces.items() for m in MEASURES
+    ]
+    return {
+        "auc": {name: float(roc_auc_score(*_scored(all_, m))) for name, m, all_ in triggers},
+        "best_accuracy": {name: float(_accuracy(all_, m)[1].max()) for name, m, all_ in triggers},
+        "paper_auc": PAPER_AUC,
+        "live": {trigger_name("default", space): _live(all_) for space, all_ in spaces.items()},
+    }
+
+
+def report(summary: Mapping[str, Any], spaces: Mapping[str, Sequence[Course]]) -> str:
+    auc, live, count = summary["auc"], summary["live"]["default"], summary["classes"]
+    headline = page.tiles(
+        [
+            ("AUC", auc["default"], "Of the default trigger, for drifting against constant."),
+            ("Drift caught", f"{live['fired_drift']} of {count}", "Checked after every sample."),
+            ("False alarms", f"{live['fired_constant']} of {count}", "On constant classes."),
+        ]
+    )
+    table = page.table(
+        ["Score", *_SPACES.values(), "paper"],
+        (
+            [_TITLES[m], *(auc[trigger_name(m, s)] for s in spaces), PAPER_AUC.get(m, np.nan)]
+            for m in MEASURES
+        ),
+        "AUC after the last sample. The paper trained a whole ResNet; here only a linear head is"
+        " trained, on the old samples. An entropy counts as a reason to split when it is low.",
+    )
+    return page.page(
+        "Constant against drifting classes",
+        f"{summary['input']}: {count} classes, embedded by {summary['embedder']}",
+        headline,
+        page.section("Triggers", table, _live_table(summary["live"], count)),
+        *(_space_section(space, all_) for space, all_ in spaces.items()),
+        page.section("Each class", _class_table(spaces[FROZEN])),
+    )
+
+
+def _scored(courses: Sequence[Course], measure: str) -> tuple[list[bool], list[float]]:
+    return [course.drift for course in courses], [course.score(measure) for course in courses]
+
+
+def _accuracy(courses: Sequence[Course], measure: str) -> tuple[Any, Any]:
+    """Each score as the threshold, and the share of classes that are then judged rightly."""
+    drift, scores = map(np.array, _scored(courses, measure))
+    thresholds = np.sort(scores)
+    return thresholds, ((scores > thresholds[:, None]) == drift).mean(axis=1)
+
+
+def _live(courses: Sequence[Course]) -> dict[str, float]:
+    delays = [course.fired_at for course in courses if course.drift and course.fired_at]
+    constant = [course for course in courses if not course.drift]
+    return {
+        "fired_constant": sum(course.fired_at is not None for course in constant),
+        "fired_drift": len(delays),
+        "median_samples_until_fired": float(np.median(delays)) if delays else np.nan,
+        "fired_on_old_samples": sum(course.fired_on_old for course in constant),
+    }
+
+
+def _live_table(live: Mapping[str, Mapping[str, float]], count: int) -> Markup:
+    columns = {
+        "fired_drift": "Drifting",
+        "fired_constant": "Constant",
+        "fired_on_old_samples": "While the old samples came",
+    }
+    return page.table(
+        ["Space", *columns.values()],
+        (
+            [title, *(f"{live[trigger_name('default', space)][c]} of {count}" for c in columns)]
+            for space, title in _SPACES.items()
+        ),
+        "Classes on which the default trigger fired, when checked after every sample.",
+    )
+
+
+def _space_section(space: str, courses: Sequence[Course]) -> Markup:
+    names = list(dict.fromkeys(course.name for course in courses))
+    examples = names[:: max(len(names) // _EXAMPLES, 1)][:_EXAMPLES]
+
+    def draw_courses(measure: str, axes: Axes) -> None:
+        for course in (course for course in courses if course.name in examples):
+            style = {"color": charts.COLOURS[examples.index(course.name)], "lw": 1.5}
+            line = {"ls": "--"} if course.drift else {"label": course.name[:_LEGEND_LETTERS]}
+            axes.plot(course.samples, course.curves[measure], **style, **line)  # type: ignore[arg-type]
+
+    def draw_rocs(axes: Axes) -> None:
+        axes.plot([0, 1], [0, 1], ":", color=charts.GREY)
+        for measure in MEASURES:
+            axes.plot(*roc_curve(*_scored(courses, measure))[:2], label=measure.replace("_", " "))
+
+    def draw_accuracy(measure: str, axes: Axes) -> None:
+        thresholds, accuracy = _accuracy(courses, measure)
+        axes.plot(-thresholds, accuracy, "o-", ms=3)
+        axes.set_ylim(charts.UNIT)
+
+    over_time = (
+        charts.chart(
+            partial(draw_courses, measure),
+            "new samples",
+            "bits" if measure in PAPER_AUC else "score",
+            f"{_TITLES[measure]}, as in Figure 5. Solid is constant, dashed is drifting.",
+        )
+        for measure in MEASURES
+    )
+    rocs = charts.chart(draw_rocs, "false positive rate", "true positive rate", "As in Figure 6.")
+    accuracies = (
+        charts.chart(
+            partial(draw_accuracy, measure),
+            "threshold in bits",
+            "accuracy",
+            f"{_TITLES[measure]} below a threshold (Eq. 36), as in Figure 6.",
+        )
+        for measure in PAPER_AUC
+    )
+    title = "On frozen features" if space == FROZEN else "Under a DeepNCM head"
+    return page.section(title, page.row(*over_time), page.row(rocs, *accuracies))
+
+
+def _class_table(courses: Sequence[Course]) -> Markup:
+    def cells(course: Course) -> tuple[float, str]:
+        return course.score("default"), str(course.fired_at or "never")
+
+    pairs = zip(courses[::2], courses[1::2], strict=True)
+    return page.table(
+        ["Class", "Constant: score", "fired after", "Drifting: score", "fired after"],
+        ([constant.name, *cells(constant), *cells(drift)] for constant, drift in pairs),
+        "The default trigger on frozen features, and after how many new samples it first fired.",
+    )
