@@ -23,3 +23,5 @@ float32 confidence                # from 0 to 1, that status and object_id are r
 string decided_by                 # SYSTEM or OPERATOR
 string question_id                # empty unless status is ASKING
 bool revised                      # it was not seen anew: a rename, merge, answer or repair changed an earlier result
+string maybe                      # the likeliest taught name, when the evidence is short of name_confidence
+float32 maybe_confidence          # from 0 to 1, that maybe is right; 0 without one

@@ -12,3 +12,5 @@ sensor_msgs/RegionOfInterest box  # where it is in the frame, in pixels
 uint32 frame_width                # pixels
 uint32 frame_height               # pixels
 Place place                       # its frame_id is empty without depth
+string maybe                      # the likeliest taught name, when the evidence is short of name_confidence
+float32 maybe_confidence          # from 0 to 1, that maybe is right; 0 without one

@@ -62,7 +62,7 @@ def test_rosdep_installs_every_ros_package_that_is_imported():
 
 
 def test_a_wheel_holds_every_file_of_the_package(tmp_path):
-    """The first metric and the vocabulary are data, which setuptools leaves out unless told."""
+    """The prior whitening and the vocabulary are data, which setuptools leaves out unless told."""
     source = tmp_path / "source"
     unbuilt = shutil.ignore_patterns("__pycache__")
     for folder in ("follower_ros", "requirements"):

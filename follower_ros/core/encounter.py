@@ -24,7 +24,7 @@ CLASS = "class"
 SHAPE = "shape"
 """An encounter's block: the object alone in the backbone's last layer, which knows kinds."""
 
-TURNED = "turned"
+ROTATED = "turned"
 """The cues after each quarter turn. Only lessons, photos and a scene's new things have it."""
 
 SECOND = 1_000_000_000

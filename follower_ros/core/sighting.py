@@ -31,3 +31,6 @@ class Sighting:
     """The encounter that its own continues, whose name holds until its own is recognised."""
     doubtful: bool = False
     """It may be no object at all, and so counts only if it is taken for a known one."""
+    maybe: str = ""
+    """The likeliest taught name, when the evidence is short of giving it."""
+    maybe_confidence: float = 0.0

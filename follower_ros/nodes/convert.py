@@ -119,6 +119,8 @@ def to_sighting_message(sighting: Sighting) -> msg.Sighting:
         frame_width=int(sighting.frame_size[0]),
         frame_height=int(sighting.frame_size[1]),
         place=to_place_message(sighting.place),
+        maybe=sighting.maybe,
+        maybe_confidence=float(sighting.maybe_confidence),
     )
 
 
@@ -136,6 +138,8 @@ def from_sighting_message(message: msg.Sighting) -> Sighting:
         status=message.status,
         confidence=message.confidence,
         place=from_place_message(message.place),
+        maybe=message.maybe,
+        maybe_confidence=message.maybe_confidence,
     )
 
 

@@ -69,6 +69,8 @@ class Sighting:
     frame_width: int
     frame_height: int
     place: Place | None
+    maybe: str
+    maybe_confidence: float | None
 
 
 @dataclass(frozen=True)
@@ -139,6 +141,8 @@ class Recognition:
     decided_by: str
     question_id: str
     revised: bool
+    maybe: str
+    maybe_confidence: float | None
 
 
 @dataclass(frozen=True)

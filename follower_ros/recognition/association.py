@@ -15,7 +15,7 @@ from follower_ros.recognition.method import Judgement, Method
 from follower_ros.recognition.outcomes import Recognition
 from follower_ros.recognition.places.evidence import PlaceEvidence
 from follower_ros.recognition.places.register import Places
-from follower_ros.recognition.records import Candidate, Placement
+from follower_ros.recognition.records import Assignment, Candidate
 from follower_ros.recognition.sightings import Sightings, sighting_of
 
 _UNSTORED_KEPT = 256
@@ -75,7 +75,7 @@ class Association:
             or not memory.objects[object_id].name
         ):
             return []
-        first = min((memory.placements[i] for i in rivals), key=lambda row: row.number)
+        first = min((memory.assignments[i] for i in rivals), key=lambda row: row.number)
         nearer = first.distance is not None and distance < _CLEARLY_NEARER * first.distance
         return rivals if nearer and all(grouping.is_free(memory, i) for i in rivals) else []
 
@@ -94,14 +94,14 @@ class Association:
             taken.update([match.object_id] if match else ())
         return _one_box_a_name(first, judgements)
 
-    def stored_predecessor(self, encounter: Encounter) -> Placement | None:
+    def stored_predecessor(self, encounter: Encounter) -> Assignment | None:
         """The latest stored encounter from which the thing was followed without a break."""
         earlier = encounter.continues
         for _ in range(len(self.unstored)):
             if earlier not in self.unstored:
                 break
             earlier = self.unstored[earlier].encounter.continues
-        return self._memory.placements.get(earlier)
+        return self._memory.assignments.get(earlier)
 
     def next_revision(self, encounter: Encounter) -> int:
         last = self.unstored.get(encounter.id)
@@ -182,7 +182,7 @@ class Association:
 
     def _judge_on_its_track(self, encounter: Encounter, excluded: Collection[str]) -> Judgement:
         memory, judgement = self._memory, self._evidence.judge(encounter, excluded)
-        before = memory.placements.get(encounter.continues) or self.unstored.get(
+        before = memory.assignments.get(encounter.continues) or self.unstored.get(
             encounter.continues
         )
         object_id = memory.resolve(before.object_id) if before else ""

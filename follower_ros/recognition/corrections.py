@@ -47,7 +47,7 @@ def merge(recognizer: Recognizer, source: str, into: str) -> MemoryUpdate:
         moved, there = memory.members(going), memory.members(staying)
         for encounter_id in moved:
             _take_back(memory, encounter_id, same=False, about=staying)
-        taught = [i for i in there if memory.placements[i].taught]
+        taught = [i for i in there if memory.assignments[i].taught]
         pair_with_closest(recognizer, memory.shown(going), taught or there, True, "correction")
         grouping.merge(memory, going, staying)
         grouping.confirm(memory, [*moved, *there])  # or a repair would part them again
@@ -59,7 +59,7 @@ def merge(recognizer: Recognizer, source: str, into: str) -> MemoryUpdate:
 def reassign(recognizer: Recognizer, encounter: str, to: str) -> MemoryUpdate:
     """Move one encounter to an object, or with no `to` to a new one."""
     memory = recognizer.memory
-    encounter_id = match_id(encounter, memory.placements, "stored encounter")
+    encounter_id = match_id(encounter, memory.assignments, "stored encounter")
     source = memory.object_of(encounter_id)
     target = memory.find(to).id if to.strip() else None
     left = [i for i in memory.members(source) if i != encounter_id]
@@ -98,7 +98,7 @@ def forget(recognizer: Recognizer, target: str | None, confirmed: bool) -> Memor
     what += f", with {count(len(members), 'encounter')}"
     if not confirmed:
         raise NeedsConfirmation(f"This would erase {what}, for good. Confirm it to go ahead.")
-    latest = heapq.nlargest(_RETRACTED, members, key=lambda i: memory.placements[i].number)
+    latest = heapq.nlargest(_RETRACTED, members, key=lambda i: memory.assignments[i].number)
     retractions = [outcomes.retracted(outcomes.of_stored(memory, i)) for i in reversed(latest)]
     with recognizer.change() as outcome:
         if target is None:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from follower_ros.core.identity import derived_id
 from follower_ros.recognition.memory import Memory
 from follower_ros.recognition.method import Merge, Move
-from follower_ros.recognition.records import OPERATOR, SYSTEM, Alias, ObjectRecord, Pair, Placement
+from follower_ros.recognition.records import OPERATOR, SYSTEM, Alias, Assignment, ObjectRecord, Pair
 
 
 def new_object(memory: Memory, encounter_id: str, number: int) -> str:
@@ -24,10 +24,10 @@ def move(memory: Memory, encounter_ids: Sequence[str], target: str | None) -> st
     if len(encounter_ids) == memory.size(source):
         return source if target is None else merge(memory, source, target)
     if target is None:
-        first = min((memory.placements[i] for i in encounter_ids), key=lambda row: row.number)
+        first = min((memory.assignments[i] for i in encounter_ids), key=lambda row: row.number)
         target = new_object(memory, first.id, first.number)
     for encounter_id in encounter_ids:
-        memory.put(replace(memory.placements[encounter_id], object_id=target))
+        memory.put(replace(memory.assignments[encounter_id], object_id=target))
     return target
 
 
@@ -36,16 +36,16 @@ def detach(memory: Memory, encounter_id: str, target: str | None) -> str:
 
     An object that is left with no encounter is gone, and so is its name.
     """
-    placement = memory.placements[encounter_id]
-    source = memory.objects[placement.object_id]
-    memory.put(replace(placement, taught=False))
+    assignment = memory.assignments[encounter_id]
+    source = memory.objects[assignment.object_id]
+    memory.put(replace(assignment, taught=False))
     if memory.size(source.id) > 1:
         return move(memory, [encounter_id], target)
     if not source.name:
         memory.put(replace(source, ignored=False))
         return move(memory, [encounter_id], target)
-    target = target or new_object(memory, encounter_id, placement.number)
-    memory.put(replace(placement, taught=False, object_id=target))
+    target = target or new_object(memory, encounter_id, assignment.number)
+    memory.put(replace(assignment, taught=False, object_id=target))
     memory.remove(source)
     return target
 
@@ -54,7 +54,7 @@ def merge(memory: Memory, source: str, target: str) -> str:
     """Give one object's encounters to another, with its name if the other has none."""
     going, staying = memory.objects[source], memory.objects[target]
     for encounter_id in memory.members(source):
-        memory.put(replace(memory.placements[encounter_id], object_id=target))
+        memory.put(replace(memory.assignments[encounter_id], object_id=target))
     memory.remove(going)
     memory.put(Alias(source, target, going.taught_class, going.lesson_number))
     # A name outweighs being ignored, unless it is the named object that was ignored.
@@ -71,8 +71,8 @@ def isolate_chains(memory: Memory, encounter_ids: Iterable[str]) -> dict[str, li
 
     Returns each such object's encounters. The caller sees to any object that this leaves empty.
     """
-    chains: dict[tuple[str, str], list[Placement]] = {}
-    for row in sorted((memory.placements[i] for i in encounter_ids), key=lambda row: row.number):
+    chains: dict[tuple[str, str], list[Assignment]] = {}
+    for row in sorted((memory.assignments[i] for i in encounter_ids), key=lambda row: row.number):
         chains.setdefault((row.object_id, chain_key(row)), []).append(row)
     isolated = {}
     for chain in chains.values():
@@ -86,7 +86,7 @@ def isolate_chains(memory: Memory, encounter_ids: Iterable[str]) -> dict[str, li
 def dissolve(memory: Memory, isolated: str, target: str) -> None:
     """Give away the encounters of an object that the open transaction made. It leaves no alias."""
     for encounter_id in memory.members(isolated):
-        memory.put(replace(memory.placements[encounter_id], object_id=target))
+        memory.put(replace(memory.assignments[encounter_id], object_id=target))
     memory.remove(memory.objects[isolated])
 
 
@@ -94,7 +94,7 @@ def changed_ignoring(memory: Memory, object_id: str) -> str:
     """A sentence, with a space before it, if the open transaction joined ignored and unignored."""
     earlier = [row for row, _ in reversed(memory.edits)]
     records = {row.id: row for row in earlier if isinstance(row, ObjectRecord)}
-    owners = {row.id: row.object_id for row in earlier if isinstance(row, Placement)}
+    owners = {row.id: row.object_id for row in earlier if isinstance(row, Assignment)}
     sources = {owners.get(i, object_id) for i in memory.members(object_id)}
     ignored = memory.objects[object_id].ignored
     if all((records.get(i) or memory.objects[i]).ignored == ignored for i in sources):
@@ -124,7 +124,7 @@ def by_seniority(memory: Memory, object_ids: Iterable[str]) -> list[str]:
 def confirm(memory: Memory, encounter_ids: Iterable[str]) -> None:
     """Note that the operator has said where these encounters belong."""
     for encounter_id in encounter_ids:
-        memory.put(replace(memory.placements[encounter_id], decided_by=OPERATOR, confidence=1.0))
+        memory.put(replace(memory.assignments[encounter_id], decided_by=OPERATOR, confidence=1.0))
 
 
 def add_pair(
@@ -149,15 +149,15 @@ def linked(memory: Memory, encounter_id: str) -> list[str]:
     return group
 
 
-def chain_key(placement: Placement) -> str:
-    return placement.chain or placement.id
+def chain_key(assignment: Assignment) -> str:
+    return assignment.chain or assignment.id
 
 
 def chain_of(memory: Memory, encounter_id: str) -> list[str]:
     """The encounter, and those of its object through which the thing was followed."""
-    own = memory.placements[encounter_id]
+    own = memory.assignments[encounter_id]
     members = memory.members(own.object_id)
-    return [i for i in members if chain_key(memory.placements[i]) == chain_key(own)]
+    return [i for i in members if chain_key(memory.assignments[i]) == chain_key(own)]
 
 
 def reconcile(memory: Memory, anchor: str) -> None:
@@ -238,9 +238,9 @@ def _whole_chains(memory: Memory, step: Move) -> list[str]:
 
 def is_free(memory: Memory, encounter_id: str) -> bool:
     """Whether the system alone put the encounter where it is."""
-    by_system = memory.placements[encounter_id].decided_by == SYSTEM
+    by_system = memory.assignments[encounter_id].decided_by == SYSTEM
     return by_system and len(linked(memory, encounter_id)) == 1
 
 
 def _taught(memory: Memory, encounter_ids: Iterable[str]) -> bool:
-    return any(memory.placements[i].taught for i in encounter_ids)
+    return any(memory.assignments[i].taught for i in encounter_ids)

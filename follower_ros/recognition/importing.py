@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from follower_ros.recognition import grouping
 from follower_ros.recognition.memory import Memory
-from follower_ros.recognition.records import Alias, ObjectRecord, Placement, name_tombstone
+from follower_ros.recognition.records import Alias, Assignment, ObjectRecord, name_tombstone
 from follower_ros.recognition.validation import check_encounter
 
 
@@ -25,10 +25,10 @@ def merge_in(memory: Memory, other: Memory, restore: bool = False) -> Merged:
     """
     barred = set() if restore else {*memory.tombstones, *memory.departed()}
     homes: dict[str, str] = {}
-    arriving: list[Placement] = []
+    arriving: list[Assignment] = []
     for record in other.objects.values():
-        members = [other.placements[i] for i in other.members(record.id)]
-        new = [row for row in members if row.id not in memory.placements and row.id not in barred]
+        members = [other.assignments[i] for i in other.members(record.id)]
+        new = [row for row in members if row.id not in memory.assignments and row.id not in barred]
         if record.id in barred or not (home := _home(memory, other, record, bool(new))):
             continue
         homes[record.id] = home
@@ -36,13 +36,13 @@ def merge_in(memory: Memory, other: Memory, restore: bool = False) -> Merged:
         if known or len(new) < len(members):
             new = _not_yet_counted(memory, other, home, new)
         arriving += new
-    for placement in sorted(arriving, key=lambda row: row.number):
-        check_encounter(memory, other.encounters[placement.id])
-        number, home = memory.next_number(), homes[placement.object_id]
+    for assignment in sorted(arriving, key=lambda row: row.number):
+        check_encounter(memory, other.encounters[assignment.id])
+        number, home = memory.next_number(), homes[assignment.object_id]
         if home not in memory.objects:
             memory.put(replace(other.objects[home], number=number, name="", lesson_number=0))
-        memory.put(other.encounters[placement.id])
-        memory.put(replace(placement, number=number, object_id=home, seen_at=None))
+        memory.put(other.encounters[assignment.id])
+        memory.put(replace(assignment, number=number, object_id=home, seen_at=None))
     for object_id, home in homes.items():
         if barred.isdisjoint(name_tombstone(i).id for i in (object_id, home)):
             _take_name(memory, other.objects[object_id], memory.objects[home])
@@ -63,7 +63,7 @@ def _home(memory: Memory, other: Memory, record: ObjectRecord, brings_any: bool)
     known = known or (memory.named(record.name) if record.name else None)
     if known:
         return known.id
-    shared = [i for i in other.members(record.id) if i in memory.placements]
+    shared = [i for i in other.members(record.id) if i in memory.assignments]
     if shared:
         return memory.object_of(shared[0])
     if not brings_any:
@@ -74,10 +74,10 @@ def _home(memory: Memory, other: Memory, record: ObjectRecord, brings_any: bool)
 
 
 def _not_yet_counted(
-    memory: Memory, other: Memory, home: str, new: list[Placement]
-) -> list[Placement]:
+    memory: Memory, other: Memory, home: str, new: list[Assignment]
+) -> list[Assignment]:
     """Of an object with a common past, either memory may have pruned what the other still has."""
-    if any(memory.placements[i].stands_for > 1 for i in memory.members(home)):
+    if any(memory.assignments[i].stands_for > 1 for i in memory.members(home)):
         new = [row for row in new if row.taught or other.pairs_of(row.id)]
     return [replace(row, stands_for=1) for row in new]
 

@@ -19,6 +19,8 @@ class Verdict(NamedTuple):
     object_id: str
     name: str
     confidence: float
+    maybe: str = ""
+    maybe_confidence: float = 0.0
 
 
 class InView:
@@ -57,7 +59,8 @@ class InView:
 
 def worth_reporting(named: Sequence[Sighting]) -> list[Sighting]:
     """Not an empty scene, a doubtful stranger, nor what the operator said to ignore."""
-    return [one for one in named if one.status != IGNORED and (one.object_id or not one.doubtful)]
+    shown = (one for one in named if one.status != IGNORED)
+    return [one for one in shown if one.object_id or one.maybe or not one.doubtful]
 
 
 def _with(sighting: Sighting, verdict: Verdict) -> Sighting:
@@ -67,4 +70,6 @@ def _with(sighting: Sighting, verdict: Verdict) -> Sighting:
         name=verdict.name,
         status=verdict.status,
         confidence=verdict.confidence,
+        maybe=verdict.maybe,
+        maybe_confidence=verdict.maybe_confidence,
     )

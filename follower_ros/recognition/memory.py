@@ -12,11 +12,11 @@ from follower_ros.recognition.encounter_table import EncounterTable, OnDisk
 from follower_ros.recognition.places.index import PlaceIndex
 from follower_ros.recognition.records import (
     Alias,
+    Assignment,
     LogEntry,
     ObjectRecord,
     Operation,
     Pair,
-    Placement,
     PlaceRecord,
     Preference,
     Question,
@@ -36,7 +36,7 @@ class Memory(Tables[Row]):
         self.encounters = EncounterTable(
             journal.encounters if isinstance(journal, OnDisk) else None
         )
-        self.placements: dict[str, Placement] = {}
+        self.assignments: dict[str, Assignment] = {}
         self.objects: dict[str, ObjectRecord] = {}
         self.aliases: dict[str, Alias] = {}
         self.pairs: dict[str, Pair] = {}
@@ -52,7 +52,7 @@ class Memory(Tables[Row]):
         self._tallies = {"tally": Tally()}
         tables: dict[type, MutableMapping[str, Any]] = {
             Encounter: self.encounters,
-            Placement: self.placements,
+            Assignment: self.assignments,
             ObjectRecord: self.objects,
             Alias: self.aliases,
             Pair: self.pairs,
@@ -91,22 +91,22 @@ class Memory(Tables[Row]):
 
     def members(self, object_id: str) -> list[str]:
         """An object's encounters, the oldest first."""
-        return sorted(self._members.get(object_id, ()), key=lambda i: self.placements[i].number)
+        return sorted(self._members.get(object_id, ()), key=lambda i: self.assignments[i].number)
 
     def newest(self, object_id: str) -> str:
         """The encounter that was stored last."""
-        return max(self._members[object_id], key=lambda i: self.placements[i].number)
+        return max(self._members[object_id], key=lambda i: self.assignments[i].number)
 
     def seen_last(self, object_id: str) -> str:
         """The encounter that a camera saw last, or else the newest."""
-        seen = (self.placements[i] for i in self._members[object_id])
+        seen = (self.assignments[i] for i in self._members[object_id])
         return max(seen, key=lambda p: (p.seen_at is not None, p.seen_at or 0.0, p.number)).id
 
     def size(self, object_id: str) -> int:
         return len(self._members.get(object_id, ()))
 
     def object_of(self, encounter_id: str) -> str:
-        return self.placements[encounter_id].object_id
+        return self.assignments[encounter_id].object_id
 
     def pairs_of(self, encounter_id: str) -> list[Pair]:
         pairs = (self.pairs[i] for i in self._pairs_of.get(encounter_id, ()))
@@ -114,7 +114,7 @@ class Memory(Tables[Row]):
 
     def agrees_with(self, pair: Pair) -> bool:
         """Whether both encounters are stored, and grouped as the answer says."""
-        first, second = self.placements.get(pair.first), self.placements.get(pair.second)
+        first, second = self.assignments.get(pair.first), self.assignments.get(pair.second)
         return bool(first and second and (first.object_id == second.object_id) == pair.same)
 
     def named(self, name: str) -> ObjectRecord | None:
@@ -172,10 +172,10 @@ class Memory(Tables[Row]):
     def shown(self, object_id: str) -> str:
         """The encounter that best stands for an object: the first taught, or else the first."""
         members = self.members(object_id)
-        return next((i for i in members if self.placements[i].taught), members[0])
+        return next((i for i in members if self.assignments[i].taught), members[0])
 
     def objects_of(self, encounter_ids: Collection[str]) -> set[str]:
-        return {self.object_of(i) for i in encounter_ids if i in self.placements}
+        return {self.object_of(i) for i in encounter_ids if i in self.assignments}
 
     def apart_from(self, encounter_ids: Iterable[str]) -> set[str]:
         """Objects that these encounters cannot show: said to differ, or seen beside them."""
@@ -195,7 +195,7 @@ class Memory(Tables[Row]):
 
     def _before_commit(self) -> None:
         rows = [row for edit in self.edits for row in edit]
-        changed = {row.object_id: None for row in rows if isinstance(row, Placement)}
+        changed = {row.object_id: None for row in rows if isinstance(row, Assignment)}
         changed.update({row.id: None for row in rows if isinstance(row, ObjectRecord | Alias)})
         afresh = self.tally.fresh_start > self.tally.number
         for tombstone in [] if afresh else list(self._taken_back()):
@@ -224,7 +224,7 @@ class Memory(Tables[Row]):
                     *(self.places[i] for i in self.places_under(object_id)),
                 ]
                 for record in records:
-                    if record.id in self.placements:
+                    if record.id in self.assignments:
                         self.put(replace(record, object_id=self.object_of(record.id)))
                     else:
                         self.remove(record)
@@ -245,7 +245,7 @@ class Memory(Tables[Row]):
         self.on_edit(before, after)
 
     def _link(self, row: Row) -> None:
-        if isinstance(row, Placement):
+        if isinstance(row, Assignment):
             self._members.setdefault(row.object_id, set()).add(row.id)
         elif isinstance(row, Pair):
             self._pairs_of.setdefault(row.first, set()).add(row.id)
@@ -260,7 +260,7 @@ class Memory(Tables[Row]):
             self._named[name_key(row.name)] = row.id
 
     def _unlink(self, row: Row) -> None:
-        if isinstance(row, Placement):
+        if isinstance(row, Assignment):
             _discard(self._members, row.object_id, row.id)
         elif isinstance(row, Pair):
             _discard(self._pairs_of, row.first, row.id)

@@ -68,7 +68,7 @@ class Method(Protocol):
     def edited(self, before: Row | None, after: Row | None) -> None:
         """Memory has just changed one row, perhaps to take an earlier change back.
 
-        An encounter is added before its placement, and removed after it and its pairs.
+        An encounter is added before its assignment, and removed after it and its pairs.
         Keep ids and blocks, not encounters: those still hold their pictures here.
         """
 

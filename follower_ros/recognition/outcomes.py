@@ -8,7 +8,7 @@ from follower_ros.core.sighting import Sighting
 from follower_ros.recognition.memory import Memory
 from follower_ros.recognition.method import Judgement
 from follower_ros.recognition.questions import question_about
-from follower_ros.recognition.records import OPERATOR, SYSTEM, ObjectRecord, Placement, Question
+from follower_ros.recognition.records import OPERATOR, SYSTEM, Assignment, ObjectRecord, Question
 from follower_ros.recognition.sightings import sighting_of
 
 KNOWN = "known"
@@ -33,6 +33,8 @@ class Recognition:
     decided_by: str = SYSTEM
     question_id: str = ""
     revised: bool = False
+    maybe: str = ""
+    maybe_confidence: float = 0.0
 
 
 @dataclass
@@ -60,9 +62,13 @@ def of_judgement(
     record = memory.objects[judgement.match.object_id] if judgement.match else ObjectRecord("", 0)
     status = IGNORED if judgement.empty or record.ignored else KNOWN if record.id else NEW
     distance = judgement.candidates[0].distance if judgement.candidates else None
-    return Recognition(
+    found = Recognition(
         encounter, revision, status, record.id, record.name, distance, judgement.confidence
     )
+    if (best := judgement.named) and not record.name and best.probability >= _WORTH_MENTIONING:
+        maybe = memory.objects[best.object_id].name
+        return replace(found, maybe=maybe, maybe_confidence=best.probability)
+    return found
 
 
 def retracted(found: Recognition) -> Recognition:
@@ -81,7 +87,7 @@ def revise(memory: Memory, in_view: Iterable[str]) -> list[Recognition]:
     added = set()
     for before, after in memory.edits:
         row = after or before
-        if isinstance(after, Placement):
+        if isinstance(after, Assignment):
             changed[after.id] = None
             if before is None:
                 added.add(after.id)
@@ -92,11 +98,11 @@ def revise(memory: Memory, in_view: Iterable[str]) -> list[Recognition]:
             changed.update({i: None for i in in_view if memory.objects_of([i]) == {after.id}})
     recognitions = []
     for encounter_id in sorted(changed, key=lambda i: i not in added):
-        placement = memory.placements.get(encounter_id)
-        if placement is None:
+        assignment = memory.assignments.get(encounter_id)
+        if assignment is None:
             continue
         if encounter_id not in added:
-            memory.put(replace(placement, revision=placement.revision + 1))
+            memory.put(replace(assignment, revision=assignment.revision + 1))
         recognitions.append(
             replace(of_stored(memory, encounter_id), revised=encounter_id not in added)
         )
@@ -104,30 +110,31 @@ def revise(memory: Memory, in_view: Iterable[str]) -> list[Recognition]:
 
 
 def of_stored(memory: Memory, encounter_id: str) -> Recognition:
-    placement = memory.placements[encounter_id]
-    record = memory.objects[placement.object_id]
+    assignment = memory.assignments[encounter_id]
+    record = memory.objects[assignment.object_id]
     question = question_about(memory, encounter_id)
     if record.ignored:
         status = IGNORED
     elif question:
         status = ASKING
     else:
-        status = NEW if record.number == placement.number else KNOWN
+        status = NEW if record.number == assignment.number else KNOWN
     return Recognition(
         memory.encounters[encounter_id],
-        placement.revision,
+        assignment.revision,
         status,
         record.id,
         record.name,
-        placement.distance,
-        placement.confidence,
-        placement.decided_by,
+        assignment.distance,
+        assignment.confidence,
+        assignment.decided_by,
         question.id if status == ASKING and question else "",
     )
 
 
 def as_sighting(found: Recognition) -> Sighting:
     seen = sighting_of(found.encounter, found.object_id, found.confidence)
+    seen = replace(seen, maybe=found.maybe, maybe_confidence=found.maybe_confidence)
     return replace(seen, name=found.name, status=found.status)
 
 

@@ -8,7 +8,7 @@ from follower_ros.errors import InvalidInput
 from follower_ros.recognition import grouping
 from follower_ros.recognition.memory import Memory
 from follower_ros.recognition.method import FIRST_QUESTIONS, Ask
-from follower_ros.recognition.records import MERGE, SYSTEM, Candidate, Placement, Question
+from follower_ros.recognition.records import MERGE, SYSTEM, Assignment, Candidate, Question
 from follower_ros.recognition.settings import RecognitionSettings
 
 SAME = "same"
@@ -105,9 +105,9 @@ def reopen(memory: Memory, question: Question, now: float) -> None:
     for encounter_id in pictured(question):
         if receipt := memory.receipts.get(derived_id(CANT_TELL, encounter_id)):
             memory.remove(receipt)
-    shown = tuple(c for c in question.candidates if c.encounter_id in memory.placements)
+    shown = tuple(c for c in question.candidates if c.encounter_id in memory.assignments)
     subject = question.encounter_id
-    if shown and subject in memory.placements and not question_about(memory, subject):
+    if shown and subject in memory.assignments and not question_about(memory, subject):
         again = replace(question, asked=now, expires=now + question.expires - question.asked)
         _ask_anew(memory, again, shown)
 
@@ -217,9 +217,9 @@ def _left(memory: Memory, encounter_id: str, object_id: str) -> bool:
 
 def _object_before(memory: Memory, encounter_id: str) -> str:
     """The encounter's object when the open transaction began."""
-    earlier = (row for row, _ in memory.edits if isinstance(row, Placement))
+    earlier = (row for row, _ in memory.edits if isinstance(row, Assignment))
     return next(
-        (r for r in earlier if r.id == encounter_id), memory.placements[encounter_id]
+        (r for r in earlier if r.id == encounter_id), memory.assignments[encounter_id]
     ).object_id
 
 
@@ -233,7 +233,7 @@ def _pictured_anew(
         return None
     picture = min(
         members,
-        key=lambda i: (bool(question_about(memory, i)), memory.placements[i].decided_by == SYSTEM),
+        key=lambda i: (bool(question_about(memory, i)), memory.assignments[i].decided_by == SYSTEM),
     )
     return Candidate(object_id, picture, distance(subject, picture), candidate.probability)
 
@@ -285,7 +285,7 @@ def _join(memory: Memory, question: Question, chosen: Sequence[Candidate]) -> No
     own = memory.object_of(subject)
     same = memory.objects_of([candidate.encounter_id for candidate in chosen])
     group = grouping.linked(memory, subject)
-    if _stands_for_object(memory, question) or any(memory.placements[i].taught for i in group):
+    if _stands_for_object(memory, question) or any(memory.assignments[i].taught for i in group):
         same.add(own)
     target, *others = grouping.by_seniority(memory, same)
     for other in others:

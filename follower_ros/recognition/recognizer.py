@@ -25,8 +25,9 @@ from follower_ros.recognition.places.register import Places
 from follower_ros.recognition.questions import Answer
 from follower_ros.recognition.records import (
     IDENTITY,
+    Assignment,
+    Candidate,
     Operation,
-    Placement,
     Preference,
     Question,
     Row,
@@ -113,6 +114,11 @@ class Recognizer:
         judgement = self.method.judge(encounter, self.memory.objects_of(encounter.visible_with))
         recognition = outcomes.of_judgement(self.memory, encounter, judgement, encounter.revision)
         return MemoryUpdate([recognition], judgement)
+
+    def compare(self, encounter: Encounter, object_id: str) -> Candidate:
+        """How likely an encounter shows one object. It changes nothing."""
+        check_encounter(self.memory, encounter)
+        return self.method.compare(encounter, object_id)
 
     def recognize_together(self, encounters: Sequence[Encounter]) -> list[MemoryUpdate]:
         """Say what each thing in one picture is, with no object twice, and change nothing."""
@@ -243,7 +249,7 @@ class Recognizer:
             for object_id in sorted(self.memory.objects.keys() & set(object_ids))
             for records in (self.sightings.records_of, self.places.records_of)
             for record in records(object_id)
-            if record.id not in self.memory.placements
+            if record.id not in self.memory.assignments
         }
 
     def store(self, encounter: Encounter, judgement: Judgement, object_id: str | None) -> str:
@@ -255,7 +261,7 @@ class Recognizer:
         memory.put(replace(encounter, place=None) if encounter.place else encounter)
         before = self.association.stored_predecessor(encounter)
         memory.put(
-            Placement(
+            Assignment(
                 encounter.id,
                 number,
                 object_id,

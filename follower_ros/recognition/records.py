@@ -18,7 +18,7 @@ TEACHING = "teaching"
 
 
 @dataclass(frozen=True)
-class Placement:
+class Assignment:
     """Which object a stored encounter belongs to. Its id is the encounter's."""
 
     id: str
@@ -68,7 +68,7 @@ class SightingRecord:
 
     id: str
     object_id: str
-    """What it was taken for. Where the encounter is stored, that one's placement overrules it."""
+    """What it was taken for. Where the encounter is stored, that one's assignment overrules it."""
     seen_at: float
     """Seconds on the robot's clock."""
     rank: float
@@ -82,7 +82,7 @@ class PlaceRecord:
 
     id: str
     object_id: str
-    """What it was taken for. Where the encounter is stored, that one's placement overrules it."""
+    """What it was taken for. Where the encounter is stored, that one's assignment overrules it."""
     time: float
     """Seconds on the robot's clock, carried on if that has stepped back."""
     place: Place
@@ -190,7 +190,7 @@ class Tally:
     """Something was forgotten, and the store's files are not yet known to be clear of it."""
 
 
-Undoable = Placement | ObjectRecord | Alias | Pair | Question
+Undoable = Assignment | ObjectRecord | Alias | Pair | Question
 
 
 @dataclass(frozen=True)

@@ -13,11 +13,11 @@ from follower_ros.recognition.undo import Meanwhile
 def rejudge_stored(recognizer: Recognizer, meanwhile: Meanwhile) -> None:
     """Inside the undo's transaction, once the operation's own rows are restored."""
     memory = recognizer.memory
-    stored = meanwhile.encounters & memory.placements.keys()
+    stored = meanwhile.encounters & memory.assignments.keys()
     stored.update(*map(memory.members, meanwhile.merged))
     nearby = (i for own in _neighbours(recognizer, meanwhile.objects) for i in memory.members(own))
     # These move only to one of the operation's objects.
-    bystanders = {i for i in nearby if memory.placements[i].number > meanwhile.number} - stored
+    bystanders = {i for i in nearby if memory.assignments[i].number > meanwhile.number} - stored
     stored |= bystanders
     homes = {i: memory.object_of(i) for i in stored if grouping.is_free(memory, i)}
     emptied = {i for i in set(homes.values()) if homes.keys() >= set(memory.members(i))}
@@ -26,7 +26,7 @@ def rejudge_stored(recognizer: Recognizer, meanwhile: Meanwhile) -> None:
         emptied.remove(object_id)
         del homes[memory.shown(object_id)]
     settled = (i for own in meanwhile.objects for i in memory.members(own) if i not in homes)
-    followed = {grouping.chain_key(memory.placements[i]): memory.object_of(i) for i in settled}
+    followed = {grouping.chain_key(memory.assignments[i]): memory.object_of(i) for i in settled}
     waiting = grouping.isolate_chains(memory, homes)
 
     def closest(own: str) -> Candidate | None:
@@ -40,7 +40,7 @@ def rejudge_stored(recognizer: Recognizer, meanwhile: Meanwhile) -> None:
             match = None
         may_stay = first in meanwhile.owners or home in emptied or first in bystanders
         targets = (
-            followed.get(grouping.chain_key(memory.placements[first])),
+            followed.get(grouping.chain_key(memory.assignments[first])),
             match and match.object_id,
             may_stay and home,
         )

@@ -18,15 +18,15 @@ def drop_encounter(memory: Memory, encounter_id: str) -> None:
             memory.remove(question)
     for pair in memory.pairs_of(encounter_id):
         memory.remove(pair)
-    placement = memory.placements[encounter_id]
+    assignment = memory.assignments[encounter_id]
     if sighting := memory.sightings.get(encounter_id):
-        memory.put(replace(sighting, object_id=placement.object_id))
+        memory.put(replace(sighting, object_id=assignment.object_id))
     if place := memory.places.get(encounter_id):
-        memory.put(replace(place, object_id=placement.object_id))
-    memory.remove(placement)
+        memory.put(replace(place, object_id=assignment.object_id))
+    memory.remove(assignment)
     memory.remove(memory.encounters[encounter_id])
-    if not memory.size(placement.object_id) and placement.object_id in memory.objects:
-        memory.remove(memory.objects[placement.object_id])
+    if not memory.size(assignment.object_id) and assignment.object_id in memory.objects:
+        memory.remove(memory.objects[assignment.object_id])
 
 
 def erase_encounter(memory: Memory, encounter_id: str) -> None:
@@ -55,18 +55,18 @@ def prune(memory: Memory, method: Method, object_id: str, limit: int) -> None:
     in_questions = set().union(*map(pictured, memory.questions.values()))
     *earlier, latest = memory.members(object_id)
     kept, shown = {memory.seen_last(object_id)}, memory.shown(object_id)
-    if memory.objects[object_id].name and memory.placements[shown].decided_by == OPERATOR:
+    if memory.objects[object_id].name and memory.assignments[shown].decided_by == OPERATOR:
         kept.add(shown)
     spare = [
         i
         for i in earlier
         if i not in kept
-        if not (memory.placements[i].taught or i in in_questions or memory.pairs_of(i))
+        if not (memory.assignments[i].taught or i in in_questions or memory.pairs_of(i))
     ]
     while len(spare) >= limit and (dropped := method.expendable(spare)):
         spare.remove(dropped)
-        heir = memory.placements[latest]
-        times = heir.stands_for + memory.placements[dropped].stands_for
+        heir = memory.assignments[latest]
+        times = heir.stands_for + memory.assignments[dropped].stands_for
         drop_encounter(memory, dropped)
         memory.put(replace(heir, stands_for=times))
 

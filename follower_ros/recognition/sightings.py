@@ -14,7 +14,7 @@ from follower_ros.core.encounter import SECOND, Encounter
 from follower_ros.core.recent import Recent
 from follower_ros.core.sighting import Sighting
 from follower_ros.recognition.memory import Memory
-from follower_ros.recognition.records import Placement, SightingRecord
+from follower_ros.recognition.records import Assignment, SightingRecord
 
 SAVE_SECONDS = 10.0
 """How often a robot saves its sightings, and so the most that a crash can lose."""
@@ -42,7 +42,7 @@ class LastSighting(NamedTuple):
 class _Entry(NamedTuple):
     rank: float
     number: float
-    row: Placement | SightingRecord
+    row: Assignment | SightingRecord
 
 
 class Sightings:
@@ -84,7 +84,7 @@ class Sightings:
         """Note one sighting. It replaces what was noted before under its encounter."""
         memory, key = self._memory, sighting.encounter_id
         earlier = self._unsaved.get(key) or memory.sightings.get(key)
-        if not (earlier or sighting.object_id or key in memory.placements):
+        if not (earlier or sighting.object_id or key in memory.assignments):
             return
         bare = replace(sighting, object_id="", name="", status="", place=None)
         record = SightingRecord(key, sighting.object_id, seen_at, seen_at, bare)
@@ -96,10 +96,10 @@ class Sightings:
 
     def note_stored(self, encounter: Encounter) -> None:
         """A stored encounter needs no note, unless the clock has stepped back behind others."""
-        placement = self._memory.placements[encounter.id]
-        behind = self._rank_ahead_of_clock(placement.object_id) is not None
-        if behind and placement.seen_at is not None:
-            self.note(sighting_of(encounter, placement.object_id), placement.seen_at)
+        assignment = self._memory.assignments[encounter.id]
+        behind = self._rank_ahead_of_clock(assignment.object_id) is not None
+        if behind and assignment.seen_at is not None:
+            self.note(sighting_of(encounter, assignment.object_id), assignment.seen_at)
 
     def reassign(self, encounter_id: str, object_id: str) -> None:
         """What was noted under the encounter shows that object, or with an empty id none."""
@@ -117,7 +117,7 @@ class Sightings:
             return None
         row, now = entry.row, self._clock()
         assert row.seen_at is not None
-        if isinstance(row, Placement):
+        if isinstance(row, Assignment):
             seen = sighting_of(self._memory.encounters[row.id], object_id, row.confidence)
         else:
             seen = row.sighting
@@ -148,7 +148,7 @@ class Sightings:
                 return entry.rank, entry.number
             newest = memory.newest(object_id)
             stamp = -math.inf if seen_first else memory.encounters.outline(newest).end / SECOND
-            return stamp, memory.placements[newest].number
+            return stamp, memory.assignments[newest].number
 
         return sorted(object_ids, key=recency, reverse=True)
 
@@ -169,8 +169,8 @@ class Sightings:
 
     def _owner(self, record: SightingRecord) -> str:
         """A sighting goes wherever its encounter goes, and else wherever its object does."""
-        placement = self._memory.placements.get(record.id)
-        owner = placement.object_id if placement else self._memory.resolve(record.object_id)
+        assignment = self._memory.assignments.get(record.id)
+        owner = assignment.object_id if assignment else self._memory.resolve(record.object_id)
         return owner if owner in self._memory.objects else ""
 
     def _unsaved_by_owner(self) -> dict[str, list[SightingRecord]]:
@@ -185,12 +185,12 @@ class Sightings:
     def _saved_of(self, object_id: str) -> list[SightingRecord]:
         memory = self._memory
         ids = {i for i in memory.members(object_id) if i in memory.sightings}
-        ids.update(i for i in memory.sightings_under(object_id) if i not in memory.placements)
+        ids.update(i for i in memory.sightings_under(object_id) if i not in memory.assignments)
         return [memory.sightings[i] for i in sorted(ids)]
 
     def _latest(self, object_id: str, unsaved: Sequence[SightingRecord]) -> _Entry | None:
-        placements = (self._memory.placements[i] for i in self._memory.members(object_id))
-        entries = [_Entry(p.seen_at, p.number, p) for p in placements if p.seen_at is not None]
+        assignments = (self._memory.assignments[i] for i in self._memory.members(object_id))
+        entries = [_Entry(p.seen_at, p.number, p) for p in assignments if p.seen_at is not None]
         saved = (record for record in self._saved_of(object_id) if record.id not in self._unsaved)
         entries += (_Entry(record.rank, math.inf, record) for record in (*unsaved, *saved))
         return max(entries, key=lambda entry: entry[:2], default=None)

@@ -12,7 +12,7 @@ from follower_ros.recognition.method import Judgement
 from follower_ros.recognition.outcomes import MemoryUpdate
 from follower_ros.recognition.places.evidence import TWINS
 from follower_ros.recognition.recognizer import Recognizer
-from follower_ros.recognition.records import SYSTEM, TEACHING, Alias, ObjectRecord, Placement
+from follower_ros.recognition.records import SYSTEM, TEACHING, Alias, Assignment, ObjectRecord
 from follower_ros.recognition.validation import check_encounter
 
 _RESEMBLANCE = 0.25
@@ -49,12 +49,12 @@ def teach(
 
     with recognizer.change() as outcome:
         object_id = recognizer.store(encounter, judgement, known.id if known else unnamed)
-        placement = replace(memory.placements[encounter.id], taught=True)
-        memory.put(placement)
+        assignment = replace(memory.assignments[encounter.id], taught=True)
+        memory.put(assignment)
         grouping.confirm(memory, [encounter.id])
         record = memory.objects[object_id]
         if class_name:
-            record = replace(record, taught_class=class_name, lesson_number=placement.number)
+            record = replace(record, taught_class=class_name, lesson_number=assignment.number)
         memory.put(replace(record, name=record.name or name, ignored=False))
         other = _part_from(recognizer, encounter, namesakes) if namesakes else ""
         for twin in twins:
@@ -63,7 +63,7 @@ def teach(
             grouping.move_if_free(memory, grouping.chain_of(memory, before.id), object_id)
             if memory.object_of(before.id) == object_id:  # Or a repair would part them by looks.
                 memory.put(
-                    replace(memory.placements[encounter.id], chain=grouping.chain_key(before))
+                    replace(memory.assignments[encounter.id], chain=grouping.chain_key(before))
                 )
         _note_answers(recognizer, encounter.id, known, among_named)
         _gather_from_view(recognizer, object_id)
@@ -98,7 +98,7 @@ def teach(
 def already_taught(recognizer: Recognizer, encounter_id: str) -> MemoryUpdate | None:
     """The reply to a repeated request, if this is one."""
     memory = recognizer.memory
-    if encounter_id not in memory.placements:
+    if encounter_id not in memory.assignments:
         return None
     object_id = memory.object_of(encounter_id)
     receipt = memory.receipts.get(encounter_id)
@@ -133,7 +133,7 @@ def _part_from(recognizer: Recognizer, lesson: Encounter, namesakes: list[Encoun
     earlier = [i for i in memory.members(taught) if i != lesson.id]
 
     def tracks(things: list[Encounter]) -> set[str]:
-        rows = [memory.placements.get(one.id) for one in things]
+        rows = [memory.assignments.get(one.id) for one in things]
         rows += map(association.stored_predecessor, things)
         return {grouping.chain_key(row) for row in rows if row}
 
@@ -145,9 +145,9 @@ def _part_from(recognizer: Recognizer, lesson: Encounter, namesakes: list[Encoun
 
     theirs, ours, leaving = tracks(namesakes), tracks([lesson]), []
     for own, chain in grouping.isolate_chains(memory, earlier).items():
-        track = grouping.chain_key(memory.placements[chain[0]])
+        track = grouping.chain_key(memory.assignments[chain[0]])
         # An earlier lesson is given up only for a clear difference.
-        margin = TWINS * any(memory.placements[i].taught for i in chain)
+        margin = TWINS * any(memory.assignments[i].taught for i in chain)
         nearer = min(remoteness(one, own) for one in namesakes) + margin < remoteness(lesson, own)
         if track in theirs or (nearer and track not in ours):
             leaving += chain
@@ -156,7 +156,7 @@ def _part_from(recognizer: Recognizer, lesson: Encounter, namesakes: list[Encoun
         return ""
     other = grouping.move(memory, leaving, None)
     for encounter_id in leaving:
-        memory.put(replace(memory.placements[encounter_id], taught=False, decided_by=SYSTEM))
+        memory.put(replace(memory.assignments[encounter_id], taught=False, decided_by=SYSTEM))
         for pair in memory.pairs_of(encounter_id):
             if not memory.agrees_with(pair):
                 memory.remove(pair)
@@ -194,10 +194,10 @@ def _gather_from_view(recognizer: Recognizer, taught: str) -> None:
     """What lies still gives no new encounter, so its stored one is judged again."""
     memory, claims = recognizer.memory, []
     for encounter_id in recognizer.sightings.encounters_in_view():
-        placement = memory.placements.get(encounter_id)
-        if placement is None or placement.object_id == taught:
+        assignment = memory.assignments.get(encounter_id)
+        if assignment is None or assignment.object_id == taught:
             continue
-        record = memory.objects[placement.object_id]
+        record = memory.objects[assignment.object_id]
         if record.name or record.ignored:
             continue
         as_if_new = replace(memory.encounters[encounter_id], id=derived_id("again", encounter_id))
@@ -218,11 +218,11 @@ def _note_answers(
     memory = recognizer.memory
     if known:
         earlier = [i for i in memory.members(known.id) if i != encounter_id]
-        taught = [i for i in earlier if memory.placements[i].taught]
+        taught = [i for i in earlier if memory.assignments[i].taught]
         pair_with_closest(recognizer, encounter_id, taught or earlier, True, TEACHING)
     if among_named.candidates:
         rival = memory.members(among_named.candidates[0].object_id)
-        taught = [i for i in rival if memory.placements[i].taught]
+        taught = [i for i in rival if memory.assignments[i].taught]
         pair_with_closest(recognizer, encounter_id, taught or rival, False, TEACHING)
 
 
@@ -236,7 +236,9 @@ def _resembled(among_named: Judgement) -> tuple[str, ...]:
 
 def _taken_from_others(memory: Memory, outcome: MemoryUpdate) -> int:
     """How many encounters came over without their whole object."""
-    were_in = {row.id: row.object_id for row, _ in memory.edits[::-1] if isinstance(row, Placement)}
+    were_in = {
+        row.id: row.object_id for row, _ in memory.edits[::-1] if isinstance(row, Assignment)
+    }
     moved = {i for i, own in were_in.items() if memory.resolve(own) != outcome.object_id}
     return len(moved.intersection(memory.members(outcome.object_id)))
 

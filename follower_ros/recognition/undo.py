@@ -10,10 +10,10 @@ from follower_ros.recognition import questions
 from follower_ros.recognition.memory import Memory
 from follower_ros.recognition.records import (
     Alias,
+    Assignment,
     ObjectRecord,
     Operation,
     Pair,
-    Placement,
     Question,
     Undoable,
 )
@@ -56,10 +56,10 @@ def record_operation(
     if not edits:
         return ""
     objects, changed = _regrouped(edits), {_key(*edit) for edit in edits}
-    context: list[Undoable] = [Placement(i, 0, own) for i, own in unstored_of(objects).items()]
+    context: list[Undoable] = [Assignment(i, 0, own) for i, own in unstored_of(objects).items()]
     for object_id in sorted(objects & memory.objects.keys()):
         context.append(memory.objects[object_id])
-        context += (memory.placements[i] for i in memory.members(object_id))
+        context += (memory.assignments[i] for i in memory.members(object_id))
     edits += tuple((row, row) for row in context if _key(row, row) not in changed)
     number = memory.next_number()
     operation = Operation(derived_id("operation", number, *net), number, description, edits)
@@ -107,18 +107,18 @@ def undo(memory: Memory, operation: Operation, now: float) -> Meanwhile:
             _restore_object(memory, before, after)
     # A lesson is erased last, since it takes its object along if that is empty.
     for before, after in sorted(operation.edits, key=lambda edit: edit[0] is None):
-        if isinstance(after, Placement) and (before != after or _has_strayed(memory, after)):
+        if isinstance(after, Assignment) and (before != after or _has_strayed(memory, after)):
             _restore_placement(memory, before, after)
     for before, after in operation.edits:
         if isinstance(before or after, Pair):
             _restore_pair(memory, before, after)
     # A later answer may have relied on the grouping, and be too old to be undone itself.
-    for placement in (row for row in _rows(operation) if isinstance(row, Placement)):
-        for pair in memory.pairs_of(placement.id):
+    for assignment in (row for row in _rows(operation) if isinstance(row, Assignment)):
+        for pair in memory.pairs_of(assignment.id):
             if not memory.agrees_with(pair):
                 memory.remove(pair)
     for row in [row for edit in memory.edits for row in edit] + _rows(operation):
-        object_id = row.object_id if isinstance(row, Placement) else row.id if row else ""
+        object_id = row.object_id if isinstance(row, Assignment) else row.id if row else ""
         if object_id in memory.objects and not memory.size(object_id):
             memory.remove(memory.objects[object_id])
     for before, after in operation.edits:
@@ -164,8 +164,8 @@ def _regrouped(edits: Iterable[_Edit]) -> set[str]:
     """The objects that gained or lost an encounter, or began or ceased to be ignored."""
     ids = set()
     for before, after in edits:
-        if isinstance(after, Placement):
-            source = before.object_id if isinstance(before, Placement) else ""
+        if isinstance(after, Assignment):
+            source = before.object_id if isinstance(before, Assignment) else ""
             ids |= {source, after.object_id} if source != after.object_id else set()
         elif isinstance(before, ObjectRecord) and isinstance(after, ObjectRecord):
             ids |= {after.id} if before.ignored != after.ignored else set()
@@ -174,11 +174,11 @@ def _regrouped(edits: Iterable[_Edit]) -> set[str]:
 
 def _meanwhile(memory: Memory, operation: Operation) -> Meanwhile:
     edits, objects = operation.edits, _regrouped(operation.edits)
-    owners = {row.id: row.object_id for row, _ in edits if isinstance(row, Placement)}
-    left_in = {row.id: row.object_id for _, row in edits if isinstance(row, Placement)}
+    owners = {row.id: row.object_id for row, _ in edits if isinstance(row, Assignment)}
+    left_in = {row.id: row.object_id for _, row in edits if isinstance(row, Assignment)}
     strays = {
         i
-        for i in left_in.keys() & memory.placements.keys()
+        for i in left_in.keys() & memory.assignments.keys()
         if left_in[i] in objects and memory.object_of(i) != memory.resolve(left_in[i])
     }
     # Operations of earlier releases list only the rows that they changed.
@@ -187,7 +187,8 @@ def _meanwhile(memory: Memory, operation: Operation) -> Meanwhile:
         i
         for holder in memory.objects_of(strays).union(map(memory.resolve, objects))
         for i in memory.members(holder)
-        if i not in left_in and (holder in listed or memory.placements[i].number > operation.number)
+        if i not in left_in
+        and (holder in listed or memory.assignments[i].number > operation.number)
     }
     # The robot merges no object away that has a name, so that was the operator's doing.
     named = {row.id for _, row in edits if isinstance(row, ObjectRecord) and row.name}
@@ -195,9 +196,9 @@ def _meanwhile(memory: Memory, operation: Operation) -> Meanwhile:
     return Meanwhile(operation.number, objects, owners, strays | arrivals, merged)
 
 
-def _has_strayed(memory: Memory, then: Placement) -> bool:
+def _has_strayed(memory: Memory, then: Assignment) -> bool:
     """Whether it is in another object now, with no word of the operator's on that."""
-    now = memory.placements.get(then.id)
+    now = memory.assignments.get(then.id)
     return bool(now and now.object_id != then.object_id and now.decided_by == then.decided_by)
 
 
@@ -209,13 +210,13 @@ def _touched(operation: Operation) -> set[str]:
         if isinstance(row, Pair):
             ids |= {row.first, row.second} if row.same else {row.id}
         else:
-            ids |= {row.id, row.object_id} if isinstance(row, Placement) else {row.id}
+            ids |= {row.id, row.object_id} if isinstance(row, Assignment) else {row.id}
     return ids
 
 
 def _check_free(memory: Memory, operation: Operation) -> None:
     touched = _touched(operation)
-    encounters = [row.id for row in _rows(operation) if isinstance(row, Placement)]
+    encounters = [row.id for row in _rows(operation) if isinstance(row, Assignment)]
     at_stake = touched.union(encounters, memory.objects_of(encounters))
     for later in sorted(memory.operations.values(), key=lambda row: -row.number):
         if later.number > operation.number and not later.undone and at_stake & _touched(later):
@@ -239,11 +240,11 @@ def _restore_object(memory: Memory, before: Undoable | None, after: Undoable | N
         memory.remove(after)
 
 
-def _restore_placement(memory: Memory, before: Undoable | None, after: Placement) -> None:
-    now = memory.placements.get(after.id)
+def _restore_placement(memory: Memory, before: Undoable | None, after: Assignment) -> None:
+    now = memory.assignments.get(after.id)
     if now is None:
         return
-    if not isinstance(before, Placement):
+    if not isinstance(before, Assignment):
         erase_encounter(memory, after.id)
         return
     object_id = memory.resolve(before.object_id)

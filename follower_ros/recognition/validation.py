@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from follower_ros.core.encounter import CLASS, MAX_VIEWS, TURNED, WHOLE, Blocks, Encounter
+from follower_ros.core.encounter import CLASS, MAX_VIEWS, ROTATED, WHOLE, Blocks, Encounter
 from follower_ros.core.identity import short, stored_name
 from follower_ros.errors import FollowerError, InvalidInput, WrongEmbedder
 from follower_ros.recognition.memory import Memory
@@ -54,7 +54,7 @@ def _flaw(memory: Memory, encounter: Encounter) -> str:
 
 
 def _sizes(blocks: Blocks) -> dict[str, int]:
-    return {name: len(block) for name, block in blocks.items() if name != TURNED}
+    return {name: len(block) for name, block in blocks.items() if name != ROTATED}
 
 
 def problems(memory: Memory) -> Iterator[str]:
@@ -65,18 +65,18 @@ def problems(memory: Memory) -> Iterator[str]:
         if not memory.agrees_with(pair):
             yield f"Answer {short(pair.id)} lacks an encounter, or the objects contradict it."
     for question in memory.questions.values():
-        if any(i not in memory.placements for i in pictured(question)):
+        if any(i not in memory.assignments for i in pictured(question)):
             yield f"Question {short(question.id)} shows a missing encounter."
     if memory.latest_change > memory.tally.number:
         yield "The log of changes is ahead of its counter."
 
 
 def _of_encounters(memory: Memory) -> Iterator[str]:
-    for encounter_id in memory.encounters.keys() ^ memory.placements.keys():
+    for encounter_id in memory.encounters.keys() ^ memory.assignments.keys():
         yield f"Encounter {short(encounter_id)} lacks its features or its object."
-    for placement in memory.placements.values():
-        if placement.object_id not in memory.objects:
-            yield f"Encounter {short(placement.id)} belongs to a missing object."
+    for assignment in memory.assignments.values():
+        if assignment.object_id not in memory.objects:
+            yield f"Encounter {short(assignment.id)} belongs to a missing object."
     for encounter in memory.encounters.values():
         try:
             check_encounter(memory, encounter)

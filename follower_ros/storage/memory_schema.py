@@ -12,11 +12,11 @@ import numpy as np
 from follower_ros.core import codec
 from follower_ros.recognition.records import (
     Alias,
+    Assignment,
     LogEntry,
     ObjectRecord,
     Operation,
     Pair,
-    Placement,
     PlaceRecord,
     Preference,
     Question,
@@ -128,7 +128,7 @@ VERSIONS = (
 
 TABLES: dict[type, str] = {
     ObjectRecord: "objects",
-    Placement: "placements",
+    Assignment: "placements",
     Alias: "aliases",
     Pair: "pairs",
     Question: "questions",

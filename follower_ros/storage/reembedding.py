@@ -7,13 +7,13 @@ from dataclasses import replace
 import numpy as np
 import PIL.Image
 
-from follower_ros.core.encounter import TURNED, Blocks, Encounter
+from follower_ros.core.encounter import ROTATED, Blocks, Encounter
 from follower_ros.errors import StoreError
 from follower_ros.recognition.memory import Memory
 from follower_ros.storage.memory_store import MemoryStore
 from follower_ros.vision import recipe
 from follower_ros.vision.embedder import Embedder
-from follower_ros.vision.turned_looks import with_turned_looks
+from follower_ros.vision.rotations import with_rotated_embeddings
 
 Progress = Callable[[Sequence[Encounter]], Iterable[Encounter]]
 
@@ -42,7 +42,7 @@ def _embedded(store: MemoryStore, encounter: Encounter, embedder: Embedder) -> E
         for view, own in zip(encounter.views, of_views, strict=True)
     )
     new = replace(encounter, fingerprint=embedder.fingerprint, blocks=_stored(blocks), views=views)
-    return with_turned_looks(embedder, new, images) if TURNED in encounter.blocks else new
+    return with_rotated_embeddings(embedder, new, images) if ROTATED in encounter.blocks else new
 
 
 def _stored(blocks: Blocks) -> Blocks:

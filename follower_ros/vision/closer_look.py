@@ -1,7 +1,7 @@
 """A second look at a small object, which spans too few patches to be told from its like."""
 
 from follower_ros.core.encounter import Image
-from follower_ros.vision.recipe import CUES, LEAST_PROMINENCE, PROMINENCE, Look
+from follower_ros.vision.recipe import CUES, LEAST_PROMINENCE, PROMINENCE, CropEmbedding
 
 _LARGEST_SIDE = 0.4
 _MARGIN = 1.3
@@ -9,7 +9,7 @@ _MARGIN = 1.3
 _SMALLEST_CROP = 0.3
 
 
-def closer_crop(image: Image, wide: Look) -> Image | None:
+def closer_crop(image: Image, wide: CropEmbedding) -> Image | None:
     """The part of the image to embed again, or None when `wide` saw enough."""
     left, top, right, bottom = wide.extent
     side = max(right - left, bottom - top)
@@ -20,11 +20,13 @@ def closer_crop(image: Image, wide: Look) -> Image | None:
     return image[_around(top + bottom, share, height), _around(left + right, share, width)]
 
 
-def sharpened(wide: Look, close: Look) -> Look:
+def sharpened(wide: CropEmbedding, close: CropEmbedding) -> CropEmbedding:
     """The whole frame's look, with the cues of the close one."""
     if close.blocks[PROMINENCE][0] < wide.blocks[PROMINENCE][0]:
         return wide  # The crop's border is more of the same thing: this was a part of it.
-    return Look({**wide.blocks, **{name: close.blocks[name] for name in CUES}}, wide.extent)
+    return CropEmbedding(
+        {**wide.blocks, **{name: close.blocks[name] for name in CUES}}, wide.extent
+    )
 
 
 def _around(twice_centre: float, share: float, length: int) -> slice:

@@ -21,7 +21,7 @@ class Crop:
 
     observation: Observation
     proposal: Proposal
-    look: recipe.Look = field(repr=False)
+    look: recipe.CropEmbedding = field(repr=False)
 
     @property
     def region(self) -> Box:

@@ -27,7 +27,7 @@ _RECENT_LOOKS = 6
 _REMEMBERED_LOOKS = 128
 
 
-def appearance(look: recipe.Look) -> Descriptor:
+def appearance(look: recipe.CropEmbedding) -> Descriptor:
     """A unit vector. Shape alone would not cut between two mugs, nor colour between red things."""
     cues = np.concatenate([look.blocks[recipe.SHAPE], look.blocks[recipe.COLOUR]])
     return np.asarray(cues / np.sqrt(2), np.float32)

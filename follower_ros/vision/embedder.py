@@ -33,7 +33,7 @@ class Embedder:
         self.fingerprint = fingerprint(settings)
         self.description = f"{backbone.weights.name} at {self.size} px, {self._model.description}"
 
-    def embed(self, images: Sequence[Image]) -> list[recipe.Look]:
+    def embed(self, images: Sequence[Image]) -> list[recipe.CropEmbedding]:
         """One look for each image, of any size. Several images at once are faster on a GPU."""
         return embed_with(self._model.run, self.size, self._closer_look, images)
 
@@ -47,7 +47,7 @@ def fingerprint(settings: EmbedderSettings) -> str:
 
 def embed_with(
     run: Run, size: int, closer_look: bool, images: Sequence[Image]
-) -> list[recipe.Look]:
+) -> list[recipe.CropEmbedding]:
     """The recipe around any way of running the backbone."""
     looks = _looks(run, size, images)
     crops = enumerate(map(closer_crop, images, looks)) if closer_look else ()
@@ -57,7 +57,7 @@ def embed_with(
     return looks
 
 
-def _looks(run: Run, size: int, images: Sequence[Image]) -> list[recipe.Look]:
+def _looks(run: Run, size: int, images: Sequence[Image]) -> list[recipe.CropEmbedding]:
     looks = []
     for first in range(0, len(images), MAX_BATCH):
         prepared = [recipe.prepare(image, size) for image in images[first : first + MAX_BATCH]]

@@ -29,7 +29,7 @@ class _Kept:
     stamp: int
     box: Box
     picture: bytes
-    look: recipe.Look
+    look: recipe.CropEmbedding
 
 
 class EncounterBuilder:

@@ -35,7 +35,7 @@ _BLANK = 3.0
 
 
 @dataclass(frozen=True, eq=False)
-class Look:
+class CropEmbedding:
     """What one frame shows."""
 
     blocks: Blocks
@@ -62,7 +62,7 @@ def prepare(image: Image, size: int) -> Image:
     return np.asarray(cv2.resize(image, (size, size), interpolation=method), np.uint8)
 
 
-def look(image: Image, features: Features) -> Look:
+def look(image: Image, features: Features) -> CropEmbedding:
     """`image` is as `prepare` gave it."""
     patches = _unit(features.patches)
     foreground = find_foreground(patches, features.attention)
@@ -76,15 +76,15 @@ def look(image: Image, features: Features) -> Look:
         TINT: tint,
         PROMINENCE: np.array([_prominence(image, foreground)], np.float32),
     }
-    return Look(blocks, foreground.extent)
+    return CropEmbedding(blocks, foreground.extent)
 
 
-def descriptor(look: Look) -> Floats:
+def descriptor(look: CropEmbedding) -> Floats:
     """A unit vector that is close for two looks when keeping both would add little."""
     return np.asarray(look.blocks[SHAPE], np.float32)
 
 
-def pool(looks: Sequence[Look]) -> tuple[Blocks, list[Blocks]]:
+def pool(looks: Sequence[CropEmbedding]) -> tuple[Blocks, list[Blocks]]:
     """The blocks of an encounter, and of each of the looks as a view of it."""
     means = {name: np.mean([o.blocks[name] for o in looks], axis=0) for name in looks[0].blocks}
     return means, [{name: o.blocks[name] for name in CUES} for o in looks]

@@ -40,9 +40,9 @@ from follower_ros.vision.proposals import (
     propose_upright,
 )
 from follower_ros.vision.regions import watched_region
+from follower_ros.vision.rotations import with_rotated_embeddings
 from follower_ros.vision.scene import SceneProposer
 from follower_ros.vision.tracking import BoxTracker, FlowTracker, Tracker
-from follower_ros.vision.turned_looks import with_turned_looks
 
 
 class Update(NamedTuple):
@@ -181,7 +181,7 @@ class Stream:
         """A thing that was found in a scene may next be met on its side, or by a rolled camera."""
         if encounter.final and self.proposer.in_keyframes and not encounter.continues:
             try:
-                return with_turned_looks(self.embedder, encounter, views=1)
+                return with_rotated_embeddings(self.embedder, encounter, views=1)
             except FollowerError as error:
                 logging.getLogger(__name__).warning("An encounter is kept upright only: %s", error)
         return encounter

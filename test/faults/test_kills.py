@@ -104,7 +104,7 @@ def test_nothing_acknowledged_is_lost_when_nodes_are_killed(tmp_path, request):
     with MemoryStore(graph.store) as store:
         memory = Memory(store)
     assert bool(memory.places) == scenes
-    assert all(memory.placements[i].taught for i in operator.lessons)
+    assert all(memory.assignments[i].taught for i in operator.lessons)
     names = {i: memory.objects[memory.object_of(i)].name for i in operator.lessons}
     assert names == operator.lessons
     assert all(memory.receipts[i].content.startswith(v) for i, v in operator.answers.items())

@@ -50,7 +50,7 @@ def test_a_follower_of_the_log_and_of_recognitions_always_knows_the_truth(method
         place = memory.latest_change
         alive = {i: (s.name, s.encounters) for i, s in objects.items() if s.encounters}
         assert alive == {i: (summary(memory, i).name, memory.size(i)) for i in memory.objects}
-        assert all(published[i][1] == memory.object_of(i) for i in memory.placements)
+        assert all(published[i][1] == memory.object_of(i) for i in memory.assignments)
 
 
 class FailingJournal:

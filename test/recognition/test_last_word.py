@@ -148,7 +148,7 @@ def test_a_merge_question_goes_when_its_picture_leaves_the_object_asked_about(ro
     taught = robot.memory.shown(lesson(robot, "mug").object_id)
     subject = see(robot, "mug").encounter.id
     corrections.merge(robot, see(robot, "box").object_id, "mug")
-    box = next(i for i in robot.memory.placements if i not in (shown, taught, subject))
+    box = next(i for i in robot.memory.assignments if i not in (shown, taught, subject))
     ask(robot, box, shown, kind=MERGE)
     corrections.undo(robot, "")
     assert not robot.memory.questions

@@ -181,7 +181,7 @@ def test_an_object_seen_often_keeps_few_encounters_but_its_count_and_lesson():
     members = robot.memory.members(mug)
     assert lesson.id in members
     assert len(members) <= 5
-    assert sum(robot.memory.placements[i].stands_for for i in members) == 31
+    assert sum(robot.memory.assignments[i].stands_for for i in members) == 31
 
 
 def test_shedding_drops_the_longest_unseen_and_never_a_named_object():

@@ -81,11 +81,11 @@ class History:
         memory = self.memory
         named = {record.name: record.id for record in memory.objects.values() if record.name}
         assert named == {name: memory.resolve(i) for name, i in self.names.items()}
-        for encounter_id in self.places.keys() & memory.placements.keys():
+        for encounter_id in self.places.keys() & memory.assignments.keys():
             assert memory.object_of(encounter_id) == memory.resolve(self.places[encounter_id])
         for object_id in self.ignored.keys() & memory.objects.keys():
             assert memory.objects[object_id].ignored == self.ignored[object_id]
-        assert self.erased.isdisjoint(memory.placements)
+        assert self.erased.isdisjoint(memory.assignments)
 
     def check_classes(self):
         self.catch_up()
@@ -102,7 +102,7 @@ class History:
     def sighting(self):
         thing, seed, noise = self.rng.randrange(6), self.rng.random(), self.rng.choice([0.2, 1.5])
         seen = looks.encounter(thing, seed=seed, frames=1, noise=noise)
-        earlier = self.rng.choice(["", "", *list(self.memory.placements)[-1:]])
+        earlier = self.rng.choice(["", "", *list(self.memory.assignments)[-1:]])
         return replace(seen, id=derived_id(seed), continues=earlier)
 
     def speak_of(self, object_ids):
@@ -165,7 +165,7 @@ class History:
         return corrections.merge(self.robot, one, other)
 
     def reassign(self):
-        moved = self.rng.choice(sorted(self.memory.placements))
+        moved = self.rng.choice(sorted(self.memory.assignments))
         source, to = self.memory.object_of(moved), self.rng.choice(["", self.some_object()])
         update = corrections.reassign(self.robot, moved, to)
         self.places[moved] = to or update.object_id
@@ -178,11 +178,11 @@ class History:
         return corrections.ignore(self.robot, object_id, self.ignored[object_id])
 
     def undo(self):
-        operation_id, had = next_to_undo(self.memory).id, set(self.memory.placements)
+        operation_id, had = next_to_undo(self.memory).id, set(self.memory.assignments)
         corrections.undo(self.robot, "")
         self.names, self.places, self.ignored = map(dict, self.before[operation_id])
         self.classes = [word for word in self.classes if word[0] != operation_id]
-        self.erased |= had - self.memory.placements.keys()
+        self.erased |= had - self.memory.assignments.keys()
 
     def forget(self):
         object_id = self.some_object()

@@ -15,7 +15,7 @@ from support import looks
 from support.activity import act
 from support.points import point, recognizer
 
-TABLES = "placements objects aliases pairs questions receipts log operations tally latest_change"
+TABLES = "assignments objects aliases pairs questions receipts log operations tally latest_change"
 TABLES += " sightings tombstones preferences"
 
 

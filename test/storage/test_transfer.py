@@ -132,7 +132,7 @@ def test_the_store_stands_against_its_own_older_export(tmp_path, before_export, 
         after_export(robot)
     transfer.import_file(file, folder)
     after = stored(folder)
-    assert (meaning(after), after.placements) == (meaning(robot.memory), robot.memory.placements)
+    assert (meaning(after), after.assignments) == (meaning(robot.memory), robot.memory.assignments)
 
 
 @pytest.mark.parametrize("target", ["mug", None])

@@ -21,7 +21,7 @@ def act(robot, rng):
     if not memory.objects:
         return robot.observe(_sighting(robot, rng))
     one, other = rng.choices(sorted(memory.objects), k=2)
-    moved = rng.choice(sorted(memory.placements))
+    moved = rng.choice(sorted(memory.assignments))
     actions = {
         lambda: robot.observe(_sighting(robot, rng)): 12,
         lambda: robot.observe(replace(_sighting(robot, rng), final=False)): 4,
@@ -46,8 +46,8 @@ def _sighting(robot, rng):
     else:
         encounter = looks.encounter(thing, seed=seed, frames=2, noise=rng.choice([0.2, 1.5]))
     # A track may lead on from anything, since a tracker can slide from one thing to another.
-    earlier = rng.choice(["", "", *list(robot.memory.placements)[-2:]])
-    others = [i for i in (*robot.memory.placements, *robot.association.unstored) if i != earlier]
+    earlier = rng.choice(["", "", *list(robot.memory.assignments)[-2:]])
+    others = [i for i in (*robot.memory.assignments, *robot.association.unstored) if i != earlier]
     beside = tuple(rng.sample(others, min(len(others), rng.choice([0, 0, 1, 2]))))
     x = rng.choice([thing, thing, rng.randrange(6)])
     place = Place("map", Vector(x, 0, 0), Vector(0.1, 0.1, 0.1), Vector(x, -1, 0), 5, "run")

@@ -42,7 +42,7 @@ def meaning(memory):
     """All that an operator can observe of the objects and answers."""
     return (
         dict(memory.objects),
-        {i: (p.object_id, p.decided_by, p.taught) for i, p in memory.placements.items()},
+        {i: (p.object_id, p.decided_by, p.taught) for i, p in memory.assignments.items()},
         dict(memory.pairs),
         dict(memory.aliases),
     )

@@ -60,7 +60,7 @@ class Room:
     def object_of(self, thing):
         """What a thing in view is taken for."""
         own = self.shown[thing].id
-        if own in self.memory.placements:
+        if own in self.memory.assignments:
             return self.memory.object_of(own)
         return self.memory.resolve(self.robot.association.unstored[own].object_id)
 

@@ -27,9 +27,9 @@ from follower_ros.vision.embedder import Embedder
 from follower_ros.vision.objectness import PHRASES
 from follower_ros.vision.overlap import box_iou, corners_of, inside
 from follower_ros.vision.pooling import encounter_of, pool
+from follower_ros.vision.rotations import with_rotated_embeddings
 from follower_ros.vision.scene import SceneProposer
 from follower_ros.vision.stream import Stream, open_stream
-from follower_ros.vision.turned_looks import with_turned_looks
 from support.precisions import precisions
 
 THINGS = cast(5)
@@ -154,7 +154,7 @@ def test_a_thing_that_was_found_upright_is_the_same_object_to_a_rolled_camera(st
                 robot.observe(encounter)
         for encounter in stream.close():
             robot.observe(encounter)
-    assert len(robot.memory.objects) == len(THINGS) <= len(robot.memory.placements) - 4
+    assert len(robot.memory.objects) == len(THINGS) <= len(robot.memory.assignments) - 4
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -179,7 +179,7 @@ def test_swings_of_exposure_and_a_knock_make_no_more_objects_and_no_question(str
     encounters = [one for frame in frames for one in stream.push(frame).encounters]
     for encounter in encounters + stream.close():
         robot.observe(encounter)
-    assert len(robot.memory.objects) == len(robot.memory.placements) == len(THINGS)
+    assert len(robot.memory.objects) == len(robot.memory.assignments) == len(THINGS)
     assert not robot.memory.questions
 
 
@@ -202,7 +202,7 @@ def test_a_taught_thing_is_named_on_its_side_and_upside_down(stream, turns):
     robot = Recognizer(RecognitionSettings())
     for thing in THINGS:
         taught = pool_of(stream, photos(thing, 2, seed=1))
-        teach(robot, with_turned_looks(stream.embedder, taught), thing.name)
+        teach(robot, with_rotated_embeddings(stream.embedder, taught), thing.name)
     shown = [pool_of(stream, [turned(photos(thing, 1, seed=2)[0], turns)]) for thing in THINGS]
     names = [robot.recognize(one).recognitions[0].name for one in shown]
     assert names == [thing.name for thing in THINGS]

@@ -27,8 +27,8 @@ from follower_ros.sources.timeline import Playhead
 from follower_ros.vision.camera_settings import EmbeddingSettings
 from follower_ros.vision.capture import Pointer
 from follower_ros.vision.crops import Crop
+from follower_ros.vision.rotations import with_rotated_embeddings
 from follower_ros.vision.stream import Stream, open_stream
-from follower_ros.vision.turned_looks import with_turned_looks
 
 if TYPE_CHECKING:
     from follower_ros.nodes.embedding.detector import Detector
@@ -118,7 +118,7 @@ class Pipeline:
         return self.stream.subject_of(_still(photo), box)
 
     def turned(self, encounter: Encounter) -> Encounter:
-        return with_turned_looks(self.stream.embedder, encounter)
+        return with_rotated_embeddings(self.stream.embedder, encounter)
 
     def things_in(self, photo: ImageMessage) -> list[Encounter]:
         return self.stream.examine(_still(photo), new_id())

@@ -38,11 +38,13 @@ def recognition(found: Recognition) -> msg.Recognition:
         decided_by=found.decided_by,
         question_id=found.question_id,
         revised=found.revised,
+        maybe=found.maybe,
+        maybe_confidence=float(found.maybe_confidence),
     )
 
 
 def encounter_info(memory: Memory, encounter_id: str) -> msg.EncounterInfo:
-    encounter, placement = memory.encounters[encounter_id], memory.placements[encounter_id]
+    encounter, assignment = memory.encounters[encounter_id], memory.assignments[encounter_id]
     return msg.EncounterInfo(
         header=header_of(encounter),
         id=encounter_id,
@@ -51,9 +53,9 @@ def encounter_info(memory: Memory, encounter_id: str) -> msg.EncounterInfo:
         frame_width=encounter.frame_size[0],
         frame_height=encounter.frame_size[1],
         views=len(encounter.views),
-        taught=placement.taught,
-        decided_by=placement.decided_by,
-        confidence=float(placement.confidence),
+        taught=assignment.taught,
+        decided_by=assignment.decided_by,
+        confidence=float(assignment.confidence),
     )
 
 
@@ -64,7 +66,7 @@ def object_info(recognizer: Recognizer, object_id: str) -> msg.ObjectInfo:
         id=record.id,
         name=record.name,
         ignored=record.ignored,
-        times_seen=sum(memory.placements[i].stands_for for i in members),
+        times_seen=sum(memory.assignments[i].stands_for for i in members),
         encounters=len(members),
         shown_encounter_id=memory.shown(object_id),
         last_seen=encounter_info(memory, memory.seen_last(object_id)),

@@ -20,8 +20,8 @@ def best_question(review: Review, memory: Memory, settings: RecognitionSettings)
     gains = np.take_along_axis(doubts, options, axis=1).sum(axis=1)
     saved = _saved_questions(memory, settings)
     part = int(gains.argmax())
-    price = tuning.dearest * tuning.half_price / (tuning.half_price + saved)
-    if gains[part] < max(price, tuning.cheapest):
+    price = tuning.max_required_gain * tuning.half_price / (tuning.half_price + saved)
+    if gains[part] < max(price, tuning.min_required_gain):
         # Confident mistakes, as after a change of light, show only if it sometimes asks anyway.
         count = memory.tally.encounters
         due = count in tuning.first_spot_checks or count % tuning.spot_check_every == 0

@@ -12,7 +12,7 @@ from scipy.special import expit, softmax
 from follower_ros.recognition.default.cues import Floats
 from follower_ros.recognition.default.tuning import Tuning
 from follower_ros.recognition.memory import Memory
-from follower_ros.recognition.records import TEACHING, Pair, Placement, Row
+from follower_ros.recognition.records import TEACHING, Assignment, Pair, Row
 
 
 class Logistic(NamedTuple):
@@ -33,7 +33,7 @@ class Calibration:
         self._answers = sorted(
             (row.number, row.id) for row in memory.pairs.values() if _informs(row)
         )
-        self._arrivals = sorted((row.number, row.id) for row in memory.placements.values())
+        self._arrivals = sorted((row.number, row.id) for row in memory.assignments.values())
         self._logistic: Logistic | None = None
 
     def edited(self, before: Row | None, after: Row | None) -> None:
@@ -41,7 +41,7 @@ class Calibration:
         if isinstance(row, Pair):
             self._logistic = None
             _update(self._answers, *(one if _informs(one) else None for one in (before, after)))
-        elif isinstance(row, Placement) and not (before and after):
+        elif isinstance(row, Assignment) and not (before and after):
             _update(self._arrivals, before, after)
 
     def logistic(self) -> Logistic:
@@ -53,7 +53,7 @@ class Calibration:
     def novelty(self) -> float:
         """The log odds of a new object, going by the latest encounters. New ones come in spells."""
         memory = self._memory
-        latest = [memory.placements[i] for _, i in self._arrivals[-self._tuning.latest_arrivals :]]
+        latest = [memory.assignments[i] for _, i in self._arrivals[-self._tuning.latest_arrivals :]]
         latest = [row for row in latest if not row.taught]
         new = sum(memory.objects[row.object_id].number == row.number for row in latest)
         return float(np.log((new + 2) / (len(latest) - new + 4)))
@@ -88,7 +88,7 @@ def _fitted(pairs: Sequence[Pair], tuning: Tuning) -> Logistic:
 
 
 def _update(ordered: list[tuple[int, str]], before: Row | None, after: Row | None) -> None:
-    if isinstance(before, Pair | Placement):
+    if isinstance(before, Pair | Assignment):
         del ordered[bisect.bisect_left(ordered, (before.number, before.id))]
-    if isinstance(after, Pair | Placement):
+    if isinstance(after, Pair | Assignment):
         bisect.insort(ordered, (after.number, after.id))

@@ -5,11 +5,11 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from follower_ros.core.encounter import CLASS, TURNED, Blocks, Encounter
+from follower_ros.core.encounter import CLASS, ROTATED, Blocks, Encounter
 from follower_ros.errors import InvalidInput
 from follower_ros.recognition.default.tuning import CueWeights
 from follower_ros.vision.recipe import CUES
-from follower_ros.vision.turned_looks import turned_length
+from follower_ros.vision.rotations import rotated_length
 
 Floats = NDArray[np.float32]
 
@@ -17,8 +17,8 @@ Floats = NDArray[np.float32]
 def check_cues(encounter: Encounter) -> None:
     of_view = encounter.views[0].blocks
     complete = {*CUES, CLASS} <= encounter.blocks.keys() and {*CUES} <= of_view.keys()
-    turned = encounter.blocks.get(TURNED)
-    complete &= turned is None or len(turned) == turned_length(encounter.blocks)
+    turned = encounter.blocks.get(ROTATED)
+    complete &= turned is None or len(turned) == rotated_length(encounter.blocks)
     if not complete or cue_sizes(of_view) != cue_sizes(encounter.blocks):
         raise InvalidInput(
             f"An encounter from {encounter.source[:200]} lacks the default method's features."

@@ -163,7 +163,7 @@ class DefaultMethod:
             return last.found
         hidden = [i for object_id in excluded for i in memory.members(object_id)]
         nearest = self._index.nearest(encounter, self._tuning.shortlist, hidden)
-        if encounter.id in memory.placements:
+        if encounter.id in memory.assignments:
             nearest = [encounter.id, *(i for i in nearest if i != encounter.id)]
         found = neighbourhood_of(encounter, nearest, memory, self._fitted(encounter))
         if encounter.final and not excluded:

@@ -12,11 +12,11 @@ from scipy.linalg import cholesky, solve_triangular
 from follower_ros.core.encounter import CLASS, Encounter
 from follower_ros.core.recent import Recent
 from follower_ros.recognition.default.cues import Floats, cosines_of, prior_scale, unit
-from follower_ros.recognition.default.first_metric import first_metric
+from follower_ros.recognition.default.prior_whitening import prior_whitening
 from follower_ros.recognition.default.tuning import Tuning, Whitening
 from follower_ros.recognition.memory import Memory
-from follower_ros.recognition.records import ObjectRecord, Pair, Placement, Row
-from follower_ros.vision.turned_looks import turned_blocks
+from follower_ros.recognition.records import Assignment, ObjectRecord, Pair, Row
+from follower_ros.vision.rotations import rotated_blocks
 
 _RANKS = 1 << 32
 _CACHED = 512
@@ -46,7 +46,7 @@ class TrainingSampler:
 
     def edited(self, before: Row | None, after: Row | None) -> None:
         match before, after:
-            case Placement(object_id=was), Placement(object_id=now) if (was, before.taught) == (
+            case Assignment(object_id=was), Assignment(object_id=now) if (was, before.taught) == (
                 now,
                 after.taught,
             ):
@@ -59,15 +59,15 @@ class TrainingSampler:
         epoch = _epoch_start(self._memory.tally.number, self._tuning.longest_epoch)
         if self._sample is None or epoch != self._epoch:
             self._epoch = epoch
-            objects, placements = self._objects(), self._memory.placements
-            taught = frozenset(i for own in objects for i in own if placements[i].taught)
+            objects, assignments = self._objects(), self._memory.assignments
+            taught = frozenset(i for own in objects for i in own if assignments[i].taught)
             self._sample = TrainingSet(objects, self._same(), taught)
         return self._sample
 
     def _matters(self, row: Row | None) -> bool:
         if isinstance(row, Pair):
             return row.same and row.number <= self._epoch
-        if isinstance(row, Placement) and row.number <= self._epoch:
+        if isinstance(row, Assignment) and row.number <= self._epoch:
             record = self._memory.objects.get(row.object_id)
             return record is None or _rank(record) <= self._last_rank
         return False
@@ -81,8 +81,8 @@ class TrainingSampler:
             _rank(records[-1]) if len(records) == tuning.training_encounters else _RANKS
         )
         for record in records:
-            placements = (memory.placements[i] for i in memory.members(record.id))
-            members = sorted((row for row in placements if row.number <= self._epoch), key=_rank)
+            assignments = (memory.assignments[i] for i in memory.members(record.id))
+            members = sorted((row for row in assignments if row.number <= self._epoch), key=_rank)
             if members:
                 objects.append(tuple(row.id for row in members[: tuning.training_per_object]))
                 room -= len(objects[-1])
@@ -103,16 +103,16 @@ def _epoch_start(number: int, longest: int) -> int:
     return number - number % length
 
 
-def _rank(row: ObjectRecord | Placement) -> int:
+def _rank(row: ObjectRecord | Assignment) -> int:
     """Knuth's multiplicative hash: a shuffle that one row more or less hardly disturbs."""
     return row.number * 2654435761 % _RANKS
 
 
 class Appearance:
-    """An encounter under the first metric."""
+    """An encounter under the prior whitening."""
 
     def __init__(self, encounter: Encounter) -> None:
-        self._encounter, self._first = encounter, first_metric(encounter.fingerprint)
+        self._encounter, self._first = encounter, prior_whitening(encounter.fingerprint)
         self.cues = self._first.vector(encounter.blocks)
         self.context = unit(encounter.blocks[CLASS].astype(np.float32))
         """The whole picture, room and all."""
@@ -124,7 +124,7 @@ class Appearance:
     @cached_property
     def turned(self) -> list["Appearance"]:
         own = self._encounter
-        return [Appearance(replace(own, blocks=blocks)) for blocks in turned_blocks(own.blocks)]
+        return [Appearance(replace(own, blocks=blocks)) for blocks in rotated_blocks(own.blocks)]
 
     def spread(self, scale: Floats) -> float:
         """From 0 to 1, how unlike its views are."""

@@ -89,7 +89,7 @@ class Review:
                     position.get(member, -1),
                     [*memory.encounters.outline(member).visible_with],
                 )
-                if memory.placements[member].taught:
+                if memory.assignments[member].taught:
                     tied[at, -1] = 1
                 for pair in memory.pairs_of(member):
                     if pair.same:

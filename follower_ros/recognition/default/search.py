@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from follower_ros.core.encounter import Encounter
 from follower_ros.recognition.default.cues import Floats, cue_sizes, prior_scale
-from follower_ros.recognition.default.first_metric import first_metric
 from follower_ros.recognition.default.metric import Appearance, Metric
+from follower_ros.recognition.default.prior_whitening import prior_whitening
 from follower_ros.recognition.default.tuning import CueWeights, Tuning
 from follower_ros.recognition.memory import Memory
 from follower_ros.recognition.table import VectorTable
@@ -48,7 +48,7 @@ def _least(remoteness: Floats, ids: Sequence[str], count: int) -> list[str]:
 
 def sketch(encounter: Encounter, tuning: Tuning) -> Floats:
     bins, signs = _folding(cue_sizes(encounter.blocks), tuning.cue_weights, tuning.sketch_width)
-    cues = first_metric(encounter.fingerprint).vector(encounter.blocks)
+    cues = prior_whitening(encounter.fingerprint).vector(encounter.blocks)
     folded = np.bincount(bins, signs * cues, tuning.sketch_width)
     return np.asarray(folded / (np.sqrt(folded @ folded) + 1e-9), np.float32)
 
@@ -73,7 +73,7 @@ class Neighbourhood:
 
     def objects(self, memory: Memory) -> tuple[list[str], Floats]:
         """Those that the encounters now belong to, and each as a group."""
-        owners = [row.object_id if (row := memory.placements.get(i)) else "" for i in self.ids]
+        owners = [row.object_id if (row := memory.assignments.get(i)) else "" for i in self.ids]
         object_ids = list(dict.fromkeys(filter(None, owners)))
         groups = np.array([[owner == i for owner in owners] for i in object_ids], np.float32)
         return object_ids, groups.reshape(-1, len(owners))

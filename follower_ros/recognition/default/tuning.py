@@ -123,8 +123,8 @@ class Tuning:
     present_worth: float = 3.0
     """A question about what is before the camera is worth more, since it is easier to answer."""
     past_worth: float = 1.0
-    dearest: float = 1.2
-    cheapest: float = 0.15
+    max_required_gain: float = 1.2
+    min_required_gain: float = 0.15
     half_price: int = 8
     """A question's price in expected mendings falls as questions are saved, by half at this."""
     plausible: float = 0.003

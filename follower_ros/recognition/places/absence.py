@@ -58,7 +58,7 @@ class Absence:
         there = [(s, s.place) for s in sightings if s.place and s.place.coincides(place)]
         if there:
             # Until a thing there has been stored as another object, it may be this one.
-            others = all(s.encounter_id in self._memory.placements for s, _ in there)
+            others = all(s.encounter_id in self._memory.assignments for s, _ in there)
             instead = shows is Shows.NOTHING or any(p.similar_size(place) for _, p in there)
             return _REPLACED if others and instead else 0
         if shows is Shows.NOTHING:
@@ -68,5 +68,5 @@ class Absence:
         return _OVERLOOKED if as_before and min(place.size) < _FLAT else 0
 
     def _object_of(self, sighting: Sighting) -> str:
-        placement = self._memory.placements.get(sighting.encounter_id)
-        return placement.object_id if placement else self._memory.resolve(sighting.object_id)
+        assignment = self._memory.assignments.get(sighting.encounter_id)
+        return assignment.object_id if assignment else self._memory.resolve(sighting.object_id)

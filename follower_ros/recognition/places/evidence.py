@@ -102,7 +102,7 @@ class PlaceEvidence:
             return by_looks
         home = self._memory.object_of(encounter_id)
         sharing = [c for c in judgement.residents if c.object_id != home and _is_sure(c)]
-        kept = [step for step in by_looks if not self._gainsays(step)]
+        kept = [step for step in by_looks if not self._conflicts_with_position(step)]
         return [*kept, *(Merge(home, candidate.object_id) for candidate in sharing)]
 
     def question(self, encounter_id: str, judgement: Judgement) -> Ask | None:
@@ -214,7 +214,7 @@ class PlaceEvidence:
         return [
             record
             for record in records
-            if record.id in self._memory.placements and self._is_elsewhere(here[-1], record)
+            if record.id in self._memory.assignments and self._is_elsewhere(here[-1], record)
             if any(before < record.time < after for before, after in visits)
             if self._track_of(record) not in tracks
         ]
@@ -234,12 +234,12 @@ class PlaceEvidence:
         """Make an object of one of the two sides. Returns the object of the side that is here."""
         memory = self._memory
         there = [record for record in records if self._places.same_spot(twins[0], record)]
-        sides = [[r.id for r in side if r.id in memory.placements] for side in (there, here)]
-        lessons = [i for i in memory.members(object_id) if memory.placements[i].taught]
+        sides = [[r.id for r in side if r.id in memory.assignments] for side in (there, here)]
+        lessons = [i for i in memory.members(object_id) if memory.assignments[i].taught]
 
         def claim(side: list[str]) -> tuple[float, int]:
             nearest = min((self._method.distance(i, j) for i in side for j in lessons), default=0.0)
-            return -round(nearest / TWINS), -min(memory.placements[i].number for i in side)
+            return -round(nearest / TWINS), -min(memory.assignments[i].number for i in side)
 
         free = [side for side in sides if side and all(grouping.is_free(memory, i) for i in side)]
         if not (free and all(sides)):
@@ -255,7 +255,7 @@ class PlaceEvidence:
         others = self._places.records_of(self._places.owner(record))
         return any(r.id != record.id and self._places.same_spot(record, r) for r in others)
 
-    def _gainsays(self, step: Merge | Move) -> bool:
+    def _conflicts_with_position(self, step: Merge | Move) -> bool:
         places = self._places
         if isinstance(step, Merge):
             moving, target = places.records_of(step.first), step.second

@@ -4,7 +4,6 @@ A place is noted under an encounter, and so follows it through merges, correctio
 of a stored encounter is written with it. Later ones wait in memory until `save`.
 """
 
-import heapq
 import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
@@ -77,12 +76,6 @@ class Places:
         owners = {self.owner(record) for record in (self._memory.places | self._unsaved).values()}
         return {i: location for i in sorted(owners - {""}) if (location := self.of(i))}
 
-    def latest(self, limit: int) -> list[str]:
-        """Of the objects that were located last, at most that many."""
-        records = (self._memory.places | self._unsaved).values()
-        last = heapq.nlargest(_RECORDS_PER_OBJECT * limit, records, key=lambda record: record.time)
-        return list(dict.fromkeys(filter(None, map(self.owner, last))))[:limit]
-
     def around(self, frame_id: str, point: Vector, reach: float) -> list[str]:
         """The objects that have ever been seen within that many metres."""
         indexes = self._index, self._memory.place_index
@@ -123,8 +116,8 @@ class Places:
 
     def owner(self, record: PlaceRecord) -> str:
         """A place goes wherever its encounter goes, and else wherever its object does."""
-        placement = self._memory.placements.get(record.id)
-        owner = placement.object_id if placement else self._memory.resolve(record.object_id)
+        assignment = self._memory.assignments.get(record.id)
+        owner = assignment.object_id if assignment else self._memory.resolve(record.object_id)
         return owner if owner in self._memory.objects else ""
 
     def aligned(self, one: Place, other: Place) -> bool:
@@ -221,7 +214,7 @@ class Places:
         if good is None or good.gone_at is not None:
             return records[-1]
         for record in reversed(records):
-            stored = record.id in self._memory.placements
+            stored = record.id in self._memory.assignments
             if record is good or not self.aligned(record.place, good.place):
                 return record
             if stored and record.place.is_far_from(good.place):
@@ -254,7 +247,7 @@ class Places:
 
     def _surplus(self, object_id: str) -> list[PlaceRecord]:
         records = self.records_of(object_id)
-        unstored = [record for record in records if record.id not in self._memory.placements]
+        unstored = [record for record in records if record.id not in self._memory.assignments]
         anchor = self._anchor(records)
         return [record for record in unstored[:-_UNSTORED_KEPT] if record is not anchor]
 

@@ -16,10 +16,10 @@ from follower_ros.tools.bench import baselines
 from follower_ros.tools.bench.timing import interleaved
 from follower_ros.tools.synthetic import footage
 from follower_ros.vision.embedder import MAX_BATCH, Embedder, Run, embed_with
-from follower_ros.vision.recipe import Look
+from follower_ros.vision.recipe import CropEmbedding
 from follower_ros.vision.settings import EmbedderSettings
 
-_Embed = Callable[[Sequence[Image]], list[Look]]
+_Embed = Callable[[Sequence[Image]], list[CropEmbedding]]
 
 
 def measure_embedding(settings: EmbedderSettings, rounds: int) -> dict[str, Any]:
@@ -77,5 +77,5 @@ def measure_embedding(settings: EmbedderSettings, rounds: int) -> dict[str, Any]
     }
 
 
-def _one(embed: _Embed, frame: Image) -> Look:
+def _one(embed: _Embed, frame: Image) -> CropEmbedding:
     return embed([frame])[0]

@@ -15,7 +15,7 @@ from follower_ros.models.siglip import WIDTH
 from follower_ros.recognition import grouping
 from follower_ros.recognition.memory import Memory
 from follower_ros.recognition.recognizer import Recognizer
-from follower_ros.recognition.records import Placement
+from follower_ros.recognition.records import Assignment
 from follower_ros.recognition.settings import RecognitionSettings
 from follower_ros.storage.memory_store import MemoryStore
 from follower_ros.storage.word_store import WordStore
@@ -117,7 +117,7 @@ def _add_object(memory: Memory, stock: Stock, thing: int) -> None:
         object_id = object_id or grouping.new_object(memory, encounter.id, number)
         views = tuple(replace(view, picture=b"") for view in encounter.views)
         memory.put(replace(encounter, views=views))
-        memory.put(Placement(encounter.id, number, object_id))
+        memory.put(Assignment(encounter.id, number, object_id))
     previous = memory.encounters.get(_encounter_id(thing - 1, 0))
     first = encounters[0]
     for other, same in ((encounters[1], True), (previous, False)):

@@ -39,8 +39,8 @@ from follower_ros.tools.evaluation.study import EmbeddedLesson
 from follower_ros.vision.camera_settings import EmbeddingSettings
 from follower_ros.vision.person_check import PersonCheck
 from follower_ros.vision.pooling import pool
+from follower_ros.vision.rotations import with_rotated_embeddings
 from follower_ros.vision.stream import Stream, open_stream
-from follower_ros.vision.turned_looks import with_turned_looks
 
 T = TypeVar("T")
 _OF_THE_NODE = ("autostart", "transport", "store", "outbox_limit", "threads")
@@ -224,7 +224,7 @@ def _taught(stream: Stream, lesson: Lesson) -> Entry:
     photos = (Observation.of(FIRST_STAMP, image) for _, image in lesson.photos(warnings.append))
     crops = map(stream.subject_of, photos)
     encounter = pool(crops, id="", source=CAMERA, fingerprint=stream.embedder.fingerprint)
-    return Entry([with_turned_looks(stream.embedder, encounter)], warnings)
+    return Entry([with_rotated_embeddings(stream.embedder, encounter)], warnings)
 
 
 def _free_space(pose: object, camera: object, depth: str, epoch: str) -> FreeSpace:

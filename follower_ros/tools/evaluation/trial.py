@@ -97,7 +97,7 @@ class Trial:
         tables = (
             memory.encounters,
             memory.objects,
-            memory.placements,
+            memory.assignments,
             memory.aliases,
             memory.pairs,
         )
@@ -132,7 +132,7 @@ class Trial:
         self._decisions.append(decision)
         self._follow(outcome)
         encounter_id = self._study.samples[sample].encounter.id
-        stored = encounter_id in self.recognizer.memory.placements
+        stored = encounter_id in self.recognizer.memory.assignments
         if stored and not self._study.samples[sample].undecided:
             self._truths[encounter_id] = self._study.truths[sample]
             self._seen.add(self._study.truths[sample])
@@ -179,7 +179,7 @@ class Trial:
         memory = self.recognizer.memory
         labels = {name_key(truth): truth for truth in set(self._study.truths)}
         truths = {}
-        for encounter_id in memory.placements:
+        for encounter_id in memory.assignments:
             record = memory.objects[memory.object_of(encounter_id)]
             if encounter_id in self.positions:
                 truths[encounter_id] = self._study.truths[self.positions[encounter_id]]

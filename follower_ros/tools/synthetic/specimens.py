@@ -1,4 +1,4 @@
-"""Random objects in random rooms and light, from which the first metric is learnt.
+"""Random objects in random rooms and light, from which the prior whitening is learnt.
 
 An object is a few superquadrics, which range from balls over cans to boxes. A showing has one
 seed for each thing that can differ between two sights of it, so that one can change at a time.

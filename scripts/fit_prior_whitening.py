@@ -1,6 +1,6 @@
 """Fits the metric that ships with the package, on renders alone. It takes about five minutes.
 
-./run exec python scripts/fit_first_metric.py
+./run exec python scripts/fit_prior_whitening.py
 """
 
 import numpy as np
@@ -10,7 +10,7 @@ from follower_ros.core.encounter import Blocks
 from follower_ros.core.progress import track
 from follower_ros.models.backbones import find_backbone
 from follower_ros.recognition.default.cues import Floats
-from follower_ros.recognition.default.first_metric import FILE
+from follower_ros.recognition.default.prior_whitening import FILE
 from follower_ros.tools.synthetic.specimens import Showing, picture
 from follower_ros.vision.embedder import Embedder
 from follower_ros.vision.recipe import COLOUR, SHAPE, TEXTURE, TINT

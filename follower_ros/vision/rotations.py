@@ -6,7 +6,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from follower_ros.core.encounter import CLASS, TURNED, Blocks, Encounter, Image
+from follower_ros.core.encounter import CLASS, ROTATED, Blocks, Encounter, Image
 from follower_ros.core.turning import turned
 from follower_ros.vision import recipe
 from follower_ros.vision.embedder import Embedder
@@ -16,7 +16,7 @@ _BLOCKS = (*recipe.CUES, CLASS)
 _MOST_VIEWS = 3
 
 
-def with_turned_looks(
+def with_rotated_embeddings(
     embedder: Embedder,
     encounter: Encounter,
     pictures: Sequence[Image] = (),
@@ -26,19 +26,19 @@ def with_turned_looks(
     images = pictures[:views] or [_decoded(view.picture) for view in encounter.views[:views]]
     means = [recipe.pool(embedder.embed([turned(i, turns) for i in images]))[0] for turns in _TURNS]
     block = np.concatenate([mean[name] for mean in means for name in _BLOCKS])
-    return replace(encounter, blocks={**encounter.blocks, TURNED: block.astype(np.float16)})
+    return replace(encounter, blocks={**encounter.blocks, ROTATED: block.astype(np.float16)})
 
 
-def turned_length(blocks: Blocks) -> int:
+def rotated_length(blocks: Blocks) -> int:
     return len(_TURNS) * sum(len(blocks.get(name, ())) for name in _BLOCKS)
 
 
-def turned_blocks(blocks: Blocks) -> list[Blocks]:
+def rotated_blocks(blocks: Blocks) -> list[Blocks]:
     """The cues and the class block for each turn. Empty for an encounter that has none."""
-    if TURNED not in blocks:
+    if ROTATED not in blocks:
         return []
     ends = np.cumsum([len(blocks[name]) for name in _BLOCKS[:-1]])
-    turns = np.split(blocks[TURNED], len(_TURNS))
+    turns = np.split(blocks[ROTATED], len(_TURNS))
     return [dict(zip(_BLOCKS, np.split(turn, ends), strict=True)) for turn in turns]
 
 

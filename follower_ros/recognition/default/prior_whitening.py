@@ -1,6 +1,6 @@
 """The metric that a robot starts with: how any object's cues change with room, light and pose.
 
-It is learnt from renders by scripts/fit_first_metric.py, and shipped for the default backbone.
+It is learnt from renders by scripts/fit_prior_whitening.py, and shipped for the default backbone.
 """
 
 from collections.abc import Mapping
@@ -15,17 +15,17 @@ from follower_ros.core.encounter import Blocks
 from follower_ros.recognition.default.cues import Floats, unit
 from follower_ros.vision.recipe import COLOUR, CUES, TINT
 
-FILE = Path(__file__).with_name("first_metric.safetensors")
+FILE = Path(__file__).with_name("prior_whitening.safetensors")
 
 
-class CueMetric(NamedTuple):
+class CueWhitening(NamedTuple):
     mean: Floats
     discount: Floats
     """Orthogonal rows D, shorter than 1. The cue, less the mean, is multiplied by I - D'D."""
 
 
-class FirstMetric(NamedTuple):
-    cues: Mapping[str, CueMetric]
+class PriorWhitening(NamedTuple):
+    cues: Mapping[str, CueWhitening]
     """A cue that is missing is taken as it comes."""
 
     def vector(self, blocks: Blocks) -> Floats:
@@ -41,16 +41,16 @@ class FirstMetric(NamedTuple):
 
 
 @cache
-def first_metric(fingerprint: str) -> FirstMetric:
+def prior_whitening(fingerprint: str) -> PriorWhitening:
     """The two colour cues are the same under every backbone, so their part always applies."""
     with safe_open(FILE, "numpy") as file:
         weights = file.metadata()["weights"]
-        return FirstMetric(
+        return PriorWhitening(
             {
-                name: CueMetric(
+                name: CueWhitening(
                     *(
                         file.get_tensor(f"{name}.{part}").astype(np.float32)
-                        for part in CueMetric._fields
+                        for part in CueWhitening._fields
                     )
                 )
                 for name in (CUES if weights in fingerprint.split("|") else (COLOUR, TINT))
