@@ -14,7 +14,7 @@ from follower_ros.core.text import count, plain
 from follower_ros.storage import inspection, transfer
 from follower_ros.storage.memory_store import MemoryStore
 
-app = typer.Typer(help="CropEmbedding after a store: info, check, backup, export, import, reembed.")
+app = typer.Typer(help="Look after a store: info, check, backup, export, import, reembed.")
 
 Store = Annotated[Path, typer.Option(metavar="DIR", help="The store's folder.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from follower_ros.core.settings import expanded
 from follower_ros.errors import StoreError
 from follower_ros.storage.database import Database
-from follower_ros.words.siglip import WIDTH
+from follower_ros.models.siglip import WIDTH
 
 FILE_NAME = "words.db"
 
