@@ -125,6 +125,9 @@
     teach_seconds: 3.0
     # Folders in which recognize may open a path, comma-separated. Empty allows none.
     photo_folders: ""
+    # Where names are verified; auto takes an NVIDIA GPU if PyTorch can use one, else the CPU. One
+    # of: auto, cpu, cuda, intel_gpu.
+    device: "auto"
     # The paper's threshold until the first answer; 0 takes 0.4 of the embedding's length.
     paper_prior: 0.0
 

@@ -4,14 +4,16 @@ A method goes by looks. On top of that, a thing that was followed stays the obje
 (FOLLOWER's persistence), and two things in one frame are never one object.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 
 from follower_ros.core.encounter import Encounter
 from follower_ros.core.identity import derived_id
+from follower_ros.core.recent import Recent
 from follower_ros.recognition import grouping, outcomes
+from follower_ros.recognition.judge import Followed, Judge
 from follower_ros.recognition.memory import Memory
-from follower_ros.recognition.method import Judgement, Method
+from follower_ros.recognition.method import Judgement, Merge, Move
 from follower_ros.recognition.outcomes import Recognition
 from follower_ros.recognition.places.evidence import PlaceEvidence
 from follower_ros.recognition.places.register import Places
@@ -19,7 +21,6 @@ from follower_ros.recognition.records import Assignment, Candidate
 from follower_ros.recognition.sightings import Sightings, sighting_of
 
 _UNSTORED_KEPT = 256
-_PLAUSIBLE = 0.5
 _CLEARLY_NEARER = 0.7
 """The share of a stored rival's distance under which an encounter takes a name from it."""
 
@@ -28,14 +29,16 @@ class Association:
     def __init__(
         self,
         memory: Memory,
-        method: Method,
+        judge: Judge,
         evidence: PlaceEvidence,
         sightings: Sightings,
         places: Places,
     ) -> None:
         self.unstored: dict[str, Recognition] = {}
         """What was last said of the recent encounters that are not in memory, the oldest first."""
-        self._memory, self._method, self._evidence = memory, method, evidence
+        self.maybes: Recent[str, Candidate] = Recent(_UNSTORED_KEPT)
+        """The likeliest named object for each of the encounters that were stored lately."""
+        self._memory, self._judge, self._evidence = memory, judge, evidence
         self._sightings, self._places = sightings, places
 
     def judge(self, encounter: Encounter, *taken: str) -> Judgement:
@@ -44,15 +47,19 @@ class Association:
         excluded -= self._memory.objects_of(self.outclaimed(encounter))
         excluded.update(taken)
         while True:
-            judgement = self._judge_on_its_track(encounter, excluded)
+            judgement = self._judge.judge(encounter, excluded, self._followed(encounter, excluded))
             lost = {
                 self._memory.resolve(rival.object_id)
                 for rival in self._rivals(encounter)
                 if taken or rival.encounter.final or rival.confidence >= judgement.confidence
             }
-            if not judgement.match or judgement.match.object_id not in lost:
+            if not (match := judgement.match):
                 return judgement
-            excluded.add(judgement.match.object_id)
+            if match.object_id not in lost:
+                if self._judge.is_sure(match.object_id, judgement.evidence[match.object_id]):
+                    self._evidence.check_the_map(encounter, match.object_id)
+                return judgement
+            excluded.add(match.object_id)
 
     def outclaimed(self, encounter: Encounter) -> list[str]:
         """The stored encounters of a thing beside it, if they bear a name that fits this better.
@@ -63,8 +70,8 @@ class Association:
         neighbours = (memory.objects[i] for i in memory.objects_of(encounter.visible_with))
         if encounter.continues or not any(record.name for record in neighbours):
             return []
-        judgement = self._method.judge(encounter, ())
-        if not (judgement.match and judgement.sure):
+        judgement = self._judge.judge(replace(encounter, place=None), ())
+        if not judgement.match:
             return []
         object_id, distance = judgement.match.object_id, judgement.match.distance
         beside = (i for i in encounter.visible_with if memory.objects_of([i]) == {object_id})
@@ -80,15 +87,15 @@ class Association:
         return rivals if nearer and all(grouping.is_free(memory, i) for i in rivals) else []
 
     def judge_together(self, encounters: Sequence[Encounter]) -> list[Judgement]:
-        """The things of one picture. The surest takes its object, and the others make do."""
-        first = [self._method.judge(encounter, ()) for encounter in encounters]
+        """The things of one picture, by greedy one-to-one assignment in order of confidence."""
+        first = [self._judge.judge(encounter, ()) for encounter in encounters]
         judgements = first.copy()
         waiting, taken = set(range(len(encounters))), set[str]()
         while waiting:
             surest = max(sorted(waiting), key=lambda at: judgements[at].confidence)
             match = judgements[surest].match
             if match and match.object_id in taken:
-                judgements[surest] = self._method.judge(encounters[surest], taken)
+                judgements[surest] = self._judge.judge(encounters[surest], taken)
                 continue
             waiting.remove(surest)
             taken.update([match.object_id] if match else ())
@@ -145,13 +152,55 @@ class Association:
 
     def judge_stored(self, encounter_id: str, excluded: Collection[str]) -> Judgement:
         """As if the encounter came now, at its place. Its own object must be excluded."""
-        record = self._places.record(encounter_id)
-        as_if_new = replace(
-            self._memory.encounters[encounter_id],
-            id=derived_id("again", encounter_id),
-            place=record.place if record else None,
-        )
-        return self._evidence.judge(as_if_new, excluded)
+        return self._judge.judge(self._as_if_new(encounter_id), excluded)
+
+    def repair(self, steps: Iterable[Merge | Move]) -> None:
+        """Inside a change. A repair that gives or takes a name needs the gate's word."""
+        memory = self._memory
+        for step in steps:
+            if isinstance(step, Merge):
+                pair = map(memory.resolve, step)
+                target, source = (grouping.by_seniority(memory, pair) * 2)[:2]
+                moving = memory.members(source)[::-1]
+            else:
+                moving, target = [*step.encounter_ids], memory.resolve(step.object_id or "")
+                source = memory.object_of(moving[0])
+            if source == target or (isinstance(step, Merge) and memory.objects[source].name):
+                continue
+            if target and memory.objects[target].name:
+                confidence = self.compare_stored(moving[0], target).probability
+                if self._judge.passes(confidence):
+                    with grouping.naming(memory, target, confidence):
+                        grouping.repair(memory, [step])
+            elif not memory.objects[source].name or not self._keeps_its_name(moving, source):
+                grouping.repair(memory, [step])
+
+    def compare_stored(
+        self, encounter_id: str, object_id: str, without: Collection[str] = ()
+    ) -> Candidate:
+        return self._judge.compare(self._as_if_new(encounter_id), object_id, without)
+
+    def name_stored_in_view(self) -> None:
+        """Inside a change. What lies still gives no new encounter, so its stored one is judged."""
+        memory, claims = self._memory, []
+        for encounter_id in self._sightings.encounters_in_view():
+            for own in memory.objects_of([encounter_id]):
+                if memory.objects[own].name or memory.objects[own].ignored:
+                    continue
+                judgement = self.judge_stored(encounter_id, {own, *self._apart(encounter_id)})
+                self.note_maybe(encounter_id, judgement)
+                if judgement.match and memory.objects[judgement.match.object_id].name:
+                    claims.append((judgement.confidence, encounter_id, judgement.match.object_id))
+        for confidence, encounter_id, target in sorted(claims, reverse=True):
+            if memory.object_of(encounter_id) not in memory.apart_from(memory.members(target)):
+                with grouping.naming(memory, target, confidence):
+                    grouping.move_if_free(memory, grouping.chain_of(memory, encounter_id), target)
+
+    def note_maybe(self, encounter_id: str, judgement: Judgement) -> None:
+        if judgement.named:
+            self.maybes[encounter_id] = judgement.named
+        else:
+            self.maybes.pop(encounter_id, None)
 
     def judge_anew(self, object_ids: Collection[str]) -> list[Recognition]:
         """Judge the unstored encounters of these objects without what was said of them before."""
@@ -180,43 +229,32 @@ class Association:
         beside = (self.unstored.get(i) for i in encounter.visible_with)
         return [rival for rival in beside if rival and rival.object_id]
 
-    def _judge_on_its_track(self, encounter: Encounter, excluded: Collection[str]) -> Judgement:
-        memory, judgement = self._memory, self._evidence.judge(encounter, excluded)
-        before = memory.assignments.get(encounter.continues) or self.unstored.get(
-            encounter.continues
-        )
+    def _followed(self, encounter: Encounter, excluded: Collection[str]) -> Followed | None:
+        memory, earlier = self._memory, encounter.continues
+        before = memory.assignments.get(earlier) or self.unstored.get(earlier)
         object_id = memory.resolve(before.object_id) if before else ""
         if not before or object_id not in memory.objects or object_id in excluded:
-            return judgement
-        match = judgement.match
-        same = match if match and match.object_id == object_id else None
-        followed = same or self._method.compare(encounter, object_id)
-        if not same and self._is_clearly_another(encounter, followed, judgement):
-            return judgement
-        others = (c for c in judgement.candidates if c.object_id != object_id)
-        confidence = max(followed.probability, before.confidence)
-        followed = followed._replace(probability=confidence)
-        return judgement._replace(
-            candidates=(followed, *others)[: max(len(judgement.candidates), 1)],
-            settled=True,
-            confidence=confidence,
-            empty=False,
-            named=followed if memory.objects[object_id].name else judgement.named,
+            return None
+        if not (stored := self.stored_predecessor(encounter)):
+            return Followed(object_id, before.confidence)
+        chain = grouping.chain_of(memory, stored.id)
+        told = stored.object_id == object_id and not all(grouping.is_free(memory, i) for i in chain)
+        return Followed(object_id, 1.0 if told else before.confidence, self._apart(stored.id))
+
+    def _apart(self, encounter_id: str) -> set[str]:
+        return self._memory.apart_from(grouping.chain_of(self._memory, encounter_id))
+
+    def _as_if_new(self, encounter_id: str) -> Encounter:
+        record = self._places.record(encounter_id)
+        return replace(
+            self._memory.with_pictures(encounter_id),
+            id=derived_id("again", encounter_id),
+            place=record.place if record else None,
         )
 
-    def _is_clearly_another(
-        self, encounter: Encounter, followed: Candidate, by_looks: Judgement
-    ) -> bool:
-        """The track may have slid onto another object, or only now show what the thing is."""
-        memory, match = self._memory, by_looks.match
-        if not (match and by_looks.sure):
-            return False
-        stored = self.stored_predecessor(encounter)
-        if stored and match.object_id in memory.apart_from(grouping.chain_of(memory, stored.id)):
-            return False
-        was, other = memory.objects[followed.object_id], memory.objects[match.object_id]
-        gains_a_name = bool(other.name) and not (was.name or was.ignored)
-        return gains_a_name or followed.probability < _PLAUSIBLE
+    def _keeps_its_name(self, encounter_ids: Sequence[str], object_id: str) -> bool:
+        confidence = self.compare_stored(encounter_ids[0], object_id, encounter_ids).probability
+        return self._judge.passes(confidence)
 
 
 def _one_box_a_name(alone: Sequence[Judgement], final: Sequence[Judgement]) -> list[Judgement]:
@@ -235,5 +273,5 @@ def _one_box_a_name(alone: Sequence[Judgement], final: Sequence[Judgement]) -> l
     return [own._replace(named=guess) for own, guess in zip(final, guesses, strict=True)]
 
 
-def _gist(found: Recognition) -> tuple[str, str, str]:
-    return found.object_id, found.name, found.status
+def _gist(found: Recognition) -> tuple[object, ...]:
+    return found.object_id, found.name, found.status, found.maybe, round(found.maybe_confidence, 1)

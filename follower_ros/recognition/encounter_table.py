@@ -51,6 +51,8 @@ class OnDisk(Protocol):
     def records(self) -> Iterable[Row]:
         """All rows but the encounters."""
 
+    def with_pictures(self, encounter: Encounter) -> Encounter: ...
+
 
 class EncounterTable(MutableMapping[str, Encounter]):
     """Without a source it holds every encounter. With one, that must stay open."""

@@ -1,6 +1,7 @@
 """The steps by which encounters change object. All run inside a transaction of memory."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 
 from follower_ros.core.identity import derived_id
@@ -186,6 +187,17 @@ def repair(memory: Memory, repairs: Iterable[Merge | Move]) -> None:
             merge_if_free(memory, memory.resolve(step.first), memory.resolve(step.second))
         else:
             move_if_free(memory, _whole_chains(memory, step), step.object_id)
+
+
+@contextmanager
+def naming(memory: Memory, object_id: str, confidence: float) -> Iterator[None]:
+    """What the robot gives to the object meanwhile carries the confidence that passed the gate."""
+    before = set(memory.members(object_id))
+    yield
+    for encounter_id in memory.members(object_id):
+        assignment = memory.assignments[encounter_id]
+        if encounter_id not in before:
+            memory.put(replace(assignment, confidence=confidence))
 
 
 def merge_if_free(memory: Memory, first: str, second: str) -> None:

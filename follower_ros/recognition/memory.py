@@ -1,13 +1,14 @@
 """The paper's M and K, with names and open questions: tables that change in transactions."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, MutableMapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 from follower_ros.core.encounter import Encounter
 from follower_ros.core.identity import match_id, name_key, near_names, short
 from follower_ros.core.transactions import Journal, Tables
-from follower_ros.errors import NotFound
+from follower_ros.errors import NotFound, StoreError
 from follower_ros.recognition.encounter_table import EncounterTable, OnDisk
 from follower_ros.recognition.places.index import PlaceIndex
 from follower_ros.recognition.records import (
@@ -36,6 +37,7 @@ class Memory(Tables[Row]):
         self.encounters = EncounterTable(
             journal.encounters if isinstance(journal, OnDisk) else None
         )
+        self._on_disk = journal if isinstance(journal, OnDisk) else None
         self.assignments: dict[str, Assignment] = {}
         self.objects: dict[str, ObjectRecord] = {}
         self.aliases: dict[str, Alias] = {}
@@ -88,6 +90,14 @@ class Memory(Tables[Row]):
     @property
     def named_ids(self) -> Collection[str]:
         return self._named.values()
+
+    def with_pictures(self, encounter_id: str) -> Encounter:
+        """A store keeps them on disk. A damaged one is as good as none."""
+        encounter = self.encounters[encounter_id]
+        with suppress(StoreError, NotFound):
+            if self._on_disk and not encounter.views[0].picture:
+                return self._on_disk.with_pictures(encounter)
+        return encounter
 
     def members(self, object_id: str) -> list[str]:
         """An object's encounters, the oldest first."""

@@ -1,7 +1,11 @@
-"""What a recognition method decides. The recognizer does the bookkeeping around it."""
+"""What a recognition method supplies, and what is made of it. The recognizer keeps the books."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from enum import Enum
+from types import MappingProxyType
 from typing import NamedTuple, Protocol
+
+from scipy.special import expit
 
 from follower_ros.core.encounter import Encounter
 from follower_ros.recognition.records import Candidate, Row
@@ -9,31 +13,53 @@ from follower_ros.recognition.settings import RecognitionSettings
 
 FIRST_QUESTIONS = 10
 """Questions that may be asked before `effort` applies."""
+OPTIONS = 3
+"""Objects that a question shows at most."""
+
+
+class Evidence(NamedTuple):
+    """Natural log odds, which add up, that an encounter shows one object."""
+
+    appearance: float
+    verification: float = 0.0
+    """What a closer comparison adds. It is made only where a name is at stake."""
+    place: float = 0.0
+    rivals: float = 0.0
+    """Other named objects, and counter-examples, that fit too."""
+    track: float = 0.0
+
+    @property
+    def looks(self) -> float:
+        return self.appearance + self.verification
+
+    @property
+    def probability(self) -> float:
+        return float(expit(sum(self)))
+
+
+class Decision(Enum):
+    KNOWN = "known"
+    """It is taken for the first candidate."""
+    NEW = "new"
+    EMPTY = "empty"
+    """It shows no object, and is not worth storing."""
 
 
 class Judgement(NamedTuple):
     candidates: tuple[Candidate, ...]
-    """Different objects, the likeliest first; at most as many as a question shows."""
-    known: bool
-    """Whether, unaided, it takes the encounter for the first candidate. Eq. 4 scores this."""
+    """Different objects: the match, then the nearest. At most as many as a question shows."""
+    decision: Decision
     confidence: float
     """From 0 to 1, that this decision is right."""
-    empty: bool = False
-    """The encounter shows no object, and is not worth storing."""
-    settled: bool | None = None
-    """Overrules `known`, as the paper's two thresholds do outside their band."""
-    sure: bool = True
-    """Whether a match is certain enough to carry a name. Unnamed objects are matched on less."""
     named: Candidate | None = None
     """The likeliest object that has a name, however unlikely. It need not be a candidate."""
-    residents: tuple[Candidate, ...] = ()
-    """The objects that lie at its place, with that weighed in. No method fills this."""
+    evidence: Mapping[str, Evidence] = MappingProxyType({})
+    """For each object that was weighed."""
 
     @property
     def match(self) -> Candidate | None:
         """The candidate that the encounter is given to, if any."""
-        known = self.known if self.settled is None else self.settled
-        return self.candidates[0] if known and not self.empty else None
+        return self.candidates[0] if self.decision is Decision.KNOWN else None
 
 
 class Ask(NamedTuple):
@@ -72,11 +98,20 @@ class Method(Protocol):
         Keep ids and blocks, not encounters: those still hold their pictures here.
         """
 
-    def judge(self, encounter: Encounter, excluded: Collection[str]) -> Judgement:
-        """Compare an encounter that is not in memory with all objects but the excluded.
+    def candidates(self, encounter: Encounter, excluded: Collection[str]) -> list[Candidate]:
+        """The objects nearest to an encounter that is not in memory, by appearance alone.
 
         Later decisions must not depend on how often this was called.
         """
+
+    def nearest_named(self, encounter: Encounter, excluded: Collection[str]) -> list[str]:
+        """The few named objects that it is most like, whatever else is in memory."""
+
+    def compare(self, encounter: Encounter, object_id: str) -> Candidate:
+        """As a candidate, however unlike."""
+
+    def decide(self, encounter: Encounter, best: Candidate | None) -> tuple[Decision, float]:
+        """Whether it shows the likeliest of the objects that need no gate, and how surely."""
 
     def question(self, encounter_id: str, judgement: Judgement) -> Ask | None:
         """What to ask now that the encounter is stored. Called only when the budget allows one."""
@@ -84,14 +119,11 @@ class Method(Protocol):
     def repairs(self, encounter_id: str) -> Sequence[Merge | Move]:
         """What to mend now that the encounter was stored, taught or answered about.
 
-        Repairs that would go against the operator are skipped.
+        Repairs that would go against the operator, or give a name without the gate, are skipped.
         """
 
     def expendable(self, encounter_ids: Sequence[str]) -> str | None:
         """Which of one object's encounters would be missed least; None keeps them all."""
-
-    def compare(self, encounter: Encounter, object_id: str) -> Candidate:
-        """An encounter that is not in memory with one object, however unlike, and no rival."""
 
     def distance(self, first: str, second: str) -> float:
         """Between two stored encounters."""

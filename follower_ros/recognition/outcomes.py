@@ -5,18 +5,25 @@ from dataclasses import dataclass, field, replace
 
 from follower_ros.core.encounter import Encounter
 from follower_ros.core.sighting import Sighting
+from follower_ros.recognition import grouping
+from follower_ros.recognition.judge import THRESHOLDS
 from follower_ros.recognition.memory import Memory
-from follower_ros.recognition.method import Judgement
+from follower_ros.recognition.method import Decision, Judgement
 from follower_ros.recognition.questions import question_about
-from follower_ros.recognition.records import OPERATOR, SYSTEM, Assignment, ObjectRecord, Question
+from follower_ros.recognition.records import (
+    OPERATOR,
+    SYSTEM,
+    Assignment,
+    Candidate,
+    ObjectRecord,
+    Question,
+)
 from follower_ros.recognition.sightings import sighting_of
 
 KNOWN = "known"
 NEW = "new"
 ASKING = "asking"
 IGNORED = "ignored"
-
-_WORTH_MENTIONING = 0.2
 
 
 @dataclass(frozen=True)
@@ -60,15 +67,29 @@ def of_judgement(
 ) -> Recognition:
     """The recognition of an encounter that is not stored."""
     record = memory.objects[judgement.match.object_id] if judgement.match else ObjectRecord("", 0)
-    status = IGNORED if judgement.empty or record.ignored else KNOWN if record.id else NEW
+    status = (
+        IGNORED
+        if judgement.decision is Decision.EMPTY or record.ignored
+        else KNOWN
+        if record.id
+        else NEW
+    )
     distance = judgement.candidates[0].distance if judgement.candidates else None
     found = Recognition(
         encounter, revision, status, record.id, record.name, distance, judgement.confidence
     )
-    if (best := judgement.named) and not record.name and best.probability >= _WORTH_MENTIONING:
-        maybe = memory.objects[best.object_id].name
-        return replace(found, maybe=maybe, maybe_confidence=best.probability)
-    return found
+    return with_maybe(memory, found, judgement.named)
+
+
+def with_maybe(memory: Memory, found: Recognition, named: Candidate | None) -> Recognition:
+    """`named` is the likeliest object that has a name."""
+    record = memory.objects.get(memory.resolve(named.object_id)) if named else None
+    if not (named and record and record.name) or found.name or named.probability < THRESHOLDS.maybe:
+        return found
+    stored = found.encounter.id in memory.assignments
+    if stored and not grouping.may_be_one(memory, found.object_id, record.id):
+        return found
+    return replace(found, maybe=record.name, maybe_confidence=named.probability)
 
 
 def retracted(found: Recognition) -> Recognition:
@@ -143,8 +164,11 @@ def wording(memory: Memory, judgement: Judgement) -> str:
     sure = f"({judgement.confidence:.0%} sure)"
     if judgement.match:
         return f"It is {memory.label(judgement.match.object_id)} {sure}."
-    likely = [c for c in judgement.candidates if c.probability >= _WORTH_MENTIONING]
+    likely = [c for c in judgement.candidates if c.probability >= THRESHOLDS.worth_a_look]
+    if (named := judgement.named) and named.probability >= THRESHOLDS.maybe:
+        likely = [named, *(c for c in likely if c != named)]
     if likely:
         options = " or ".join(f"{memory.label(c.object_id)} ({c.probability:.0%})" for c in likely)
         return f"It may be {options}, but the robot is not sure enough to say so."
-    return f"It is {'no object' if judgement.empty else 'nothing that the robot knows'} {sure}."
+    empty = judgement.decision is Decision.EMPTY
+    return f"It is {'no object' if empty else 'nothing that the robot knows'} {sure}."

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from follower_ros.core.encounter import WHOLE, Encounter
 from follower_ros.recognition.memory import Memory
-from follower_ros.recognition.method import FIRST_QUESTIONS, Ask, Judgement, Merge, Move
+from follower_ros.recognition.method import FIRST_QUESTIONS, Ask, Decision, Judgement, Merge, Move
 from follower_ros.recognition.records import IDENTITY, Candidate, Pair, Row
 from follower_ros.recognition.settings import RecognitionSettings
 from follower_ros.recognition.thresholds import Band, decision_band, recognition_threshold
@@ -20,12 +20,13 @@ _PRIOR_SHARE = 0.4
 
 
 class Verdict(NamedTuple):
-    """What the thresholds make of the distance to the nearest neighbour. See `Judgement`."""
+    """What the thresholds make of the distance to the nearest neighbour."""
 
     known: bool
     probability: float
     confidence: float
     settled: bool | None
+    """Overrules `known`, as the two thresholds do outside their band."""
 
 
 class _Thresholds:
@@ -77,9 +78,9 @@ class Supervision:
         known = distance < self.threshold(encounter, settings)
         confidence = self._thresholds(settings.effort).agreement if self._same else 0.5
         probability = confidence if known else 0.0
-        return Verdict(known, probability, confidence, self._settled(distance, settings))
+        return Verdict(known, probability, confidence, self.settled(distance, settings))
 
-    def _settled(self, distance: float, settings: RecognitionSettings) -> bool | None:
+    def settled(self, distance: float, settings: RecognitionSettings) -> bool | None:
         """Lines 8 to 11 of Algorithm 1. None leaves it to the operator, and meanwhile to Eq. 3."""
         if settings.asking != "unsure" or len(self._same) < FIRST_QUESTIONS:
             return None
@@ -117,25 +118,41 @@ class PaperMethod:
     def threshold(self, encounter: Encounter) -> float:
         return self._supervision.threshold(encounter, self.settings)
 
-    def judge(self, encounter: Encounter, excluded: Collection[str]) -> Judgement:
+    def candidates(self, encounter: Encounter, excluded: Collection[str]) -> list[Candidate]:
+        """Its probability is 0 unless Eq. 3's threshold, which Eq. 4 scores, takes it for known."""
         nearest = self._nearest(encounter, excluded)
         if nearest is None:
-            return Judgement((), known=False, confidence=1.0)
+            return []
         encounter_id, distance = nearest
         verdict = self._supervision.verdict(encounter, distance, self.settings)
         object_id = self._memory.object_of(encounter_id)
-        candidate = Candidate(object_id, encounter_id, distance, verdict.probability)
-        return Judgement(
-            (candidate,),
-            verdict.known,
-            verdict.confidence,
-            settled=verdict.settled,
-            named=self._nearest_named(encounter, excluded),
-        )
+        return [Candidate(object_id, encounter_id, distance, verdict.probability)]
+
+    def nearest_named(self, encounter: Encounter, excluded: Collection[str]) -> list[str]:
+        memory = self._memory
+        ids = [i for one in memory.named_ids if one not in excluded for i in memory.members(one)]
+        if not ids:
+            return []
+        stored = self._table.matrix[[self._table.positions[i] for i in ids], :-1]
+        distances = np.linalg.norm(stored - encounter.blocks[WHOLE].astype(np.float32), axis=1)
+        return [memory.object_of(ids[int(distances.argmin())])]
+
+    def compare(self, encounter: Encounter, object_id: str) -> Candidate:
+        return self.candidates(encounter, self._memory.objects.keys() - {object_id})[0]
+
+    def decide(self, encounter: Encounter, best: Candidate | None) -> tuple[Decision, float]:
+        if best is None:
+            return Decision.NEW, 1.0
+        verdict = self._supervision.verdict(encounter, best.distance, self.settings)
+        known = verdict.known if verdict.settled is None else verdict.settled
+        return Decision.KNOWN if known else Decision.NEW, verdict.confidence
 
     def question(self, encounter_id: str, judgement: Judgement) -> Ask | None:
-        if judgement.candidates and judgement.settled is None:
-            return Ask(IDENTITY, encounter_id, judgement.candidates)
+        """What is followed is settled, and so is what lies outside the band."""
+        for best in judgement.candidates:
+            followed = judgement.evidence[best.object_id].track > 0
+            if not followed and self._supervision.settled(best.distance, self.settings) is None:
+                return Ask(IDENTITY, encounter_id, judgement.candidates)
         return None
 
     def repairs(self, encounter_id: str) -> Sequence[Merge | Move]:
@@ -146,22 +163,6 @@ class PaperMethod:
 
     def distance(self, first: str, second: str) -> float:
         return float(np.linalg.norm(self._table[first][:-1] - self._table[second][:-1]))
-
-    def _nearest_named(self, encounter: Encounter, excluded: Collection[str]) -> Candidate | None:
-        memory = self._memory
-        ids = [i for one in memory.named_ids if one not in excluded for i in memory.members(one)]
-        if not ids:
-            return None
-        stored = self._table.matrix[[self._table.positions[i] for i in ids], :-1]
-        distances = np.linalg.norm(stored - encounter.blocks[WHOLE].astype(np.float32), axis=1)
-        distance, encounter_id = min(zip(distances.tolist(), ids, strict=True))
-        verdict = self._supervision.verdict(encounter, distance, self.settings)
-        return Candidate(
-            memory.object_of(encounter_id), encounter_id, distance, verdict.probability
-        )
-
-    def compare(self, encounter: Encounter, object_id: str) -> Candidate:
-        return self.judge(encounter, self._memory.objects.keys() - {object_id}).candidates[0]
 
     def _nearest(self, encounter: Encounter, excluded: Collection[str]) -> tuple[str, float] | None:
         if not self._table.ids:

@@ -15,8 +15,9 @@ from follower_ros.core.transactions import Journal
 from follower_ros.errors import Conflict
 from follower_ros.recognition import grouping, outcomes, questions, retention
 from follower_ros.recognition.association import Association
+from follower_ros.recognition.judge import THRESHOLDS, Judge
 from follower_ros.recognition.memory import Memory
-from follower_ros.recognition.method import Ask, Judgement, Method
+from follower_ros.recognition.method import Ask, Decision, Judgement, Method
 from follower_ros.recognition.outcomes import MemoryUpdate, Recognition
 from follower_ros.recognition.paper import PaperMethod
 from follower_ros.recognition.places.absence import Absence
@@ -36,6 +37,7 @@ from follower_ros.recognition.settings import RecognitionSettings
 from follower_ros.recognition.sightings import Sightings
 from follower_ros.recognition.undo import record_operation
 from follower_ros.recognition.validation import check_encounter
+from follower_ros.recognition.verifier import Verifier
 
 _UNLEARNABLE_KEPT = 4096
 PREFERENCES = ("paused", "effort")
@@ -51,7 +53,10 @@ def chosen_method(memory: Memory, settings: RecognitionSettings) -> Method:
 
 
 class Recognizer:
-    """Without a journal nothing is persisted. `clock` times questions and sightings."""
+    """Without a journal nothing is persisted. `clock` times questions and sightings.
+
+    Without a verifier, names rest on the backbone alone, and are fewer.
+    """
 
     def __init__(
         self,
@@ -59,6 +64,7 @@ class Recognizer:
         journal: Journal[Row] | None = None,
         clock: Callable[[], float] = time.time,
         build_method: Callable[[Memory, RecognitionSettings], Method] = chosen_method,
+        verifier: Verifier | None = None,
     ) -> None:
         self.memory = Memory(journal)
         self._configured = settings
@@ -77,8 +83,10 @@ class Recognizer:
         self.places = Places(self.memory, clock)
         self._absence = Absence(self.memory, self.places)
         self._evidence = PlaceEvidence(self.method, self.memory, self.places)
+        self.verifier = verifier or Verifier(None)
+        self.judge = Judge(self.memory, self.method, self._evidence, self.verifier)
         self.association = Association(
-            self.memory, self.method, self._evidence, self.sightings, self.places
+            self.memory, self.judge, self._evidence, self.sightings, self.places
         )
         self._pause = (clock(), math.inf) if settings.paused else (0.0, 0.0)
         """When the latest pause began and ended."""
@@ -111,14 +119,14 @@ class Recognizer:
     def recognize(self, encounter: Encounter) -> MemoryUpdate:
         """Say what an encounter shows, and change nothing."""
         check_encounter(self.memory, encounter)
-        judgement = self.method.judge(encounter, self.memory.objects_of(encounter.visible_with))
+        judgement = self.judge.judge(encounter, self.memory.objects_of(encounter.visible_with))
         recognition = outcomes.of_judgement(self.memory, encounter, judgement, encounter.revision)
         return MemoryUpdate([recognition], judgement)
 
     def compare(self, encounter: Encounter, object_id: str) -> Candidate:
         """How likely an encounter shows one object. It changes nothing."""
         check_encounter(self.memory, encounter)
-        return self.method.compare(encounter, object_id)
+        return self.judge.compare(encounter, object_id)
 
     def recognize_together(self, encounters: Sequence[Encounter]) -> list[MemoryUpdate]:
         """Say what each thing in one picture is, with no object twice, and change nothing."""
@@ -129,6 +137,12 @@ class Recognizer:
             MemoryUpdate([outcomes.of_judgement(self.memory, e, j, e.revision)], j)
             for e, j in judged
         ]
+
+    def rehearse(self, encounter: Encounter) -> None:
+        """Ask for the verification that observing it will want, and change nothing."""
+        if encounter.id not in self.memory.encounters:
+            check_encounter(self.memory, encounter)
+            self.association.judge(self._evidence.with_other_views(encounter))
 
     def observe(self, encounter: Encounter, *, seen_paused: bool = False) -> MemoryUpdate:
         """Recognise an encounter and, if it is final, learn from it. A repeat does nothing."""
@@ -171,6 +185,25 @@ class Recognizer:
         self.sightings.save()
         self.places.save()
 
+    def reconsider(self) -> MemoryUpdate:
+        """Judge the things in view again, now that verification has caught up."""
+        memory, association = self.memory, self.association
+
+        def maybes() -> set[tuple[str, str, float]]:
+            in_view = self.sightings.encounters_in_view()
+            found = ((i, association.maybes.get(i)) for i in in_view if i in memory.assignments)
+            return {(i, c.object_id, round(c.probability, 1)) for i, c in found if c}
+
+        before = maybes()
+        with self.change() as outcome:
+            if not self.settings.paused:
+                association.name_stored_in_view()
+            for encounter_id, *_ in sorted(maybes() - before):
+                assignment = memory.assignments[encounter_id]
+                memory.put(replace(assignment, revision=assignment.revision + 1))
+        outcome.recognitions += association.judge_again()
+        return outcome
+
     def never_learn(self, encounter_ids: Iterable[str]) -> None:
         """These encounters are recognised if they come, but not stored."""
         self._unlearnable.update(dict.fromkeys(encounter_ids))
@@ -191,7 +224,7 @@ class Recognizer:
             memory.remove(question)
             questions.apply_answer(memory, question, answer.verdict, chosen)
             if answer.verdict != questions.CANT_TELL:
-                grouping.repair(memory, self.method.repairs(question.encounter_id))
+                self.association.repair(self.method.repairs(question.encounter_id))
             outcome.object_id = memory.object_of(question.encounter_id)
             outcome.message = self._thanks(answer.verdict, outcome.object_id)
             if answer.verdict == questions.SAME:
@@ -211,6 +244,7 @@ class Recognizer:
     def retract_unstored(self, everything: bool) -> list[Recognition]:
         """Take back what was said of unstored encounters whose object is forgotten."""
         memory, unstored = self.memory, self.association.unstored
+        self.verifier.forget()
         retractions = [
             outcomes.retracted(found)
             for found in unstored.values()
@@ -230,7 +264,8 @@ class Recognizer:
         with memory.transaction():
             yield outcome
             questions.keep_as_shown(memory, self.method.distance)
-            outcome.recognitions = outcomes.revise(memory, self.sightings.encounters_in_view())
+            revised = outcomes.revise(memory, self.sightings.encounters_in_view())
+            outcome.recognitions = list(map(self._with_maybe, revised))
             by_operator = any(isinstance(after, Operation) for _, after in memory.edits)
         if by_operator:
             outcome.recognitions += self.association.judge_again()
@@ -291,9 +326,10 @@ class Recognizer:
                 grouping.move(memory, rivals, None)
             encounter, object_id = self._evidence.part_twins(encounter, judgement)
             self.store(encounter, judgement, object_id)
+            self.association.note_maybe(encounter.id, judgement)
             memory.acknowledge(encounter.id)
             memory.put(replace(memory.tally, encounters=memory.tally.encounters + 1))
-            grouping.repair(memory, self._evidence.repairs(encounter.id, judgement))
+            self.association.repair(self._evidence.repairs(encounter.id, judgement))
             outcome.object_id = memory.object_of(encounter.id)
             if not memory.objects[outcome.object_id].ignored:
                 outcome.question = self._ask(encounter.id, judgement)
@@ -310,7 +346,7 @@ class Recognizer:
         return overlaps
 
     def _worth_storing(self, encounter: Encounter, judgement: Judgement) -> bool:
-        if encounter.id in self._unlearnable or self.full or judgement.empty:
+        if encounter.id in self._unlearnable or self.full or judgement.decision is Decision.EMPTY:
             return False
         if encounter.objectness < OBJECT_LIKE and self.settings.method != "paper":
             return False
@@ -324,10 +360,46 @@ class Recognizer:
             return None
         ask: Ask | None = Ask(IDENTITY, encounter_id, judgement.candidates)
         if self.settings.asking != "always":
-            ask = self._evidence.question(encounter_id, judgement)
+            ask = self._about_a_maybe(encounter_id, judgement)
+            ask = ask or self._plausible(self._evidence.question(encounter_id, judgement))
             if ask and questions.must_give_way(self.memory, self.settings, ask, now):
                 return None
         return questions.open_question(self.memory, self.settings, ask, now) if ask else None
+
+    def _about_a_maybe(self, encounter_id: str, judgement: Judgement) -> Ask | None:
+        """The best question of all: its answer gives a name, or a counter-example."""
+        memory, named = self.memory, judgement.named
+        own = memory.objects[memory.object_of(encounter_id)]
+        if self.settings.method == "paper" or own.name or not named:
+            return None
+        members = memory.members(own.id)
+        asked = (questions.question_about(memory, i) for i in members)
+        if any(asked) or any(questions.could_not_tell(memory, i) for i in members):
+            return None
+        target = memory.resolve(named.object_id)
+        if named.probability < THRESHOLDS.worth_a_look or not grouping.may_be_one(
+            memory, own.id, target
+        ):
+            return None
+        return Ask(IDENTITY, encounter_id, (named,))
+
+    def _plausible(self, ask: Ask | None) -> Ask | None:
+        """Less the names that the thing is not even a maybe for."""
+        if ask is None or self.settings.method == "paper":
+            return ask
+        memory, compare = self.memory, self.association.compare_stored
+        shown = tuple(
+            c
+            for c in ask.candidates
+            if not memory.objects[c.object_id].name
+            or c.object_id == memory.object_of(ask.encounter_id)
+            or compare(ask.encounter_id, c.object_id).probability >= THRESHOLDS.maybe
+        )
+        return ask._replace(candidates=shown)
+
+    def _with_maybe(self, found: Recognition) -> Recognition:
+        named = self.association.maybes.get(found.encounter.id)
+        return outcomes.with_maybe(self.memory, found, named)
 
     def _thanks(self, verdict: str, object_id: str) -> str:
         return {

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 
 from follower_ros.recognition import grouping
 from follower_ros.recognition.outcomes import Recognition
@@ -46,7 +47,11 @@ def rejudge_stored(recognizer: Recognizer, meanwhile: Meanwhile) -> None:
         )
         for target in targets:
             if target and grouping.may_be_one(memory, own, target):
+                moved = memory.members(own)
                 grouping.dissolve(memory, own, target)
+                for row in (memory.assignments[i] for i in moved if target != home):
+                    if match and match.object_id == target:
+                        memory.put(replace(row, confidence=match.probability))
                 break
     for encounter_id, home in sorted(homes.items()):
         if home in memory.objects and not memory.size(home):

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from follower_ros.core.settings import DEFAULT_STORE, Settings, setting
+from follower_ros.models.settings import DEVICES
 
 
 @dataclass(frozen=True)
@@ -70,6 +71,11 @@ class RecognitionSettings(Settings):
     )
     photo_folders: str = setting(
         "", "Folders in which `recognize` may open a `path`, comma-separated. Empty allows none."
+    )
+    device: str = setting(
+        "auto",
+        "Where names are verified; auto takes an NVIDIA GPU if PyTorch can use one, else the CPU.",
+        choices=DEVICES,
     )
     paper_prior: float = setting(
         0.0,

@@ -37,15 +37,15 @@ def teach(
     namesakes = _namesakes(recognizer, encounter, known.id, seen_as) if known else []
     beside = memory.objects_of(encounter.visible_with)
     beside.update([known.id] if known and namesakes else [])
-    judgement = recognizer.method.judge(encounter, beside)
-    twins = _unnamed_matches(recognizer, encounter, judgement, beside)
+    judgement = recognizer.judge.by_appearance(encounter, beside)
+    twins = _unnamed_matches(recognizer, encounter, beside)
     before = recognizer.association.stored_predecessor(encounter)
-    unnamed = twins[0] if twins and not known else None
+    unnamed = None if known else next(iter(twins), None)
     was_ignored = {
         i for i in [*twins, known.id if known else ""] if i and memory.objects[i].ignored
     }
     not_rivals = {row.id for row in memory.objects.values() if not row.name or row is known}
-    among_named = recognizer.method.judge(encounter, not_rivals)
+    among_named = recognizer.judge.by_appearance(encounter, not_rivals)
 
     with recognizer.change() as outcome:
         object_id = recognizer.store(encounter, judgement, known.id if known else unnamed)
@@ -57,17 +57,18 @@ def teach(
             record = replace(record, taught_class=class_name, lesson_number=assignment.number)
         memory.put(replace(record, name=record.name or name, ignored=False))
         other = _part_from(recognizer, encounter, namesakes) if namesakes else ""
-        for twin in twins:
-            _join(memory, twin, object_id)
+        for twin, confidence in twins.items():
+            _join(memory, twin, object_id, confidence)
         if before:
-            grouping.move_if_free(memory, grouping.chain_of(memory, before.id), object_id)
+            with grouping.naming(memory, object_id, 1.0):
+                grouping.move_if_free(memory, grouping.chain_of(memory, before.id), object_id)
             if memory.object_of(before.id) == object_id:  # Or a repair would part them by looks.
                 memory.put(
                     replace(memory.assignments[encounter.id], chain=grouping.chain_key(before))
                 )
         _note_answers(recognizer, encounter.id, known, among_named)
-        _gather_from_view(recognizer, object_id)
-        grouping.repair(memory, recognizer.method.repairs(encounter.id))
+        recognizer.association.name_stored_in_view()
+        recognizer.association.repair(recognizer.method.repairs(encounter.id))
         outcome.judgement = judgement
         outcome.object_id = object_id
         outcome.resembles = _resembled(among_named)
@@ -93,6 +94,12 @@ def teach(
         found = association.note_unstored(shown, association.judge(shown))
         outcome.recognitions += [found, *association.displace_rivals(found)]
     return outcome
+
+
+def rehearse(recognizer: Recognizer, lesson: Encounter) -> None:
+    """Ask for the verification that teaching it will want, and change nothing."""
+    check_encounter(recognizer.memory, lesson)
+    _unnamed_matches(recognizer, lesson, recognizer.memory.objects_of(lesson.visible_with))
 
 
 def already_taught(recognizer: Recognizer, encounter_id: str) -> MemoryUpdate | None:
@@ -165,50 +172,38 @@ def _part_from(recognizer: Recognizer, lesson: Encounter, namesakes: list[Encoun
 
 
 def _unnamed_matches(
-    recognizer: Recognizer, lesson: Encounter, judgement: Judgement, beside: set[str]
-) -> list[str]:
-    """The unnamed object that it surely is, and any ignored ones that would still claim it."""
-    found: list[str] = []
-    while judgement.match and judgement.sure and len(found) < _MOST_JOINED:
-        record = recognizer.memory.objects[judgement.match.object_id]
+    recognizer: Recognizer, lesson: Encounter, beside: set[str]
+) -> dict[str, float]:
+    """The unnamed object that it surely is, and any ignored ones that would still claim it.
+
+    Each comes with the confidence that passed the gate.
+    """
+    judge, memory = recognizer.judge, recognizer.memory
+    found: dict[str, float] = {}
+    while len(found) < _MOST_JOINED:
+        judgement = judge.by_appearance(lesson, beside.union(found))
+        if not judgement.match:
+            break
+        record = memory.objects[judgement.match.object_id]
         if record.name or (found and not record.ignored):
             break
-        found.append(record.id)
-        if not any(row.ignored for row in recognizer.memory.objects.values()):
+        if not judge.passes(confidence := judge.joining_confidence(lesson, record.id)):
             break
-        judgement = recognizer.method.judge(lesson, beside.union(found))
+        found[record.id] = confidence
     return found
 
 
-def _join(memory: Memory, twin: str, taught: str) -> None:
+def _join(memory: Memory, twin: str, taught: str, confidence: float) -> None:
     """The lesson is the operator's later word, so it outweighs having been ignored."""
     record = memory.objects[twin]
+    for row in (memory.assignments[i] for i in memory.members(twin)):
+        if row.decided_by == SYSTEM:
+            memory.put(replace(row, confidence=confidence))
     if twin != taught:
         memory.put(replace(record, ignored=False))
         grouping.merge_if_free(memory, twin, taught)
         if twin in memory.objects:
             memory.put(record)
-
-
-def _gather_from_view(recognizer: Recognizer, taught: str) -> None:
-    """What lies still gives no new encounter, so its stored one is judged again."""
-    memory, claims = recognizer.memory, []
-    for encounter_id in recognizer.sightings.encounters_in_view():
-        assignment = memory.assignments.get(encounter_id)
-        if assignment is None or assignment.object_id == taught:
-            continue
-        record = memory.objects[assignment.object_id]
-        if record.name or record.ignored:
-            continue
-        as_if_new = replace(memory.encounters[encounter_id], id=derived_id("again", encounter_id))
-        judgement = recognizer.method.judge(
-            as_if_new, {record.id, *memory.apart_from([encounter_id])}
-        )
-        if judgement.match and judgement.sure and judgement.match.object_id == taught:
-            claims.append((judgement.confidence, encounter_id))
-    for _, encounter_id in sorted(claims, reverse=True):
-        if memory.object_of(encounter_id) not in memory.apart_from(memory.members(taught)):
-            grouping.move_if_free(memory, grouping.chain_of(memory, encounter_id), taught)
 
 
 def _note_answers(

@@ -2,7 +2,8 @@
 
 import functools
 import io
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,9 +27,9 @@ BACKGROUND = 10
 class Encoder(Subprocess):
     """The first call downloads the weights if need be. Each tower is loaded when first used."""
 
-    def __init__(self, device: str = "cpu", niceness: int = 0) -> None:
+    def __init__(self, device: str = "cpu", niceness: int = 0, threads: int = 1) -> None:
         super().__init__(niceness, OPENBLAS_NUM_THREADS="1", TOKENIZERS_PARALLELISM="false")
-        self._device = device
+        self._settings = RuntimeSettings(device=device, threads=threads)
 
     def fetch(self) -> None:
         """See that the weights are on this machine."""
@@ -36,18 +37,24 @@ class Encoder(Subprocess):
 
     def picture(self, jpeg: bytes) -> Vectors:
         """A unit vector [768]."""
-        return np.asarray(self.call("run SigLIP", f"{__name__}:_picture", self._device, jpeg))
+        return np.asarray(self.call("run SigLIP", f"{__name__}:_picture", self._settings, jpeg))
 
     def texts(self, texts: Sequence[str]) -> Vectors:
         """Unit vectors [texts, 768]."""
-        return np.asarray(self.call("run SigLIP", f"{__name__}:_texts", self._device, list(texts)))
+        return np.asarray(
+            self.call("run SigLIP", f"{__name__}:_texts", self._settings, list(texts))
+        )
+
+    def describe(self, jpeg: bytes, turns: int) -> Any:
+        """The `Descriptor` that verification compares, after that many quarter turns."""
+        return self.call("run SigLIP", f"{__name__}:_describe", self._settings, jpeg, turns)
 
 
 def unit(vectors: Vectors) -> Vectors:
     return np.asarray(vectors / np.linalg.norm(vectors, axis=-1, keepdims=True), np.float32)
 
 
-def _picture(device: str, jpeg: bytes) -> Vectors:
+def _picture(settings: RuntimeSettings, jpeg: bytes) -> Vectors:
     from PIL import Image
 
     from follower_ros.models import siglip
@@ -57,15 +64,29 @@ def _picture(device: str, jpeg: bytes) -> Vectors:
     except (OSError, Image.DecompressionBombError) as error:
         raise InvalidInput("The picture cannot be read.") from error
     square = image.resize((siglip.SIDE, siglip.SIDE), Image.Resampling.BICUBIC)
-    return unit(_model(siglip.IMAGE_TOWER, device).run(np.array(square)[None])[0][0])
+    return unit(_model(siglip.IMAGE_TOWER, settings).run(np.array(square)[None])[0][0])
 
 
-def _texts(device: str, texts: list[str]) -> Vectors:
+def _texts(settings: RuntimeSettings, texts: list[str]) -> Vectors:
     from follower_ros.models import siglip
 
-    return unit(_model(siglip.TEXT_TOWER, device).run(siglip.token_embeddings(texts))[0])
+    return unit(_model(siglip.TEXT_TOWER, settings).run(siglip.token_embeddings(texts))[0])
+
+
+def _describe(settings: RuntimeSettings, jpeg: bytes, turns: int) -> object:
+    from follower_ros.vision.matching import describe
+
+    return describe(jpeg, turns, _patch_features(settings))
 
 
 @functools.cache
-def _model(tower: Network, device: str) -> Model:
-    return open_model(tower, RuntimeSettings(device=device, threads=1))
+def _patch_features(settings: RuntimeSettings) -> Callable[[NDArray[np.uint8]], Vectors]:
+    from follower_ros.models import siglip
+
+    model = _model(siglip.IMAGE_TOWER, settings)
+    return lambda image: np.vstack([part[0] for part in model.run(image[None])])
+
+
+@functools.cache
+def _model(tower: Network, settings: RuntimeSettings) -> Model:
+    return open_model(tower, settings)

@@ -46,7 +46,7 @@ def fill_store(folder):
     shown = {}
     with MemoryStore(folder) as store:
         recognizer = Recognizer(RecognitionSettings(), store)
-        judgement, memory = recognizer.method.judge(seen, ()), recognizer.memory
+        judgement, memory = recognizer.judge.by_appearance(seen, ()), recognizer.memory
         with recognizer.change():
             for number in range(OBJECTS):
                 encounter = replace(seen, id=new_id(), views=(views[number == BALL],))

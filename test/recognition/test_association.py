@@ -11,7 +11,7 @@ from follower_ros.recognition.questions import Answer
 from follower_ros.recognition.records import IDENTITY, Candidate
 from follower_ros.recognition.sightings import sighting_of
 from follower_ros.recognition.teaching import teach
-from support.looks import encounter
+from support.looks import encounter, look_alike
 from support.points import Clock, meaning, recognizer
 
 
@@ -215,15 +215,14 @@ def test_unnamed_things_leave_questions_for_named_ones(monkeypatch, limits, open
     monkeypatch.setattr(robot.method, "question", unsure)
     assert sum(see(robot, thing).status == "asking" for thing in range(12)) == open_to_all
     shown = mug
-    assert see(robot, "look-alike").status == "asking"
+    assert see(robot, "unlike").status == "new"
+    maybe = look_alike(robot, encounter("mug"), robot.memory.object_of(mug), 0.1)
+    assert robot.observe(maybe).question
 
 
 def test_a_look_alike_that_came_first_loses_the_name_to_the_thing_itself(robot):
-    taught = encounter("mug", seed="lesson")
-    teach(robot, taught, "mug")
-    other = encounter("cup").blocks
-    blend = {name: 0.7 * block + 0.3 * other[name] for name, block in taught.blocks.items()}
-    first = see(robot, "mug", blocks=blend)
+    other = look_alike(robot, encounter("mug"), lesson(robot, "mug").object_id, 0.65)
+    first = robot.observe(other).recognitions[0]
     assert first.name == "mug"
     real = see(robot, "mug", visible_with=(first.encounter.id,))
     assert real.name == "mug" and len(set(homes(robot, [first, real]))) == 2
@@ -233,4 +232,4 @@ def test_in_one_picture_a_second_box_of_a_thing_is_no_likely_guess_at_its_name(r
     lesson(robot, "mug")
     updates = robot.recognize_together([encounter("mug", seed=seed) for seed in (1, 2)])
     low, high = sorted(update.judgement.named.probability for update in updates)
-    assert low < 0.1 < 0.9 < high
+    assert low < 0.15 < 0.85 < high

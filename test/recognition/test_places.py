@@ -18,15 +18,13 @@ from follower_ros.recognition.teaching import teach
 from follower_ros.storage import transfer
 from follower_ros.storage.memory_store import MemoryStore
 from follower_ros.vision.places import Locator
-from support.looks import encounter
+from support.looks import encounter, look_alike
 from support.points import Clock, recognizer
 from support.tabletop import Block, frame, looking_at
 
 NOON = 1_800_000_000
 HERE, THERE, BESIDE = Block(0, 0), Block(2, 0), Block(0.3, 0)
 FLAT = Block(0, 0, (0.2, 0.3, 0.005))
-LESS_ALIKE = 1.25
-"""Noise at which the looks alone take a thing for a new one."""
 
 
 class Robot:
@@ -34,10 +32,11 @@ class Robot:
         self.clock, self.locator, self.source = Clock(start), Locator(), "camera"
         self.brain = recognizer(store, self.clock, **{"method": "default", **settings})
 
-    def look(self, *things, at=None, bearing=0.0, seconds=2, shift=0.0, jump=False, noise=0.15):
+    def look(self, *things, at=None, bearing=0.0, seconds=2, shift=0.0, jump=False, alike=None):
         """Drive to a spot and watch (look, block) pairs. Returns the object of each.
 
-        The map is off by `shift` metres. With `jump` it has just become so.
+        The map is off by `shift` metres. With `jump` it has just become so. With `alike`, a thing
+        has that probability, by its looks, of being the first object that the robot met.
         """
         spot = at or things[0][1]
         pose, believed = (looking_at(spot.x + x, spot.y, bearing=bearing) for x in (0, shift))
@@ -51,14 +50,9 @@ class Robot:
         end = round(self.clock.now * SECOND)
         for own, (thing, _) in zip(ids, things, strict=True):
             beside = tuple(i for i in ids if i != own)
-            seen = encounter(
-                thing,
-                seed=3 if noise == LESS_ALIKE else end,
-                noise=noise,
-                id=own,
-                track=own,
-                visible_with=beside,
-            )
+            seen = encounter(thing, seed=end, id=own, track=own, visible_with=beside)
+            if alike:
+                seen = look_alike(self.brain, seen, next(iter(self.brain.memory.objects)), alike)
             seen = replace(seen, source=self.source, start=end - seconds * SECOND, end=end)
             self.brain.observe(self.locator.placed([seen])[0])
         self.pose = believed
@@ -128,9 +122,13 @@ def test_an_object_that_is_hidden_or_only_not_proposed_is_not_gone(robot):
     assert robot.is_at(mug, HERE)
 
 
-def test_a_different_thing_in_its_place_is_another_object_and_the_first_is_gone(robot):
+@pytest.mark.parametrize(("alike", "bearing"), [(None, 1.5), (0.002, 1.5), (0.1, 0.0)])
+def test_a_different_thing_in_its_place_is_another_object_and_the_first_is_gone(
+    robot, alike, bearing
+):
+    """Even a look-alike, if from the same side the first would have looked as it did."""
     [mug] = robot.look(("mug", HERE))
-    [tin] = robot.look(("tin", HERE), bearing=1.5)
+    [tin] = robot.look(("mug" if alike else "tin", HERE), bearing=bearing, alike=alike)
     step, sightings = frame(0, {robot.brain.memory.newest(tin): HERE}, robot.pose)
     for _ in range(15):
         robot.show(step, sightings)
@@ -156,10 +154,11 @@ def test_two_objects_that_swap_places_keep_their_ids(robot):
     ],
     ids=["same place", "elsewhere", "other size", "switched off"],
 )
-def test_a_new_side_is_a_free_lesson_only_at_the_same_place(settings, block, objects):
+@pytest.mark.parametrize("thing", range(3))
+def test_a_new_side_is_a_free_lesson_only_at_the_same_place(settings, block, objects, thing):
     robot = Robot(**settings)
-    robot.look(("mug", HERE))
-    robot.look(("mug", block), bearing=2, noise=LESS_ALIKE)
+    robot.look((thing, HERE))
+    robot.look((thing, block), bearing=2, alike=0.1)
     assert len(robot.objects) == objects
 
 
@@ -271,7 +270,7 @@ def test_a_look_alike_that_a_changed_map_puts_at_an_objects_place_is_not_it(tmp_
         robot.look(at=Block(0, 3))
         robot = Robot(store, NOON + 99) if restart else robot
         robot.look(at=Block(0, 3), shift=2, jump=True)
-        assert robot.look(("mug", HERE), shift=2, bearing=2, noise=LESS_ALIKE) != [first]
+        assert robot.look(("mug", HERE), shift=2, bearing=2, alike=0.1) != [first]
 
 
 def test_after_a_restart_one_object_at_its_place_makes_the_others_count_again(tmp_path):
@@ -281,7 +280,7 @@ def test_after_a_restart_one_object_at_its_place_makes_the_others_count_again(tm
         robot = Robot(store, start=5)  # with nothing saved on purpose, and a clock that is back
         assert robot.is_at(mug, HERE)
         assert robot.look(("tin", THERE)) == [tin]
-        assert robot.look(("mug", HERE), bearing=2, noise=LESS_ALIKE) == [mug]
+        assert robot.look(("mug", HERE), bearing=2, alike=0.1) == [mug]
         robot.look(("tin", Block(3, 0)))
         robot.look(at=HERE, seconds=3, bearing=2)
         robot.brain.save_sightings()

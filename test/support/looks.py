@@ -5,6 +5,7 @@ import zlib
 from dataclasses import replace
 
 import numpy as np
+from scipy.optimize import brentq
 
 from follower_ros.core.encounter import SECOND
 from follower_ros.core.observation import Observation
@@ -46,3 +47,23 @@ def encounter(thing, place="room", *, seed=0, frames=3, noise=0.15, **fields):
         seen = Observation.of(number * SECOND // 5, image)
         builder.add(Crop(seen, whole_frame(seen), recipe.look(image, features)))
     return replace(builder.encounter(final=True), **fields)
+
+
+def blend(one, other, share):
+    """The first encounter, with that share of the other's features."""
+
+    def mixed(first, second):
+        return {k: (1 - share) * v + share * second.blocks[k] for k, v in first.blocks.items()}
+
+    views = tuple(replace(view, blocks=mixed(view, other.views[0])) for view in one.views)
+    return replace(one, blocks=mixed(one, other), views=views)
+
+
+def look_alike(recognizer, seen, object_id, probability):
+    """The encounter, changed until by its looks it shows the object with that probability."""
+    other = encounter("something else")
+
+    def excess(share):
+        return recognizer.compare(blend(seen, other, share), object_id).probability - probability
+
+    return blend(seen, other, brentq(excess, 0, 1, xtol=1e-3))

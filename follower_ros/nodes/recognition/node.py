@@ -31,6 +31,7 @@ from follower_ros.nodes.recognition.forgetting import Forgetting
 from follower_ros.nodes.recognition.places import PlaceOutputs
 from follower_ros.nodes.recognition.queries import Queries
 from follower_ros.nodes.recognition.teaching import Teaching
+from follower_ros.nodes.recognition.verification import Verification
 from follower_ros.nodes.recognition.waiting import Waiting
 from follower_ros.recognition import corrections, retention
 from follower_ros.recognition.outcomes import MemoryUpdate
@@ -50,8 +51,10 @@ class RecognitionNode(Node):
         super().__init__("recognition", **options)
         settings = declare(self, RecognitionSettings(), self._on_settings)
         self.store = MemoryStore(settings.store)
+        self._verification = Verification(self, settings.device, self._reconsider)
         try:
-            self.recognizer = Recognizer(settings, self.store, self._now)
+            verifier = self._verification.verifier
+            self.recognizer = Recognizer(settings, self.store, self._now, verifier=verifier)
         except BaseException:
             self.store.close()
             raise
@@ -77,6 +80,7 @@ class RecognitionNode(Node):
         )
 
     def destroy_node(self) -> None:
+        self._verification.close()
         with suppress(StoreError):
             self.recognizer.save_sightings()
         self.store.close()
@@ -124,7 +128,7 @@ class RecognitionNode(Node):
         serve(self, srv.SetEffort, "set_effort", self._set_effort)
         classes = Classes(self)
         self._waiting = Waiting(self, self.recognizer.memory, classes)
-        Teaching(self, self.recognizer, classes, self.announce)
+        Teaching(self, self.recognizer, classes, self.announce, self._verification)
         Forgetting(self, self.recognizer, self.store, self.announce)
         Queries(self, self.recognizer, classes, self.store)
         self._place_outputs = PlaceOutputs(self, self.recognizer)
@@ -156,11 +160,18 @@ class RecognitionNode(Node):
             self._named_seen |= named
             self._sightings_due = 0.0
 
-    def _commit(
+    def _reconsider(self) -> None:
+        with suppress(StoreError):  # the next encounter meets it too, and reports it
+            self.announce(self.recognizer.reconsider())
+
+    async def _commit(
         self, request: srv.CommitEncounter.Request, response: srv.CommitEncounter.Response
     ) -> None:
         if not request.encounter.final:
             raise InvalidInput("Only a final encounter can be committed.")
+        with suppress(FollowerError):  # `_observe` meets it too, and counts it
+            encounter = from_encounter_message(request.encounter)
+            await self._verification.settled(lambda: self.recognizer.rehearse(encounter))
         if 0 <= request.fresh_start < self.recognizer.memory.tally.fresh_start:
             response.result.message = "Dropped: it was seen before everything was forgotten."
             return
@@ -267,6 +278,8 @@ class RecognitionNode(Node):
         level, message = diagnostics.OK, "Paused" if recognizer.settings.paused else "Learning"
         if now - self._refused_at < _WINDOW_SECONDS:
             level, message = diagnostics.ERROR, self._refusal
+        elif problem := recognizer.verifier.problem:
+            level, message = diagnostics.WARN, f"Names are not verified. {problem}"
         elif recognizer.full:
             level, message = diagnostics.WARN, "The store is full; raise max_store_mb."
         values = {

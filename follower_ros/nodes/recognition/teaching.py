@@ -25,6 +25,7 @@ from follower_ros.nodes.convert import from_encounter_message, to_sighting_messa
 from follower_ros.nodes.limits import check_images, check_seconds
 from follower_ros.nodes.recognition import messages
 from follower_ros.nodes.recognition.classes import Classes
+from follower_ros.nodes.recognition.verification import Verification
 from follower_ros.recognition import outcomes, teaching
 from follower_ros.recognition.in_view import worth_reporting
 from follower_ros.recognition.outcomes import MemoryUpdate
@@ -45,7 +46,9 @@ class Teaching:
         recognizer: Recognizer,
         classes: Classes,
         announce: Callable[[MemoryUpdate], msg.Result],
+        verification: Verification,
     ) -> None:
+        self._settled = verification.settled
         self._node, self._recognizer, self._announce = node, recognizer, announce
         self._classes = classes
         self._reader = ThreadPoolExecutor(1, "photos")
@@ -77,6 +80,7 @@ class Teaching:
                 seen = await self._watch(camera, request)
                 seen_as = seen.id
             seen = replace(seen, id=encounter_id, final=True)
+            await self._settled(lambda: teaching.rehearse(recognizer, seen))
             outcome = teaching.teach(recognizer, seen, request.name, request.class_name, seen_as)
         response.result = self._announce(outcome)
         response.object = messages.object_info(recognizer, outcome.object_id)
@@ -95,10 +99,10 @@ class Teaching:
         pictures = srv.EmbedImages.Request(images=images, everything=request.everything)
         seen = await self._embed("", pictures)
         if request.everything:
-            self._list(seen, response)
+            await self._list(seen, response)
             return
         recognizer = self._recognizer
-        outcome = recognizer.recognize(seen[0])
+        outcome = await self._settled(lambda: recognizer.recognize(seen[0]))
         assert outcome.judgement is not None
         candidates = outcome.judgement.candidates
         response.recognition = messages.recognition(outcome.recognitions[0])
@@ -107,8 +111,8 @@ class Teaching:
         response.result.message = outcomes.wording(recognizer.memory, outcome.judgement)
         response.class_names = await self._classes.names([c.object_id for c in candidates])
 
-    def _list(self, seen: list[Encounter], response: srv.Recognize.Response) -> None:
-        found = self._recognizer.recognize_together(seen)
+    async def _list(self, seen: list[Encounter], response: srv.Recognize.Response) -> None:
+        found = await self._settled(lambda: self._recognizer.recognize_together(seen))
         things = worth_reporting([outcomes.as_sighting(one.recognitions[0]) for one in found])
         things.sort(key=lambda thing: (not thing.name, not thing.object_id, -thing.confidence))
         response.things = list(map(to_sighting_message, things))

@@ -5,12 +5,10 @@ import numpy as np
 from follower_ros.recognition.default.cues import Floats
 from follower_ros.recognition.default.review import CERTAIN, Review
 from follower_ros.recognition.memory import Memory
-from follower_ros.recognition.method import FIRST_QUESTIONS, Ask
+from follower_ros.recognition.method import FIRST_QUESTIONS, OPTIONS, Ask
 from follower_ros.recognition.questions import could_not_tell, pictured
 from follower_ros.recognition.records import IDENTITY, MERGE, Candidate
 from follower_ros.recognition.settings import RecognitionSettings
-
-OPTIONS = 3
 
 
 def best_question(review: Review, memory: Memory, settings: RecognitionSettings) -> Ask | None:

@@ -12,7 +12,7 @@ from scipy.special import expit, softmax
 from follower_ros.recognition.default.cues import Floats
 from follower_ros.recognition.default.tuning import Tuning
 from follower_ros.recognition.memory import Memory
-from follower_ros.recognition.records import TEACHING, Assignment, Pair, Row
+from follower_ros.recognition.records import Assignment, Pair, Row
 
 
 class Logistic(NamedTuple):
@@ -60,8 +60,8 @@ class Calibration:
 
 
 def _informs(row: Row | None) -> bool:
-    """A new name says only what differs, so a long catalogue would push the threshold down."""
-    return isinstance(row, Pair) and (row.same or row.origin != TEACHING)
+    """A lesson or a rejection is no sample of what the robot is unsure of, and would bias it."""
+    return isinstance(row, Pair) and row.origin in ("question", "correction")
 
 
 @cache

@@ -1,24 +1,24 @@
-"""The default method: search, compare under the learnt metric, decide, then review."""
+"""The default method: search, compare under the learnt metric, then review."""
 
+import math
 from collections.abc import Collection, Sequence
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit, logit
+from scipy.special import expit
 
 from follower_ros.core.encounter import OBJECT_LIKE, Blocks, Encounter
 from follower_ros.core.recent import Recent
-from follower_ros.recognition.default.asking import OPTIONS, best_question
+from follower_ros.recognition.default.asking import best_question
 from follower_ros.recognition.default.calibration import Calibration
 from follower_ros.recognition.default.cues import check_cues, cue_sizes, prior_scale
 from follower_ros.recognition.default.metric import Appearance, Metric, TrainingSampler
-from follower_ros.recognition.default.naming import naming_odds
-from follower_ros.recognition.default.review import Review, has_consequences, plan_repairs
+from follower_ros.recognition.default.review import Review, plan_repairs
 from follower_ros.recognition.default.search import Index, Neighbourhood, neighbourhood_of, sketch
 from follower_ros.recognition.default.tuning import Tuning
 from follower_ros.recognition.memory import Memory
-from follower_ros.recognition.method import Ask, Judgement, Merge, Move
+from follower_ros.recognition.method import Ask, Decision, Judgement, Merge, Move
 from follower_ros.recognition.records import Candidate, Row
 from follower_ros.recognition.settings import RecognitionSettings
 
@@ -29,11 +29,6 @@ class _Search(NamedTuple):
     blocks: Blocks
     number: int
     found: Neighbourhood
-
-
-class _Ranked(NamedTuple):
-    candidate: Candidate
-    naming_odds: float
 
 
 class DefaultMethod:
@@ -63,26 +58,30 @@ class DefaultMethod:
             elif self._metric:
                 self._metric.forget(before.id)
 
-    def judge(self, encounter: Encounter, excluded: Collection[str]) -> Judgement:
+    def candidates(self, encounter: Encounter, excluded: Collection[str]) -> list[Candidate]:
         check_cues(encounter)
-        tuning = self._tuning
-        ranked = self._ranked(encounter, self._around(encounter, excluded))
-        named = self._likeliest_named(encounter, ranked, excluded)
-        if not ranked:
-            return _if_empty(encounter) or Judgement((), known=False, confidence=1.0)
-        best, naming_odds = ranked[0]
-        guarded = has_consequences(self._memory, best.object_id)
-        needed = logit(self.settings.name_confidence) + (0 if guarded else tuning.joining_caution)
-        sure = bool(naming_odds > needed)
-        if not sure and (empty := _if_empty(encounter)):
-            return empty._replace(named=named)
+        around = self._around(encounter, excluded)
+        novelty = self._tuning.novelty_weight * self._calibration.novelty()
+        return sorted(self._objects_in(around, novelty), key=lambda one: one.distance)
+
+    def nearest_named(self, encounter: Encounter, excluded: Collection[str]) -> list[str]:
+        check_cues(encounter)
+        memory = self._memory
+        ids = [i for one in memory.named_ids if one not in excluded for i in memory.members(one)]
+        nearest = self._index.nearest_among(encounter, self._tuning.shortlist, ids)
+        return list(dict.fromkeys(map(memory.object_of, nearest)))[: self._tuning.nearby_names]
+
+    def decide(self, encounter: Encounter, best: Candidate | None) -> tuple[Decision, float]:
+        tuning, chance = self._tuning, best.probability if best else 0.0
+        if encounter.objectness < OBJECT_LIKE:
+            faintness = math.log(max(encounter.objectness, tuning.faintest) / OBJECT_LIKE)
+            if chance <= expit(tuning.doubtful_box_odds - tuning.faint_weight * faintness):
+                return Decision.EMPTY, 1 - encounter.objectness
+        if best is None:
+            return Decision.NEW, 1.0
         # If it is not its likeliest object, it is mostly new, but may be another known one.
-        novelty = self._calibration.novelty()
-        unseen = (1 - best.probability) * float(expit(tuning.unseen_odds + novelty))
-        known = sure if guarded else best.probability > unseen
-        candidates = tuple(one.candidate for one in ranked[:OPTIONS])
-        confidence = best.probability if known else unseen
-        return Judgement(candidates, known, confidence, sure=sure, named=named)
+        unseen = (1 - chance) * float(expit(tuning.unseen_odds + self._calibration.novelty()))
+        return (Decision.KNOWN, chance) if chance > unseen else (Decision.NEW, unseen)
 
     def question(self, encounter_id: str, judgement: Judgement) -> Ask | None:
         return best_question(self._reviewed(encounter_id), self._memory, self.settings)
@@ -111,49 +110,21 @@ class DefaultMethod:
     def compare(self, encounter: Encounter, object_id: str) -> Candidate:
         latest = self._memory.members(object_id)[::-1]
         around = neighbourhood_of(encounter, latest, self._memory, self._fitted(encounter))
-        _, groups = around.objects(self._memory)
-        distance = float(around.to_groups(groups)[0, 0])
-        chance = float(expit(float(self._calibration.logistic().log_odds(distance))))
-        return Candidate(object_id, around.closest(groups[0]), distance, chance)
+        return self._objects_in(around, 0.0)[0]
 
-    def _ranked(self, encounter: Encounter, around: Neighbourhood) -> list[_Ranked]:
-        """The nearest object first. One that has a name is as likely as that name is right."""
-        memory, tuning = self._memory, self._tuning
-        object_ids, groups = around.objects(memory)
+    def _objects_in(self, around: Neighbourhood, novelty: float) -> list[Candidate]:
+        """`novelty` is the log odds that a spell of new objects takes off each."""
+        object_ids, groups = around.objects(self._memory)
         if not object_ids:
             return []
         distances = around.to_groups(groups)[0]
-        same = self._calibration.logistic().log_odds(distances).astype(np.float64)
-        guarded = np.array([has_consequences(memory, i) for i in object_ids])
-        named = np.array([bool(memory.objects[i].name) for i in object_ids])
-        naming = naming_odds(same, named, encounter.objectness, len(memory.objects), tuning)
-        unnamed = same - tuning.novelty_weight * self._calibration.novelty()
-        chances = expit(np.where(guarded, naming, unnamed))
+        chances = expit(self._calibration.logistic().log_odds(distances).astype(float) - novelty)
         return [
-            _Ranked(
-                Candidate(
-                    object_ids[at],
-                    around.closest(groups[at]),
-                    float(distances[at]),
-                    float(chances[at]),
-                ),
-                float(naming[at]),
+            Candidate(object_id, around.closest(group), float(distance), float(chance))
+            for object_id, group, distance, chance in zip(
+                object_ids, groups, distances, chances, strict=True
             )
-            for at in np.argsort(distances, kind="stable")
         ]
-
-    def _likeliest_named(
-        self, encounter: Encounter, ranked: Sequence[_Ranked], excluded: Collection[str]
-    ) -> Candidate | None:
-        memory = self._memory
-        if not any(memory.objects[c.object_id].name for c, _ in ranked):
-            ids = [
-                i for one in memory.named_ids if one not in excluded for i in memory.members(one)
-            ]
-            if nearest := self._index.nearest_among(encounter, OPTIONS, ids):
-                around = neighbourhood_of(encounter, nearest, memory, self._fitted(encounter))
-                ranked = self._ranked(encounter, around)
-        return next((c for c, _ in ranked if memory.objects[c.object_id].name), None)
 
     def _around(self, encounter: Encounter, excluded: Collection[str] = ()) -> Neighbourhood:
         """One search serves a transaction: the decision, the repairs and the question."""
@@ -187,10 +158,3 @@ class DefaultMethod:
         if self._metric is None or (self._metric.training, self._metric.sizes) != (sample, sizes):
             self._metric = Metric(self._appearance, sample, sizes, self._tuning)
         return self._metric
-
-
-def _if_empty(encounter: Encounter) -> Judgement | None:
-    """The judgement of an encounter that probably shows no object."""
-    if encounter.objectness >= OBJECT_LIKE:
-        return None
-    return Judgement((), False, 1 - encounter.objectness, empty=True)

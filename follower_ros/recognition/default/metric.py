@@ -193,6 +193,14 @@ class Metric:
         np.minimum.at(distances, owners, found[count:] + np.float32(self.tuning.turn_cost))
         return np.asarray(np.minimum(distances, distances.T))
 
+    def best_turn(self, query: Point, reference: Point) -> tuple[float, int]:
+        """Their distance, and the quarter turns, clockwise, that best align the query."""
+        upright, *back = self._to_the_first([query, reference, *reference.turned], 1)[1:, 0]
+        on = self._to_the_first([reference, *query.turned], 1)[1:, 0]
+        turned = [*zip(back, (3, 2, 1), strict=False), *zip(on, (1, 2, 3), strict=False)]
+        cost = self.tuning.turn_cost
+        return min([(float(upright), 0), *((float(d) + cost, turns) for d, turns in turned)])
+
     def _to_the_first(self, points: Sequence[Point], count: int) -> Floats:
         tuning = self.tuning
         both, plain, context, spread = (

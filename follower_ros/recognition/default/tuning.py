@@ -64,6 +64,7 @@ class Tuning:
     shortlist: int = 80
     """Encounters that the first pass hands on."""
     nearby_objects: int = 12
+    nearby_names: int = 6
     nearby_encounters: int = 44
     closest_per_object: int = 4
     typical_per_object: int = 5
@@ -83,23 +84,11 @@ class Tuning:
     novelty_weight: float = 0.5
     unseen_odds: float = 3.5
     """That an encounter which is not its likeliest object is new, and not another known one."""
-
-    # Naming
-    naming_odds: float = 2.33
-    """Added to the odds of "same" when no other object is a rival."""
-    rival_odds: float = 2.7
-    """From this far below even odds, another name begins to count against the likeliest."""
-    unnamed_rival_odds: float = 0.0
-    """Likewise for an object with no name, which may be the same one under another id."""
-    rival_weight: float = 0.35
-    few_caution: float = 3.5
-    few_objects: int = 6
-    """A handful of objects are told apart by their kind alone, and a stranger may share that."""
+    doubtful_box_odds: float = 3.5
+    """From these odds of "same", a doubtful box is taken for a known object."""
     faint_weight: float = 2.0
     """Of the logarithm of an objectness under a half."""
     faintest: float = 0.1
-    joining_caution: float = 4.0
-    """A lesson or a track that takes in an unnamed object passes on its name for good."""
 
     # Review
     gap_weight: float = 0.5

@@ -43,7 +43,8 @@ class Absence:
             if shows is Shows.UNKNOWN:
                 continue
             since, misses = self._misses.pop(object_id, (record.time, 0))
-            if weight := self._weight(record.place, shows, sightings, camera):
+            name = self._memory.objects[object_id].name
+            if weight := self._weight(record.place, name, shows, sightings, camera):
                 misses = weight + (misses if since == record.time else 0)
                 if misses >= _GONE:
                     places.mark_gone(object_id, record.place)
@@ -52,13 +53,14 @@ class Absence:
         self._misses = {i: m for i, m in self._misses.items() if i in self._memory.objects}
 
     def _weight(
-        self, place: Place, shows: Shows, sightings: Sequence[Sighting], camera: Vector
+        self, place: Place, name: str, shows: Shows, sightings: Sequence[Sighting], camera: Vector
     ) -> int:
         """How much one look at a place says that its object is not there."""
         there = [(s, s.place) for s in sightings if s.place and s.place.coincides(place)]
         if there:
-            # Until a thing there has been stored as another object, it may be this one.
+            # Until a thing there is stored as another object, or while it is a maybe, it may be it.
             others = all(s.encounter_id in self._memory.assignments for s, _ in there)
+            others &= not any(name and s.maybe == name for s, _ in there)
             instead = shows is Shows.NOTHING or any(p.similar_size(place) for _, p in there)
             return _REPLACED if others and instead else 0
         if shows is Shows.NOTHING:

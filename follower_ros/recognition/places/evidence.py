@@ -6,14 +6,14 @@ weighs with the looks, so a different thing put there is still another object.
 
 import itertools
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 from follower_ros.core.encounter import Encounter
 from follower_ros.core.place import Place
 from follower_ros.recognition import grouping
 from follower_ros.recognition.memory import Memory
-from follower_ros.recognition.method import Ask, Judgement, Merge, Method, Move
+from follower_ros.recognition.method import Ask, Evidence, Judgement, Merge, Method, Move
 from follower_ros.recognition.places.alignment import Agreement
 from follower_ros.recognition.places.register import WELL_MEASURED, Location, Places
 from follower_ros.recognition.records import Candidate, PlaceRecord
@@ -21,8 +21,12 @@ from follower_ros.recognition.records import Candidate, PlaceRecord
 _SAME_SIDE, _NEW_SIDE, _FAINT = 1.5, 5.0, 0.5
 """Log odds that lying at an object's place adds. From the side that it was seen from, a thing
 that has not moved should also look as it did. Faint is for a place that may be out of date."""
+_FOR_A_NAME = 1.5
+"""The most that a place says for a name: a stranger can be put where the thing was."""
+_ELSEWHERE = 3.5
+"""Log odds against an unnamed object that was seen far away just now."""
 _NEW_SIDE_TURN = math.radians(45)
-_SURE = 0.8
+_SURE = math.log(0.8 / 0.2)
 TWINS = 0.08
 """In the method's distance. Looks that differ by less do not tell two objects apart."""
 _MOST_RESIDENTS = 3
@@ -57,19 +61,47 @@ class PlaceEvidence:
         ]
         return _beside(encounter, others)
 
-    def judge(self, encounter: Encounter, excluded: Collection[str]) -> Judgement:
+    def residents(self, encounter: Encounter, excluded: Collection[str]) -> dict[str, float]:
+        """The objects of its size that lie at its place, each with the log odds that this adds."""
         place = encounter.place
         if not (place and self._counts(place)):
-            return self._method.judge(encounter, excluded)
-        judgement = self._method.judge(encounter, excluded)
-        if judgement.match and judgement.sure:
-            self._check_the_map(encounter, place, judgement.match.object_id)
-        weighed = [
-            _raised(self._method.compare(encounter, object_id), support)
-            for object_id, location in self._residents(encounter.id, place, excluded).items()
-            if (support := self._support(place, location))
-        ]
-        return self._decide(encounter, judgement, sorted(weighed, key=lambda c: -c.probability))
+            return {}
+        found = self._places.at(place, without=encounter.id)
+        alike = [i for i in found if i not in excluded and found[i].place.similar_size(place)]
+        alike.sort(key=lambda i: (found[i].gone, found[i].place.distance(place)))
+        return {i: s for i in alike[:_MOST_RESIDENTS] if (s := self._support(place, found[i]))}
+
+    def log_odds(
+        self, encounter: Encounter, candidates: Mapping[str, Candidate], residents: dict[str, float]
+    ) -> dict[str, float]:
+        """What its place says for or against each candidate."""
+        if not (encounter.place and self._counts(encounter.place)):
+            return {}
+        memory, own = self._memory, self._own_record(encounter, encounter.place)
+        odds = dict(residents)
+        for object_id, candidate in candidates.items():
+            named = memory.objects[object_id].name
+            if object_id in residents:
+                odds[object_id] = min(odds[object_id], _FOR_A_NAME if named else math.inf)
+            elif named and any(self._is_twin(candidates[i], candidate) for i in residents):
+                odds[object_id] = -math.inf
+            elif not (named or encounter.continues) and self._stays_elsewhere(object_id, own):
+                odds[object_id] = -_ELSEWHERE
+        return odds
+
+    def vouches_for(self, evidence: Evidence) -> bool:
+        return evidence.place > 0 and evidence.looks + evidence.place > _SURE
+
+    def check_the_map(self, encounter: Encounter, object_id: str) -> None:
+        """A thing that is surely that object says whether the map still agrees with its place."""
+        place, known = encounter.place, self._places.of(object_id, without=encounter.id)
+        if not (place and self._counts(place) and known):
+            return
+        if known.gone or self._places.aligned(known.place, place):
+            return
+        # One of two twins may lie where the other lay before a jump.
+        if not any(c.probability > 0.5 for c in self._method.candidates(encounter, {object_id})):
+            self._places.vote(object_id, known.place, place)
 
     def part_twins(
         self, encounter: Encounter, judgement: Judgement
@@ -96,14 +128,16 @@ class PlaceEvidence:
         return _beside(encounter, apart), object_id
 
     def repairs(self, encounter_id: str, judgement: Judgement) -> Sequence[Merge | Move]:
-        """The method's that places do not gainsay, then the merges of what shares a place."""
+        """The method's that agree with the places, then the merges of what shares a place."""
         by_looks, record = self._method.repairs(encounter_id), self._places.record(encounter_id)
         if not (record and self._counts(record.place)):
             return by_looks
         home = self._memory.object_of(encounter_id)
-        sharing = [c for c in judgement.residents if c.object_id != home and _is_sure(c)]
+        sharing = [
+            i for i, own in judgement.evidence.items() if i != home and self.vouches_for(own)
+        ]
         kept = [step for step in by_looks if not self._conflicts_with_position(step)]
-        return [*kept, *(Merge(home, candidate.object_id) for candidate in sharing)]
+        return [*kept, *(Merge(home, object_id) for object_id in sharing)]
 
     def question(self, encounter_id: str, judgement: Judgement) -> Ask | None:
         """The method's, less what places answer."""
@@ -125,12 +159,6 @@ class PlaceEvidence:
 
     # Weighing.
 
-    def _residents(self, own: str, place: Place, excluded: Collection[str]) -> dict[str, Location]:
-        found = self._places.at(place, without=own)
-        alike = [i for i in found if i not in excluded and found[i].place.similar_size(place)]
-        alike.sort(key=lambda i: (found[i].gone, found[i].place.distance(place)))
-        return {i: found[i] for i in alike[:_MOST_RESIDENTS]}
-
     def _support(self, place: Place, resident: Location) -> float:
         agreement = self._places.alignment.between(place.epoch, resident.place.epoch)
         if agreement is Agreement.PARTED or not resident.place.in_map:
@@ -140,47 +168,12 @@ class PlaceEvidence:
         newness = min(place.turn_to(resident.place) / _NEW_SIDE_TURN, 1.0)
         return _SAME_SIDE + newness * (_NEW_SIDE - _SAME_SIDE)
 
-    def _decide(
-        self, encounter: Encounter, by_looks: Judgement, residents: Sequence[Candidate]
-    ) -> Judgement:
-        judgement, match = by_looks._replace(residents=tuple(residents)), by_looks.match
-        if residents and self._outweighs(residents[0], by_looks):
-            best = residents[0]
-            if match and match.object_id == best.object_id:
-                best = best._replace(probability=max(best.probability, match.probability))
-            others = (c for c in by_looks.candidates if c.object_id != best.object_id)
-            return judgement._replace(
-                candidates=(best, *others)[: max(len(by_looks.candidates), 1)],
-                known=True,
-                confidence=best.probability,
-                empty=False,
-                sure=_is_sure(best),
-                named=best if self._memory.objects[best.object_id].name else by_looks.named,
-            )
-        if match and not by_looks.sure and encounter.place and not encounter.continues:
-            own = self._own_record(encounter, encounter.place)
-            if self._stays_elsewhere(match.object_id, own):
-                return judgement._replace(known=False, confidence=0.5)
-        return judgement
-
-    def _outweighs(self, resident: Candidate, by_looks: Judgement) -> bool:
-        record, match = self._memory.objects[resident.object_id], by_looks.match
-        if match and match.object_id == resident.object_id:
-            return resident.probability > match.probability
-        if match and by_looks.sure:
-            return _is_sure(resident) and resident.distance - match.distance < TWINS
-        if record.name or record.ignored or by_looks.empty:
-            return _is_sure(resident)
-        return resident.probability > 0.5
-
-    def _check_the_map(self, encounter: Encounter, place: Place, object_id: str) -> None:
-        known = self._places.of(object_id, without=encounter.id)
-        if not known or known.gone or self._places.aligned(known.place, place):
-            return
-        # One of two twins may lie where the other lay before a jump.
-        rivals = self._method.judge(encounter, {object_id})
-        if not (rivals.candidates and rivals.candidates[0].probability > 0.5):
-            self._places.vote(object_id, known.place, place)
+    def _is_twin(self, resident: Candidate, candidate: Candidate) -> bool:
+        """Whether what lies here is known to be another object, and fits about as well."""
+        alike = resident.probability > 0.5 and resident.distance - candidate.distance < TWINS
+        return alike and not grouping.may_be_one(
+            self._memory, resident.object_id, candidate.object_id
+        )
 
     # Two places at once.
 
@@ -280,12 +273,3 @@ def _beside(encounter: Encounter, others: Sequence[str]) -> Encounter:
     """Being seen at once, in two places, counts as sharing a frame."""
     ids = tuple(dict.fromkeys((*encounter.visible_with, *others)))
     return replace(encounter, visible_with=ids) if others else encounter
-
-
-def _raised(candidate: Candidate, log_odds: float) -> Candidate:
-    gained = candidate.probability * math.exp(log_odds)
-    return candidate._replace(probability=gained / (gained + 1 - candidate.probability))
-
-
-def _is_sure(candidate: Candidate) -> bool:
-    return candidate.probability > _SURE

@@ -29,6 +29,7 @@ from follower_ros.sources.sequences import SequenceSet
 from follower_ros.sources.tables import listed, respelled
 from follower_ros.tools.evaluation import outputs
 from follower_ros.tools.evaluation.cache import Cache, Warn
+from follower_ros.tools.evaluation.descriptors import cached_descriptors
 from follower_ros.tools.evaluation.intervals import spread_of
 from follower_ros.tools.evaluation.perception import Perception, survey
 from follower_ros.tools.evaluation.plan import Plan
@@ -70,6 +71,8 @@ def evaluate(plan: Plan, tell: Warn) -> Evaluation:
     outputs.prepare(plan.out)
     runs, stored = plan.runs_for(order), plan.stored()
     study = Study([], settings, order, runs, plan.seed, stored=stored, params=plan.params)
+    describe = cached_descriptors(Cache(plan.embedding(), warn), settings.device)
+    study = replace(study, describe=describe)
     if settings.paused or settings.remember == "taught":
         cause = "paused" if settings.paused else "remember: taught"
         warn(f"{plan.params} sets {cause}, so only taught objects are learnt and get an id.")

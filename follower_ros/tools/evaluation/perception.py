@@ -33,7 +33,6 @@ from follower_ros.tools.evaluation.samples import (
     anonymous,
     anonymous_id,
     content_key,
-    with_pictures,
 )
 from follower_ros.tools.evaluation.study import EmbeddedLesson
 from follower_ros.vision.camera_settings import EmbeddingSettings
@@ -195,7 +194,7 @@ def _watched(settings: EmbeddingSettings, recording: Recording) -> Iterator[Entr
         update = stream.push(replace(frame, decode=decode, detections=things))
         looked = decode.cache_info().currsize or stream.free_space
         frames, blank = frames + 1, blank + stream.intake.blank
-        encounters += (with_pictures(one, int(one.final)) for one in update.encounters)
+        encounters += update.encounters
         seen, space = update.sightings if looked else None, stream.free_space
         plain = space and (
             space.pose,
@@ -204,7 +203,7 @@ def _watched(settings: EmbeddingSettings, recording: Recording) -> Iterator[Entr
             space.epoch,
         )
         rows.append([number, frame.stamp, len(update.encounters), seen, plain])
-    last = [with_pictures(one, 1) for one in stream.close()]
+    last = stream.close()
     rows[-1][2] += len(last)
     if blank:
         recording.warn(f"Nothing is learnt from {blank} of {frames} frames of {recording}. {BLANK}")
@@ -216,7 +215,7 @@ def _examined(stream: Stream, path: Path) -> Entry:
         picture = Observation.of(FIRST_STAMP, read_photo(path))
     except InvalidInput as error:
         return Entry([], [f"{error} It counts as a picture in which nothing was found."])
-    return Entry([with_pictures(one, 0) for one in stream.examine(picture, CAMERA)])
+    return Entry(stream.examine(picture, CAMERA))
 
 
 def _taught(stream: Stream, lesson: Lesson) -> Entry:

@@ -106,11 +106,11 @@ def embedded(frames: Iterable[Observation], embedder: Embedder) -> list[Encounte
         if whole.frames % spacing == 0:
             name = f"frame {whole.frames}"
             single = pooling.pool([crop], id=name, source=CAMERA, fingerprint=embedder.fingerprint)
-            singles.append(with_pictures(single, 0))
+            singles.append(single)
         if len(singles) > _SINGLE_FRAMES:
             singles, spacing = singles[::2], 2 * spacing
         whole.add(crop)
-    return [with_pictures(whole.encounter(final=True), 1), *singles] if singles else []
+    return [whole.encounter(final=True), *singles] if singles else []
 
 
 def anonymous(encounters: Iterable[Encounter], *salt: object) -> list[Encounter]:
@@ -139,12 +139,6 @@ def content_key(cache: Cache, recording: Recording) -> str:
 def source_of(recording: Recording, start: int, end: int) -> str:
     first = recording.extent.first
     return f"{recording.name}@{max(start - first, 0) / SECOND:.2f}-{(end - first) / SECOND:.2f}"
-
-
-def with_pictures(encounter: Encounter, count: int) -> Encounter:
-    """Keep the pictures of the first views only: a report shows no others, and they are large."""
-    hidden = tuple(replace(view, picture=b"") for view in encounter.views[count:])
-    return replace(encounter, views=encounter.views[:count] + hidden)
 
 
 def _frames_of_spans(

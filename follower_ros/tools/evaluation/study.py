@@ -15,6 +15,7 @@ from follower_ros.recognition.method import Method
 from follower_ros.recognition.recognizer import chosen_method
 from follower_ros.recognition.records import Row
 from follower_ros.recognition.settings import RecognitionSettings
+from follower_ros.recognition.verifier import Describe
 from follower_ros.sources.scenes import Frame, TruePicture
 from follower_ros.tools.evaluation.intervals import Estimate
 from follower_ros.tools.evaluation.samples import Sample
@@ -54,6 +55,8 @@ class Study:
     """The robot's parameter file."""
     build_method: Callable[[Memory, RecognitionSettings], Method] = chosen_method
     """An experiment puts a method with other constants here."""
+    describe: Describe | None = None
+    """For verification."""
     lessons: Sequence[EmbeddedLesson] = ()
     """Taught at the start of every run."""
     scenes: Scenes | None = None
@@ -71,7 +74,7 @@ class Study:
 
 
 class Decision(NamedTuple):
-    """What became of one sample in one run. All but the last four are from before any answer."""
+    """What became of one sample in one run. All but the last five are from before any answer."""
 
     sample: int
     """Its position among the study's samples."""
@@ -94,6 +97,7 @@ class Decision(NamedTuple):
     """At the end of the run. Empty if it was neither stored nor recognised."""
     columns: Mapping[str, object] | None = None
     """More columns of decisions.csv."""
+    maybe: str = ""
 
 
 class PublishedBox(NamedTuple):

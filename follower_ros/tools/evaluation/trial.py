@@ -7,11 +7,13 @@ from dataclasses import dataclass, replace
 from follower_ros.core.encounter import SECOND, Encounter
 from follower_ros.core.identity import name_key
 from follower_ros.core.transactions import Edit
+from follower_ros.recognition import method
 from follower_ros.recognition.outcomes import MemoryUpdate
 from follower_ros.recognition.questions import CANT_TELL, Answer
 from follower_ros.recognition.recognizer import Recognizer
 from follower_ros.recognition.records import Question, Row
 from follower_ros.recognition.teaching import teach
+from follower_ros.recognition.verifier import Verifier
 from follower_ros.sources.recording import FIRST_STAMP
 from follower_ros.tools.evaluation import metrics
 from follower_ros.tools.evaluation.simulated_operator import NOTHING, SimulatedOperator
@@ -45,7 +47,11 @@ class Trial:
             settings = replace(settings, max_questions_per_hour=0)
         journal = _Snapshot(study.stored) if study.stored else None
         self.recognizer = Recognizer(
-            settings, journal, lambda: self._now / SECOND, study.build_method
+            settings,
+            journal,
+            lambda: self._now / SECOND,
+            study.build_method,
+            Verifier(study.describe),
         )
         self.operator = SimulatedOperator(study.error_rate, (study.seed, run, 1))
         self.positions = {sample.encounter.id: at for at, sample in enumerate(study.samples)}
@@ -148,13 +154,15 @@ class Trial:
         judgement, truth = outcome.judgement, self._study.truths[sample]
         assert judgement is not None, "Every sample is new to memory."
         best = judgement.candidates[0] if judgement.candidates else None
-        known = judgement.known and not judgement.empty
+        known, empty = judgement.match is not None, judgement.decision is method.Decision.EMPTY
+        if self._study.settings.method == "paper":  # Eq. 4 scores the single threshold.
+            known = bool(best and best.probability)
         matched = self._truths.get(best.encounter_id) if best and known else None
         seen = truth in self._seen
         if truth == NOTHING or (known and matched is None):
             right = math.nan
         else:
-            right = float(not judgement.empty and metrics.is_right(truth, matched, seen))
+            right = float(not empty and metrics.is_right(truth, matched, seen))
         return Decision(
             sample,
             self.positions.get(best.encounter_id) if best else None,
@@ -167,6 +175,7 @@ class Trial:
             outcome.recognitions[0].name,
             outcome.question is not None,
             outcome.recognitions[0].object_id,
+            maybe=outcome.recognitions[0].maybe,
         )
 
     def _answer(self, question: Question) -> Answer:

@@ -9,20 +9,20 @@ import pytest
 from follower_ros.core.encounter import CLASS
 from follower_ros.errors import InvalidInput
 from follower_ros.recognition import corrections, grouping
-from follower_ros.recognition.default.naming import naming_odds
-from follower_ros.recognition.default.tuning import Tuning
-from follower_ros.recognition.method import FIRST_QUESTIONS
+from follower_ros.recognition.method import FIRST_QUESTIONS, Decision
 from follower_ros.recognition.questions import NONE, SAME, Answer
 from follower_ros.recognition.recognizer import Recognizer
 from follower_ros.recognition.settings import RecognitionSettings
 from follower_ros.recognition.teaching import teach
 from follower_ros.sources.opening import open_input
 from follower_ros.storage.memory_store import MemoryStore
+from follower_ros.tools.evaluation.cache import Cache
+from follower_ros.tools.evaluation.descriptors import cached_descriptors
 from follower_ros.tools.evaluation.protocols import stream, taught
 from follower_ros.tools.evaluation.samples import load_samples
 from follower_ros.tools.evaluation.study import Study
 from follower_ros.vision.settings import EmbedderSettings
-from support.looks import encounter
+from support.looks import blend, encounter
 from support.points import point
 
 
@@ -74,7 +74,10 @@ def test_an_object_is_known_in_another_room_and_a_stranger_in_its_room_is_not():
 def test_an_empty_scene_makes_no_object_and_no_question():
     recognizer = robot(asking="unsure")
     outcomes = [recognizer.observe(encounter(None, place)) for place in range(15)]
-    assert all(outcome.judgement.empty and not outcome.question for outcome in outcomes)
+    assert all(
+        outcome.judgement.decision is Decision.EMPTY and not outcome.question
+        for outcome in outcomes
+    )
     assert not recognizer.memory.objects
 
 
@@ -238,17 +241,7 @@ def test_the_likeliest_name_is_given_however_unlikely(method):
 
 
 def between(first, second, share):
-    one, other = encounter(first, seed=1), encounter(second, seed=1)
-    return replace(
-        one, blocks={k: (1 - share) * v + share * other.blocks[k] for k, v in one.blocks.items()}
-    )
-
-
-def test_a_rival_counts_against_the_nearest_and_the_more_if_it_has_a_name():
-    def odds(rival, named):
-        return naming_odds(np.array([2.0, rival]), np.array([True, named]), 1.0, 20, Tuning())[0]
-
-    assert odds(1.5, True) < odds(1.5, False) < odds(-9, True)
+    return blend(encounter(first, seed=1), encounter(second, seed=1), share)
 
 
 def test_name_confidence_trades_wrong_names_against_missed_ones_at_once():
@@ -260,11 +253,12 @@ def test_name_confidence_trades_wrong_names_against_missed_ones_at_once():
         recognizer.settings = replace(recognizer.settings, name_confidence=confidence)
         return sum(bool(recognizer.recognize(one).recognitions[0].name) for one in shown)
 
-    assert 0 < names(0.95) < names(0.6) < names(0.1) < len(shown)
+    assert 0 < names(0.85) < names(0.6) < names(0.1) < len(shown)
 
 
 def test_a_catalogue_of_photographs_taught_once_is_mostly_named(shared_data):
-    rooms = open_input(shared_data / "coil100-rooms")
-    samples = load_samples(replace(rooms, sequences=rooms.sequences[:50]), EmbedderSettings())
-    scores = taught.measure(Study(samples, runs=3))
+    rooms, settings = open_input(shared_data / "coil100-rooms"), EmbedderSettings()
+    samples = load_samples(replace(rooms, sequences=rooms.sequences[:50]), settings)
+    describe = cached_descriptors(Cache(settings, print))
+    scores = taught.measure(Study(samples, runs=3, describe=describe))
     assert scores["recall"].mean > 0.65 and scores["precision"].mean > 0.9

@@ -14,7 +14,7 @@ from markupsafe import Markup
 
 from follower_ros.core.encounter import Encounter
 from follower_ros.errors import InvalidInput
-from follower_ros.recognition.method import Judgement
+from follower_ros.recognition import method
 from follower_ros.recognition.recognizer import Recognizer
 from follower_ros.tools.evaluation import metrics, orders
 from follower_ros.tools.evaluation.intervals import Series, curve
@@ -25,7 +25,7 @@ from follower_ros.tools.evaluation.study import Decision, Findings, Study
 
 SEQUENCES, FRAMES = "sequences", "frames"
 _POINTS = 8
-_UNJUDGED = Judgement((), known=False, confidence=1.0)
+_UNJUDGED = method.Judgement((), method.Decision.NEW, 1.0)
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ class _Gallery:
         return [self._first_choice(sample, encounter) for encounter in self._encounters(sample)]
 
     def _first_choice(self, sample: int, encounter: Encounter) -> Decision:
-        candidates = self._recognizer.method.judge(encounter, ()).candidates
+        candidates = self._recognizer.method.candidates(encounter, ())
         if not candidates:
             return Decision(sample, None, False, math.nan, 0.0, math.nan, True, 0.0)
         best, truths = candidates[0], self._study.truths

@@ -65,6 +65,8 @@ def scores(study: Study, one: taught.Naming) -> dict[str, float]:
         "strangers_named": metrics.mean(bool(d.name) for d in strangers),
         "recall": metrics.mean(is_right(d, d.name) for d in own),
         "other_kinds_named": metrics.mean(is_of_other_kind(d, d.name) for d in one.shown),
+        "named_or_maybe": metrics.mean(is_right(d, d.name or d.maybe) for d in own),
+        "other_kinds_maybe": metrics.mean(is_of_other_kind(d, d.maybe) for d in one.shown),
     }
 
 

@@ -1,0 +1,46 @@
+"""Verification's model, run beside the node so that no callback waits for it."""
+
+import time
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any, TypeVar
+
+from rclpy.node import Node
+
+from follower_ros.nodes.calls import until
+from follower_ros.recognition.verifier import Verifier
+from follower_ros.words.encoder import Encoder
+
+T = TypeVar("T")
+
+_PATIENCE_SECONDS = 120.0
+"""The first use on a machine compiles the model."""
+
+
+class Verification(ThreadPoolExecutor):
+    """`on_done` is called on the node's thread whenever a picture has been described."""
+
+    def __init__(self, node: Node, device: str, on_done: Callable[[], None]) -> None:
+        super().__init__(1, "verification")
+        self._node, self._encoder = node, Encoder(device, threads=2)
+        self._done = node.create_guard_condition(on_done)
+        self.verifier = Verifier(self._encoder.describe, self)
+
+    def submit(self, work: Callable[..., T], /, *arguments: Any, **options: Any) -> Future[T]:
+        future = super().submit(work, *arguments, **options)
+        future.add_done_callback(lambda _: self._done.trigger())
+        return future
+
+    async def settled(self, judge: Callable[[], T]) -> T:
+        """The result of a call that changes nothing, once all that it wants verified is."""
+        verifier, deadline = self.verifier, time.monotonic() + _PATIENCE_SECONDS
+        while True:
+            misses, result = verifier.misses, judge()
+            if verifier.misses == misses or time.monotonic() >= deadline:
+                return result
+            await until(self._node, verifier.caught_up(), deadline)
+
+    def close(self) -> None:
+        self.verifier.forget()
+        self._encoder.close()
+        self.shutdown()
