@@ -24,8 +24,12 @@ from follower_ros.recognition.view_quality import shortcoming
 from follower_ros.sources.catalogue import read_catalogue
 from follower_ros.sources.opening import open_input
 from follower_ros.sources.scenes import SceneSet, read_scene_set, truth_of_pictures
+from follower_ros.tools.evaluation.cache import Cache
+from follower_ros.tools.evaluation.descriptors import cached_descriptors
 from follower_ros.tools.evaluation.perception import Perception
+from follower_ros.vision.camera_settings import EmbeddingSettings
 from follower_ros.vision.matching import Match
+from follower_ros.vision.overlap import box_iou
 
 _STRANGERS = 0.033
 """The share that may be named, in each of the sets that the weights are fitted to."""

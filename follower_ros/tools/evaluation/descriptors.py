@@ -21,6 +21,7 @@ def cached_descriptors(cache: Cache, device: str = "auto") -> Describe:
         np.savez(file, *_encoder(device, os.getpid()).describe(jpeg, turns))
         return Entry(facts=b64encode(file.getvalue()).decode())
 
+    @functools.lru_cache(2048)
     def describe(jpeg: bytes, turns: int) -> Descriptor:
         key = cache.key([], FINGERPRINT, hashlib.sha256(jpeg).hexdigest(), turns)
         entry = cache.entry(key, lambda: make(jpeg, turns))
