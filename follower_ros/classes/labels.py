@@ -12,10 +12,8 @@ from follower_ros.classes.records import ClassRecord, Label, Member
 from follower_ros.classes.summary import ObjectSummary
 from follower_ros.classes.taxonomy import Taxonomy
 from follower_ros.core.identity import match_id, name_key
+from follower_ros.core.undo import KEPT_OPERATIONS
 from follower_ros.errors import InvalidInput, NotFound
-
-KEPT_LABELS = 200
-"""As many as there are changes to undo."""
 
 
 def labelled(taxonomy: Taxonomy, member: Member, class_id: str) -> Member:
@@ -165,4 +163,4 @@ class Labels:
 
 def _with(member: Member, label: Label) -> Member:
     labels = sorted((*member.labels, label), key=lambda one: one.number)
-    return replace(member, labels=tuple(labels[-KEPT_LABELS:]))
+    return replace(member, labels=tuple(labels[-KEPT_OPERATIONS:]))

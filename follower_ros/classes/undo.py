@@ -1,52 +1,42 @@
 """The changes to classes, remembered so that they can be taken back."""
 
 from dataclasses import replace
+from functools import partial
 
 from follower_ros.classes.classifier import Classifier
 from follower_ros.classes.labels import Labels
 from follower_ros.classes.records import UNDONE, ClassRecord, Member, Operation
 from follower_ros.classes.taxonomy import ROOT_NAME, Taxonomy
-from follower_ros.core.identity import derived_id, match_id
+from follower_ros.core.identity import derived_id
+from follower_ros.core.undo import net_edits, push, select, undoable
 from follower_ros.errors import Conflict, NotFound
-
-KEPT_OPERATIONS = 200
 
 
 def record_operation(taxonomy: Taxonomy, description: str, operation_id: str = "") -> str:
     """Make the transaction so far one that can be undone. The id is empty if it changed nothing."""
-    classes: list[tuple[ClassRecord | None, ClassRecord | None]] = []
-    members: dict[str, tuple[Member, Member]] = {}
-    for before, after in taxonomy.edits:
-        if isinstance(before, ClassRecord | None) and isinstance(after, ClassRecord | None):
-            classes.append((before, after))
-        elif isinstance(before, Member) and isinstance(after, Member):
-            members[after.id] = members.get(after.id, (before,))[0], after
+    classes = tuple(net_edits(taxonomy, ClassRecord))
+    members = tuple((old, new) for old, new in net_edits(taxonomy, Member) if old and new)
     if not classes and not members:
         return ""
     number = taxonomy.next_number()
     operation_id = operation_id or derived_id("class operation", description, number)
-    taxonomy.put(Operation(operation_id, number, description, (*classes,), (*members.values(),)))
-    for old in sorted(taxonomy.operations.values(), key=lambda o: o.number)[:-KEPT_OPERATIONS]:
-        taxonomy.remove(old)
+    operation = Operation(operation_id, number, description, classes, members)
+    push(taxonomy, taxonomy.operations, operation)
     return operation_id
 
 
 def next_to_undo(taxonomy: Taxonomy) -> Operation:
-    standing = [operation for operation in taxonomy.operations.values() if not operation.undone]
-    if not standing:
+    if not (found := undoable(taxonomy.operations)):
         raise NotFound("There is no change to classes to undo.")
-    return max(standing, key=lambda operation: operation.number)
+    return found[0]
 
 
 def undo(
     taxonomy: Taxonomy, classifier: Classifier, labels: Labels, operation_id: str, now: float
 ) -> Operation:
     """Take back an operation, or with no id the latest. Undoing it twice does nothing more."""
-    operations = taxonomy.operations
-    if operation_id.strip():
-        operation = operations[match_id(operation_id, operations, "change to classes")]
-    else:
-        operation = next_to_undo(taxonomy)
+    history, default = taxonomy.operations, partial(next_to_undo, taxonomy)
+    operation = select(history, operation_id, "change to classes", default)
     if operation.undone:
         return operation
     split = taxonomy.splits.get(operation.id)
@@ -117,9 +107,8 @@ def _check_not_assigned_again(taxonomy: Taxonomy, operation: Operation) -> None:
         return {after.id for before, after in one.members if before.labels != after.labels}
 
     own = relabelled(operation)
-    for later in taxonomy.operations.values() if own else ():
-        if later.number > operation.number and not later.undone and own & relabelled(later):
-            raise Conflict("That object's class was changed again since; undo that first.")
+    if any(own & relabelled(later) for later in undoable(taxonomy.operations, operation.number)):
+        raise Conflict("That object's class was changed again since; undo that first.")
 
 
 def _restore_member(taxonomy: Taxonomy, before: Member, after: Member) -> None:

@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
-from follower_ros.core.identity import derived_id, match_id, short
+from follower_ros.core.identity import derived_id, short
+from follower_ros.core.undo import net_edits, push, select, undoable
 from follower_ros.errors import Conflict, NotFound
 from follower_ros.recognition import questions
 from follower_ros.recognition.memory import Memory
@@ -18,9 +19,6 @@ from follower_ros.recognition.records import (
     Undoable,
 )
 from follower_ros.recognition.retention import erase_encounter
-
-OPERATIONS_KEPT = 200
-
 
 _Edit = tuple[Undoable | None, Undoable | None]
 
@@ -48,24 +46,18 @@ def record_operation(
     The other rows of the objects that it regrouped are kept too, as edits that change nothing.
     By them an undo tells what was there before from what came later.
     """
-    net: dict[tuple[type, str], list[Undoable | None]] = {}
-    for before, after in memory.edits:
-        if isinstance(before, Undoable | None) and isinstance(after, Undoable | None):
-            net.setdefault(_key(before, after), [before, after])[1] = after
-    edits = tuple((before, after) for before, after in net.values() if before != after)
+    edits = tuple(net_edits(memory, Undoable))
     if not edits:
         return ""
-    objects, changed = _regrouped(edits), {_key(*edit) for edit in edits}
+    objects, changed = _regrouped(edits), dict.fromkeys(_key(*edit) for edit in edits)
     context: list[Undoable] = [Assignment(i, 0, own) for i, own in unstored_of(objects).items()]
     for object_id in sorted(objects & memory.objects.keys()):
         context.append(memory.objects[object_id])
         context += (memory.assignments[i] for i in memory.members(object_id))
     edits += tuple((row, row) for row in context if _key(row, row) not in changed)
     number = memory.next_number()
-    operation = Operation(derived_id("operation", number, *net), number, description, edits)
-    memory.put(operation)
-    if len(memory.operations) > OPERATIONS_KEPT:
-        memory.remove(min(memory.operations.values(), key=lambda row: row.number))
+    operation = Operation(derived_id("operation", number, *changed), number, description, edits)
+    push(memory, memory.operations, operation)
     return operation.id
 
 
@@ -75,11 +67,10 @@ def mark_irreversible(memory: Memory) -> None:
 
 
 def next_to_undo(memory: Memory) -> Operation:
-    """The latest change that stands. Raises NotFound, with the reason, if that cannot be undone."""
-    standing = [row for row in memory.operations.values() if not row.undone]
-    if not standing:
+    """The latest change not yet undone. Raises NotFound, with the reason, if there is none."""
+    latest = next(iter(undoable(memory.operations)), None)
+    if latest is None:
         raise NotFound("There is nothing to undo.")
-    latest = max(standing, key=lambda row: row.number)
     if latest.number < memory.tally.irreversible:
         raise NotFound(
             "The latest change was to forget or import, and cannot be undone. "
@@ -90,14 +81,12 @@ def next_to_undo(memory: Memory) -> Operation:
 
 def find_operation(memory: Memory, operation_id: str) -> Operation:
     """The one with that id or short id, or with no id the next to undo."""
-    if not operation_id.strip():
-        return next_to_undo(memory)
-    return memory.operations[match_id(operation_id, memory.operations, "recent operation")]
+    return select(memory.operations, operation_id, "recent operation", lambda: next_to_undo(memory))
 
 
 def undo(memory: Memory, operation: Operation, now: float) -> Meanwhile:
     """Put back what the operation changed. Returns what the caller must judge anew."""
-    _check_free(memory, operation)
+    _check_no_conflict(memory, operation)
     meanwhile = _meanwhile(memory, operation)
     for before, after in operation.edits:
         if isinstance(before, ObjectRecord) and before.id in meanwhile.merged:
@@ -107,8 +96,8 @@ def undo(memory: Memory, operation: Operation, now: float) -> Meanwhile:
             _restore_object(memory, before, after)
     # A lesson is erased last, since it takes its object along if that is empty.
     for before, after in sorted(operation.edits, key=lambda edit: edit[0] is None):
-        if isinstance(after, Assignment) and (before != after or _has_strayed(memory, after)):
-            _restore_placement(memory, before, after)
+        if isinstance(after, Assignment) and (before != after or _was_reassigned(memory, after)):
+            _restore_assignment(memory, before, after)
     for before, after in operation.edits:
         if isinstance(before or after, Pair):
             _restore_pair(memory, before, after)
@@ -176,7 +165,7 @@ def _meanwhile(memory: Memory, operation: Operation) -> Meanwhile:
     edits, objects = operation.edits, _regrouped(operation.edits)
     owners = {row.id: row.object_id for row, _ in edits if isinstance(row, Assignment)}
     left_in = {row.id: row.object_id for _, row in edits if isinstance(row, Assignment)}
-    strays = {
+    reassigned = {
         i
         for i in left_in.keys() & memory.assignments.keys()
         if left_in[i] in objects and memory.object_of(i) != memory.resolve(left_in[i])
@@ -185,7 +174,7 @@ def _meanwhile(memory: Memory, operation: Operation) -> Meanwhile:
     listed = {row.id for row, after in edits if isinstance(row, ObjectRecord) and after} & objects
     arrivals = {
         i
-        for holder in memory.objects_of(strays).union(map(memory.resolve, objects))
+        for holder in memory.objects_of(reassigned).union(map(memory.resolve, objects))
         for i in memory.members(holder)
         if i not in left_in
         and (holder in listed or memory.assignments[i].number > operation.number)
@@ -193,11 +182,11 @@ def _meanwhile(memory: Memory, operation: Operation) -> Meanwhile:
     # The robot merges no object away that has a name, so that was the operator's doing.
     named = {row.id for _, row in edits if isinstance(row, ObjectRecord) and row.name}
     merged = (listed - named) & memory.aliases.keys()
-    return Meanwhile(operation.number, objects, owners, strays | arrivals, merged)
+    return Meanwhile(operation.number, objects, owners, reassigned | arrivals, merged)
 
 
-def _has_strayed(memory: Memory, then: Assignment) -> bool:
-    """Whether it is in another object now, with no word of the operator's on that."""
+def _was_reassigned(memory: Memory, then: Assignment) -> bool:
+    """Whether it is in another object now, by no decision of the operator's."""
     now = memory.assignments.get(then.id)
     return bool(now and now.object_id != then.object_id and now.decided_by == then.decided_by)
 
@@ -214,12 +203,12 @@ def _touched(operation: Operation) -> set[str]:
     return ids
 
 
-def _check_free(memory: Memory, operation: Operation) -> None:
+def _check_no_conflict(memory: Memory, operation: Operation) -> None:
     touched = _touched(operation)
     encounters = [row.id for row in _rows(operation) if isinstance(row, Assignment)]
-    at_stake = touched.union(encounters, memory.objects_of(encounters))
-    for later in sorted(memory.operations.values(), key=lambda row: -row.number):
-        if later.number > operation.number and not later.undone and at_stake & _touched(later):
+    affected = touched.union(encounters, memory.objects_of(encounters))
+    for later in undoable(memory.operations, operation.number):
+        if affected & _touched(later):
             raise Conflict(
                 f"A later change builds on it. Undo {short(later.id)} first: {later.description}"
             )
@@ -240,7 +229,7 @@ def _restore_object(memory: Memory, before: Undoable | None, after: Undoable | N
         memory.remove(after)
 
 
-def _restore_placement(memory: Memory, before: Undoable | None, after: Assignment) -> None:
+def _restore_assignment(memory: Memory, before: Undoable | None, after: Assignment) -> None:
     now = memory.assignments.get(after.id)
     if now is None:
         return
