@@ -9,13 +9,13 @@ from numpy.typing import NDArray
 
 from follower_ros.core.camera import CameraModel
 from follower_ros.core.place import Place
+from follower_ros.core.place_tuning import TUNING
 from follower_ros.core.pose import Points, Pose
 
 REACH = 4.0
 """Metres. Farther off, depth is too coarse to say that a small thing is not there."""
 
-_POSE_ERROR, _HEADING_ERROR = 0.02, 0.02
-_BESIDE = np.array([(0, 0, 0), (1, 0, 0), (-1, 0, 0), (0, 1, 0), (0, -1, 0)], float)
+_PROBE_OFFSETS = np.array([(0, 0, 0), (1, 0, 0), (-1, 0, 0), (0, 1, 0), (0, -1, 0)], float)
 _BORDER = 0.05
 
 
@@ -35,10 +35,11 @@ class FreeSpace:
     """A coarse depth image in the map."""
 
     pose: Pose
+    """Of the camera's optical frame."""
     camera: CameraModel
     """In cells."""
     depth: NDArray[np.float32] = field(repr=False)
-    """Metres to the nearest surface in each cell. NaN where that is unknown or not watched."""
+    """(rows, columns): metres along z to each cell's nearest surface. NaN if not measured."""
     epoch: str
 
     @classmethod
@@ -61,7 +62,8 @@ class FreeSpace:
         centres = np.array([place.position for place in places])
         ranges = np.linalg.norm(centres - self.pose.translation, axis=1)
         # The pose is never exact, so the spots beside the place must be empty too.
-        probes = centres[:, None] + _BESIDE * (_POSE_ERROR + _HEADING_ERROR * ranges)[:, None, None]
+        errors = TUNING.position_error + TUNING.heading_error * ranges
+        probes = centres[:, None] + _PROBE_OFFSETS * errors[:, None, None]
         points = self.pose.inverse().apply(probes)
         cells = np.nan_to_num(self.camera.pixels(points), nan=-1).clip(-1, 1e6).round().astype(int)
         size = np.array(self.depth.shape[::-1])
@@ -72,8 +74,8 @@ class FreeSpace:
         reaches = np.array([place.extent / 2 for place in places]) + 2 * margins
         empty = np.asarray((~(beyond <= margins[:, None])).all(axis=1))
         # A hole beside the place may be the thing itself, too near or too dark for the sensor.
-        sound = np.where(empty, np.isfinite(beyond).all(axis=1), np.isfinite(beyond[:, 0]))
-        measured = (sound & inside.all(axis=1) & (ranges <= REACH)).tolist()
+        valid = np.where(empty, np.isfinite(beyond).all(axis=1), np.isfinite(beyond[:, 0]))
+        measured = (valid & inside.all(axis=1) & (ranges <= REACH)).tolist()
         hidden = beyond[:, 0] < -reaches
         return [
             Shows.UNKNOWN if not known or behind else Shows.NOTHING if free else Shows.SURFACE
@@ -82,5 +84,5 @@ class FreeSpace:
 
 
 def depth_noise(z: Points) -> Points:
-    """Metres by which a depth camera scatters, which grows with the square of the range."""
+    """The noise of a depth camera at each range, of any shape. Both are in metres."""
     return 0.007 + 0.004 * z**2

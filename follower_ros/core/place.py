@@ -7,14 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-_NEAREST = 0.06
-"""Metres by which two measurements of a small, near thing may differ."""
-_PER_METRE = 0.02
-"""And more for each metre of range: depth gets coarser, and an error of heading counts more."""
-_PER_SIZE = 0.35
-"""And more for a large thing, whose centre shifts with the side that is seen."""
-_FAR = 3.0
-_SIZE_RATIO = 1.6
+from follower_ros.core.place_tuning import TUNING
 
 
 class Vector(NamedTuple):
@@ -58,20 +51,21 @@ class Place:
         return math.dist(self.position, other.position) if same_frame else math.inf
 
     def tolerance(self, other: "Place") -> float:
-        """How far apart the two may be, and still be of one thing that has not moved."""
+        """Metres by which the two may differ, and still be of one thing that has not moved."""
         farther, smaller = max(self.range, other.range), min(self.extent, other.extent)
-        return _NEAREST + _PER_METRE * farther + _PER_SIZE * max(smaller - 0.1, 0.0)
+        by_size = TUNING.tolerance_per_size * max(smaller - 0.1, 0.0)
+        return TUNING.base_tolerance + TUNING.tolerance_per_metre * farther + by_size
 
     def coincides(self, other: "Place") -> bool:
         return self.distance(other) <= self.tolerance(other)
 
     def is_far_from(self, other: "Place") -> bool:
         """Too far for even a poor measurement of one thing."""
-        return self.distance(other) > _FAR * self.tolerance(other)
+        return self.distance(other) > TUNING.outlier_tolerances * self.tolerance(other)
 
     def similar_size(self, other: "Place") -> bool:
         smaller, larger = sorted((self.extent, other.extent))
-        return larger <= _SIZE_RATIO * smaller + _NEAREST / 2
+        return larger <= TUNING.max_size_ratio * smaller + TUNING.base_tolerance / 2
 
     def turn_to(self, other: "Place") -> float:
         """The angle, in radians, between the sides from which the two were seen."""

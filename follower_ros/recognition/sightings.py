@@ -5,8 +5,7 @@ that is not being learnt, wait in memory until `save`, so that frames do not bec
 """
 
 import math
-from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -14,7 +13,9 @@ from follower_ros.core.encounter import SECOND, Encounter
 from follower_ros.core.recent import Recent
 from follower_ros.core.sighting import Sighting
 from follower_ros.recognition.memory import Memory
+from follower_ros.recognition.places.index import ObjectIndex
 from follower_ros.recognition.records import Assignment, SightingRecord
+from follower_ros.recognition.write_buffer import WriteBuffer
 
 SAVE_SECONDS = 10.0
 """How often a robot saves its sightings, and so the most that a crash can lose."""
@@ -26,7 +27,6 @@ _EARLIEST_DATE = 1e9
 _CLOCK_TOLERANCE = 2.0
 _JUST_AFTER = 1e-3
 _KEPT_PER_OBJECT = 2  # the later one may yet turn out to show another object
-_MAX_UNSAVED = 1024
 _MAX_CAMERAS = 1024
 
 
@@ -48,7 +48,9 @@ class _Entry(NamedTuple):
 class Sightings:
     def __init__(self, memory: Memory, clock: Callable[[], float]) -> None:
         self._memory, self._clock = memory, clock
-        self._unsaved: Recent[str, SightingRecord] = Recent(_MAX_UNSAVED)
+        self._buffer = WriteBuffer(
+            memory, memory.sightings, memory.sightings_under, self._surplus, ObjectIndex()
+        )
         self._views: Recent[str, tuple[float, list[str]]] = Recent(_MAX_CAMERAS)
         """When each camera was last heard, and the encounters that it had in view."""
         self._offsets: Recent[str, float] = Recent(_MAX_CAMERAS)
@@ -83,16 +85,16 @@ class Sightings:
     def note(self, sighting: Sighting, seen_at: float) -> None:
         """Note one sighting. It replaces what was noted before under its encounter."""
         memory, key = self._memory, sighting.encounter_id
-        earlier = self._unsaved.get(key) or memory.sightings.get(key)
+        earlier = self._buffer.get(key)
         if not (earlier or sighting.object_id or key in memory.assignments):
             return
         bare = replace(sighting, object_id="", name="", status="", place=None)
         record = SightingRecord(key, sighting.object_id, seen_at, seen_at, bare)
         if earlier and seen_at < earlier.seen_at <= self._clock():
             record = replace(earlier, object_id=sighting.object_id)
-        elif (ahead := self._rank_ahead_of_clock(self._owner(record))) is not None:
+        elif (ahead := self._rank_ahead_of_clock(self._buffer.owner(record))) is not None:
             record = replace(record, rank=ahead + _JUST_AFTER)
-        self._unsaved[key] = record
+        self._buffer.put(record)
 
     def note_stored(self, encounter: Encounter) -> None:
         """A stored encounter needs no note, unless the clock has stepped back behind others."""
@@ -103,16 +105,15 @@ class Sightings:
 
     def reassign(self, encounter_id: str, object_id: str) -> None:
         """What was noted under the encounter shows that object, or with an empty id none."""
-        if record := self._unsaved.get(encounter_id) or self._memory.sightings.get(encounter_id):
-            self._unsaved[encounter_id] = replace(record, object_id=object_id)
+        if record := self._buffer.get(encounter_id):
+            self._buffer.put(replace(record, object_id=object_id))
 
     def records_of(self, object_id: str) -> list[SightingRecord]:
-        saved = (record for record in self._saved_of(object_id) if record.id not in self._unsaved)
-        return [*saved, *self._unsaved_of(object_id)]
+        return self._buffer.of(object_id)
 
     def latest(self, object_id: str) -> LastSighting | None:
         """None if no camera of this robot has seen it."""
-        entry = self._latest(object_id, self._unsaved_of(object_id))
+        entry = self._latest(object_id)
         if entry is None:
             return None
         row, now = entry.row, self._clock()
@@ -130,8 +131,8 @@ class Sightings:
     def in_view(self) -> set[str]:
         """The objects that some camera sees now."""
         memory, ids = self._memory, self.encounters_in_view()
-        records = filter(None, (self._unsaved.get(i) or memory.sightings.get(i) for i in ids))
-        return memory.objects_of(ids).union(map(self._owner, records)) - {""}
+        records = filter(None, map(self._buffer.get, ids))
+        return memory.objects_of(ids).union(map(self._buffer.owner, records)) - {""}
 
     def encounters_in_view(self) -> Collection[str]:
         """Of all the things that some camera sees now, known or not."""
@@ -141,10 +142,10 @@ class Sightings:
 
     def most_recent_first(self, object_ids: Iterable[str], seen_first: bool = False) -> list[str]:
         """An object that no camera has seen goes by the stamp of its latest encounter, or last."""
-        memory, unsaved = self._memory, self._unsaved_by_owner()
+        memory = self._memory
 
         def recency(object_id: str) -> tuple[float, float]:
-            if entry := self._latest(object_id, unsaved.get(object_id, ())):
+            if entry := self._latest(object_id):
                 return entry.rank, entry.number
             newest = memory.newest(object_id)
             stamp = -math.inf if seen_first else memory.encounters.outline(newest).end / SECOND
@@ -153,50 +154,19 @@ class Sightings:
         return sorted(object_ids, key=recency, reverse=True)
 
     def save(self) -> None:
-        """Write what was noted, in one transaction. If that fails, it is kept for the next time."""
-        memory = self._memory
-        with memory.transaction():
-            for owner, records in self._unsaved_by_owner().items():
-                for record in records:
-                    if owner:
-                        memory.put(record)
-                    elif record.id in memory.sightings:
-                        memory.remove(record)
-                kept = sorted(self._saved_of(owner), key=lambda record: record.rank)
-                for record in kept[:-_KEPT_PER_OBJECT]:
-                    memory.remove(record)
-        self._unsaved.clear()
+        self._buffer.save()
 
-    def _owner(self, record: SightingRecord) -> str:
-        """A sighting goes wherever its encounter goes, and else wherever its object does."""
-        assignment = self._memory.assignments.get(record.id)
-        owner = assignment.object_id if assignment else self._memory.resolve(record.object_id)
-        return owner if owner in self._memory.objects else ""
+    def _surplus(self, object_id: str) -> list[SightingRecord]:
+        return sorted(self.records_of(object_id), key=lambda one: one.rank)[:-_KEPT_PER_OBJECT]
 
-    def _unsaved_by_owner(self) -> dict[str, list[SightingRecord]]:
-        found = defaultdict(list)
-        for record in self._unsaved.values():
-            found[self._owner(record)].append(record)
-        return found
-
-    def _unsaved_of(self, object_id: str) -> list[SightingRecord]:
-        return [record for record in self._unsaved.values() if self._owner(record) == object_id]
-
-    def _saved_of(self, object_id: str) -> list[SightingRecord]:
-        memory = self._memory
-        ids = {i for i in memory.members(object_id) if i in memory.sightings}
-        ids.update(i for i in memory.sightings_under(object_id) if i not in memory.assignments)
-        return [memory.sightings[i] for i in sorted(ids)]
-
-    def _latest(self, object_id: str, unsaved: Sequence[SightingRecord]) -> _Entry | None:
+    def _latest(self, object_id: str) -> _Entry | None:
         assignments = (self._memory.assignments[i] for i in self._memory.members(object_id))
         entries = [_Entry(p.seen_at, p.number, p) for p in assignments if p.seen_at is not None]
-        saved = (record for record in self._saved_of(object_id) if record.id not in self._unsaved)
-        entries += (_Entry(record.rank, math.inf, record) for record in (*unsaved, *saved))
+        entries += (_Entry(one.rank, math.inf, one) for one in self.records_of(object_id)[::-1])
         return max(entries, key=lambda entry: entry[:2], default=None)
 
     def _rank_ahead_of_clock(self, object_id: str) -> float | None:
-        entry = self._latest(object_id, self._unsaved_of(object_id)) if object_id else None
+        entry = self._latest(object_id) if object_id else None
         return entry.rank if entry and entry.rank > self._clock() else None
 
 

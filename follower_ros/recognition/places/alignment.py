@@ -1,20 +1,19 @@
 """Whether coordinates from two epochs of localisation can be compared.
 
 After a restart or a gap that is unknown, and after a jump it is known that they cannot. Objects
-that are recognised by their looks alone settle it: they are where they were, or they are not.
+that are recognised by appearance alone settle it: they are where they were, or they are not.
 """
 
 from collections.abc import Sequence
 from enum import Enum, auto
 
+from follower_ros.core.place_tuning import TUNING
 from follower_ros.core.recent import Recent
 
 _EPOCHS_KEPT = 1024
 _JUMPS_KEPT = 32
 _STORED = "\0"
 """In place of a camera's name, for what the store tells of the time before a restart."""
-_DISPLACED_TO_PART = 2
-"""One object that is elsewhere may simply have been moved."""
 
 
 class Agreement(Enum):
@@ -68,7 +67,8 @@ class Alignment:
         if now == then:
             return Agreement.ALIGNED
         votes = list(self._votes.get((now, then), {}).values())
-        if votes.count(False) >= _DISPLACED_TO_PART or then in self._before_jumps(present):
+        displaced = votes.count(False) >= TUNING.min_displaced_objects
+        if displaced or then in self._before_jumps(present):
             return Agreement.PARTED
         if any(epoch == present and past.get(then) for epoch, past in self._cameras.values()):
             return Agreement.PARTED

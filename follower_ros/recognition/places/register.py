@@ -1,7 +1,6 @@
 """Where each object is: its encounters' places, fused, and whether it has gone from there.
 
-A place is noted under an encounter, and so follows it through merges, corrections and undo. That
-of a stored encounter is written with it. Later ones wait in memory until `save`.
+The place of a stored encounter is written with it. Later ones wait in memory until `save`.
 """
 
 import math
@@ -11,23 +10,20 @@ from typing import NamedTuple
 
 from follower_ros.core.free_space import FreeSpace
 from follower_ros.core.place import Place, Vector, fuse
+from follower_ros.core.place_tuning import TUNING
 from follower_ros.core.recent import Recent
 from follower_ros.core.sighting import Sighting
 from follower_ros.recognition.memory import Memory
 from follower_ros.recognition.places.alignment import Alignment
 from follower_ros.recognition.places.index import PlaceIndex
 from follower_ros.recognition.records import PlaceRecord
+from follower_ros.recognition.write_buffer import WriteBuffer
 
-WELL_MEASURED = 3
-
-_UNSTORED_KEPT = 3
-_RECORDS_PER_OBJECT = 16
-_MOST_UNSAVED = 1024
+WELL_MEASURED = TUNING.min_measurements
 _SEEN_KEPT = 128
 _CLOCK_TOLERANCE = 2.0
-_AFTER_A_STEP_BACK = 3600.0
+_CLOCK_RESET_GAP = 3600.0
 _JUST_AFTER = 1e-5
-_WIDEST_SEARCH = 1.0
 
 
 class Location(NamedTuple):
@@ -51,15 +47,18 @@ class Places:
         by_time = sorted(memory.places.values(), key=lambda record: record.time)
         self.alignment = Alignment([record.place.epoch for record in by_time])
         self._memory, self._clock = memory, clock
-        self._unsaved: dict[str, PlaceRecord] = {}
         self._index = PlaceIndex()
+        """Of the unsaved records."""
+        self._buffer = WriteBuffer(
+            memory, memory.places, memory.places_under, self._surplus, self._index
+        )
         self._latest = max((record.time for record in memory.places.values()), default=-math.inf)
         self._offset = 0.0
         self._seen_by: Recent[str, str] = Recent(_SEEN_KEPT)
         """The encounters that were in view last, each with its camera."""
 
     def __bool__(self) -> bool:
-        return bool(self._unsaved or self._memory.places)
+        return bool(self._buffer.records)
 
     def of(self, object_id: str, without: str = "") -> Location | None:
         """None if it has never been located. `without` is an encounter to leave out."""
@@ -73,7 +72,7 @@ class Places:
 
     def all(self) -> dict[str, Location]:
         """By object."""
-        owners = {self.owner(record) for record in (self._memory.places | self._unsaved).values()}
+        owners = {self.owner(record) for record in self._buffer.records.values()}
         return {i: location for i in sorted(owners - {""}) if (location := self.of(i))}
 
     def around(self, frame_id: str, point: Vector, reach: float) -> list[str]:
@@ -85,7 +84,7 @@ class Places:
 
     def at(self, place: Place, without: str = "") -> dict[str, Location]:
         """The objects that were last seen at a place, in whichever epoch."""
-        reach = min(2 * place.tolerance(place), _WIDEST_SEARCH)
+        reach = min(2 * place.tolerance(place), TUNING.max_search_radius)
         return {
             i: location
             for i in self.around(place.frame_id, place.position, reach)
@@ -102,23 +101,15 @@ class Places:
         return self._anchor(records) if records else None
 
     def record(self, encounter_id: str) -> PlaceRecord | None:
-        return self._unsaved.get(encounter_id) or self._memory.places.get(encounter_id)
+        return self._buffer.get(encounter_id)
 
     def records_of(self, object_id: str) -> list[PlaceRecord]:
         """The oldest first."""
-        memory = self._memory
-        if not self:
-            return []
-        ids = {*memory.members(object_id), *memory.places_under(object_id)}
-        ids.update(*map(self._index.under, (object_id, *memory.former_ids(object_id))))
-        own = (record for record in self._records(ids) if self.owner(record) == object_id)
+        own = self._buffer.of(object_id) if self else []
         return sorted(own, key=lambda record: (record.time, record.id))
 
     def owner(self, record: PlaceRecord) -> str:
-        """A place goes wherever its encounter goes, and else wherever its object does."""
-        assignment = self._memory.assignments.get(record.id)
-        owner = assignment.object_id if assignment else self._memory.resolve(record.object_id)
-        return owner if owner in self._memory.objects else ""
+        return self._buffer.owner(record)
 
     def aligned(self, one: Place, other: Place) -> bool:
         return one.in_map and self.alignment.root(one.epoch) == self.alignment.root(other.epoch)
@@ -130,70 +121,57 @@ class Places:
     def now(self) -> float:
         """The robot's clock, carried on from the latest record if it has stepped back."""
         if self._clock() + self._offset < self._latest - _CLOCK_TOLERANCE:
-            self._offset = self._latest + _AFTER_A_STEP_BACK - self._clock()
+            self._offset = self._latest + _CLOCK_RESET_GAP - self._clock()
         self._latest = max(self._latest + _JUST_AFTER, self._clock() + self._offset)
         return self._latest
 
     def note(self, encounter_id: str, object_id: str, place: Place | None, seen_at: float) -> None:
         """Where an encounter's thing was at a time of the robot's clock, and what it now shows."""
-        if record := self._noted(encounter_id, object_id, place, seen_at):
-            self._hold(record)
+        if record := self._updated_record(encounter_id, object_id, place, seen_at):
+            self._buffer.put(record)
 
     def store(self, encounter_id: str, place: Place | None, seen_at: float) -> None:
         """As `note`, inside the transaction that stores the encounter."""
         object_id = self._memory.object_of(encounter_id)
-        if record := self._noted(encounter_id, object_id, place, seen_at):
+        if record := self._updated_record(encounter_id, object_id, place, seen_at):
             self._memory.put(record)
-            self._release(encounter_id)
+            self._buffer.discard(encounter_id)
             for surplus in self._surplus(object_id):
                 if surplus.id in self._memory.places:
                     self._memory.remove(surplus)
 
     def see(self, source: str, sightings: Sequence[Sighting], space: FreeSpace | None) -> None:
-        """Note where all is that a camera has in view."""
+        """Note the place of everything that a camera has in view."""
         for sighting in sightings:
             if sighting.encounter_id and sighting.place:
                 self.note(sighting.encounter_id, sighting.object_id, sighting.place, self._clock())
                 self._seen_by[sighting.encounter_id] = source
         if space:
             self.alignment.follow(source, space.epoch)
-        if len(self._unsaved) > _MOST_UNSAVED:
-            self._trim_unsaved()
 
     def mark_gone(self, object_id: str, place: Place) -> None:
         for record in self.records_of(object_id):
             if record.gone_at is None and record.place.coincides(place):
-                self._hold(replace(record, gone_at=self._clock()))
+                self._buffer.put(replace(record, gone_at=self._clock()))
 
     def vote(self, object_id: str, earlier: Place, present: Place) -> None:
-        """An object was known again by its looks alone, which says whether the map has held."""
+        """An object was recognised by appearance alone, which shows whether the map has shifted."""
         if not (earlier.in_map and present.in_map and earlier.frame_id == present.frame_id):
             return
         in_place = earlier.coincides(present)
         if joined := self.alignment.vote(present.epoch, earlier.epoch, object_id, in_place):
             # Saved under one name, the two are still known to be aligned after a restart.
-            for record in (self._memory.places | self._unsaved).values():
+            for record in list(self._buffer.records.values()):
                 if record.place.epoch == joined:
-                    self._hold(replace(record, place=self._rooted(record.place)))
+                    self._buffer.put(replace(record, place=self._in_root_epoch(record.place)))
 
     def save(self) -> None:
-        """Write what was noted, in one transaction. If that fails, it is kept for the next time."""
-        memory = self._memory
-        with memory.transaction():
-            for record in self._unsaved.values():
-                if self.owner(record):
-                    memory.put(record)
-                elif record.id in memory.places:
-                    memory.remove(record)
-            for owner in {self.owner(record) for record in self._unsaved.values()} - {""}:
-                for record in self._surplus(owner):
-                    memory.remove(record)
-        self._unsaved, self._index = {}, PlaceIndex()
+        self._buffer.save()
 
     def clear(self, object_id: str | None) -> int:
         """Erase the places of one object, or of all. Returns how many objects had one."""
         memory = self._memory
-        everything = (memory.places | self._unsaved).values()
+        everything = self._buffer.records.values()
         records = list(everything) if object_id is None else self.records_of(object_id)
         owners = {self.owner(record) for record in records} - {""}
         with memory.transaction():
@@ -201,7 +179,7 @@ class Places:
                 if record.id in memory.places:
                     memory.remove(record)
         for record in records:
-            self._release(record.id)
+            self._buffer.discard(record.id)
         return len(owners)
 
     def _records(self, encounter_ids: Iterable[str]) -> Iterable[PlaceRecord]:
@@ -221,7 +199,7 @@ class Places:
                 return record
         return good
 
-    def _noted(
+    def _updated_record(
         self, encounter_id: str, object_id: str, place: Place | None, seen_at: float
     ) -> PlaceRecord | None:
         earlier = self.record(encounter_id)
@@ -232,28 +210,15 @@ class Places:
             return None
         if earlier and object_id and earlier.place.coincides(place):
             self.vote(object_id, earlier.place, place)
-        return PlaceRecord(encounter_id, object_id, time, self._rooted(place))
+        return PlaceRecord(encounter_id, object_id, time, self._in_root_epoch(place))
 
-    def _rooted(self, place: Place) -> Place:
+    def _in_root_epoch(self, place: Place) -> Place:
         return replace(place, epoch=self.alignment.root(place.epoch))
-
-    def _hold(self, record: PlaceRecord) -> None:
-        self._release(record.id)
-        self._unsaved[record.id] = record
-        self._index.replace(None, record)
-
-    def _release(self, encounter_id: str) -> None:
-        self._index.replace(self._unsaved.pop(encounter_id, None), None)
 
     def _surplus(self, object_id: str) -> list[PlaceRecord]:
         records = self.records_of(object_id)
         unstored = [record for record in records if record.id not in self._memory.assignments]
         anchor = self._anchor(records)
-        return [record for record in unstored[:-_UNSTORED_KEPT] if record is not anchor]
-
-    def _trim_unsaved(self) -> None:
-        """Where nothing saves, as on a full disk, only what says where an object is stays."""
-        owners = {record.id: self.owner(record) for record in self._unsaved.values()}
-        surplus = [r.id for owner in set(owners.values()) - {""} for r in self._surplus(owner)]
-        for encounter_id in (*surplus, *(i for i, owner in owners.items() if not owner)):
-            self._release(encounter_id)
+        return [
+            record for record in unstored[: -TUNING.max_unstored_records] if record is not anchor
+        ]
