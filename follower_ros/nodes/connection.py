@@ -74,7 +74,7 @@ class Connection:
 
     def call(self, name: str, kind: Any, request: Any, timeout: float, repeat: bool) -> Any:
         """The reply, or the error in its result. With `repeat`, a lost call is made again."""
-        return self.run(lambda: self._caller(name, kind).call(request, timeout, repeat=repeat))
+        return self.run(lambda: self.caller(name, kind).call(request, timeout, repeat=repeat))
 
     def run(self, work: Callable[[], Awaitable[Any]]) -> Any:
         """What `work()` returns or raises on the connection's thread."""
@@ -107,7 +107,8 @@ class Connection:
         if self._owns_context:
             self._context.try_shutdown()
 
-    def _caller(self, name: str, kind: Any) -> Caller:
+    def caller(self, name: str, kind: Any) -> Caller:
+        """For work that is given to `run`."""
         if name not in self._callers:
             try:
                 self._callers[name] = Caller(self._node, kind, name)

@@ -11,6 +11,7 @@ from rclpy.node import Node
 
 from follower_ros import srv
 from follower_ros.errors import FollowerError, InvalidInput, NotFound, StoreError, Unavailable
+from follower_ros.nodes.change_log import POLL_SECONDS, LogId, LogUpdate, read_log
 from follower_ros.nodes.connection import Connection
 from follower_ros.storage.word_store import WordStore
 from follower_ros.words.encoder import BACKGROUND, FINGERPRINT, Encoder
@@ -19,9 +20,7 @@ from follower_ros.words.matching import Matcher
 from follower_ros.words.settings import NamingSettings
 from follower_ros.words.vocabulary import Vocabulary
 
-_PAGE = 100
 _CALL_SECONDS = 5.0
-_POLL_SECONDS = 10.0  # A notice can be lost while DDS finds a restarted node.
 _RETRY_SECONDS = 1.0
 _MODEL_RETRY_SECONDS = (5.0, 600.0)  # at first, and at most
 _SCRUB_SECONDS = 5.0
@@ -46,7 +45,7 @@ class Indexer:
         self._store: WordStore | None = None
         self._encoder = Encoder(settings.device, BACKGROUND)
         self._connection = Connection(node.get_namespace(), node.context)
-        self._position: tuple[str, int, int] | None = None
+        self._position = LogId(), 0
         self._following = threading.Lock()
         self._wake = threading.Event()
         self._closing = False
@@ -101,7 +100,7 @@ class Indexer:
             except Exception as error:  # the robot's other nodes may share this process
                 if not self._closing:
                     self._log.error(traceback.format_exc(), once=True)
-                pause, self.problem = _POLL_SECONDS, f"{type(error).__name__}; see the log."
+                pause, self.problem = POLL_SECONDS, f"{type(error).__name__}; see the log."
             self._wake.wait(pause)
 
     def _step(self) -> float:
@@ -118,32 +117,20 @@ class Indexer:
         if (backlog or not self.matcher) and time.monotonic() >= self._model_due:
             self._read(backlog, store)
             return 0.0
-        return _RETRY_SECONDS if self._unscrubbed else _POLL_SECONDS
+        return _RETRY_SECONDS if self._unscrubbed else POLL_SECONDS
 
     def _follow_log(self) -> None:
+        async def read() -> LogUpdate:
+            caller = self._connection.caller("get_changes", srv.GetChanges)
+            return await read_log(caller, *self._position, _CALL_SECONDS)
+
         with self._following:
-            log, shown, named = self._position, dict[str, str](), dict[str, bool]()
-            whole, after = log is None, log[2] if log else 0
-            while True:
-                page = self.call("get_changes", srv.GetChanges, after=after, limit=_PAGE)
-                # Another store, a backup in its place, or a fresh start.
-                other = log and (
-                    log[:2] != (page.store_id, page.fresh_start) or page.latest < after
-                )
-                log = (page.store_id, page.fresh_start, page.latest)
-                if other:
-                    whole, after, shown, named = True, 0, {}, {}
-                    continue
-                for change in page.changes:
-                    shown[change.object_id] = change.shown_encounter_id if change.vector else ""
-                    named[change.object_id] = bool(change.name and change.vector)
-                if len(page.changes) < _PAGE:
-                    break
-                after = page.changes[-1].number
-            unchanged = frozenset() if whole else self.named - named.keys()
-            self.named = unchanged | {i for i in named if named[i]}
+            log, changes, whole, latest = self._connection.run(read)
+            shown = {c.object_id: c.shown_encounter_id if c.vector else "" for c in changes}
+            unchanged = frozenset() if whole else self.named - shown.keys()
+            self.named = unchanged | {c.object_id for c in changes if c.name and c.vector}
             self.index.follow(shown, whole)
-            self._position = log
+            self._position = log, latest
 
     def _drop_unused(self, store: WordStore) -> None:
         """Clear the file of what was forgotten."""
