@@ -8,6 +8,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
 from follower_ros.classes.equations import Floats
+from follower_ros.core.files import writing
 from follower_ros.core.settings import expanded
 from follower_ros.errors import InvalidInput, WrongEmbedder
 
@@ -42,13 +43,11 @@ class Head:
             "scatter_scale": np.array([self.scatter_scale], np.float32),
         }
         unfinished = path.with_name(f"{path.name}.part")
-        try:
+        with writing(path):
             unfinished.write_bytes(
                 save(tensors, {"format": _FORMAT, "fingerprint": self.fingerprint})
             )
             unfinished.replace(path)
-        except OSError as error:
-            raise InvalidInput(f"Cannot write {path}: {error.strerror}.") from error
 
 
 def read_head(name: str) -> Head | None:

@@ -164,7 +164,8 @@ class Restructurer:
                 unseen = shown and not self.splits.was_shown(split, shown)
                 if unseen or self._is_outdated(split):
                     raise Conflict("The class has changed since that was shown. Look at it again.")
-                self._apply(update, split, names, "The operator accepted it.", verdict)
+                self.splits.apply(split, names, "The operator accepted it.", verdict)
+                self._report_split(update, split.id)
             return update
         with self._change() as update:
             said = "refused it" if verdict == REFUSE else "could not tell"
@@ -211,10 +212,11 @@ class Restructurer:
                 self.splits.close(waiting, "The operator asked for another.", now)
             found = self.classifier.grouped(record.id, labels)
             variability, _ = self._measure(record.id)
-            split = self._propose(record.id, found, names, ASKED, variability)
+            split = self.splits.propose(record.id, found, names, ASKED, variability, self._expiry())
             update.message = f'Proposed to split "{record.name}" in {len(found)}.'
             if apply:
-                self._apply(update, split, (), "The operator asked for it.")
+                self.splits.apply(split, (), "The operator asked for it.")
+                self._report_split(update, split.id)
         return update
 
     def assign(self, target: str, class_name: str) -> ClassUpdate:
@@ -295,21 +297,13 @@ class Restructurer:
     def _measure(self, class_id: str) -> tuple[Variability, Assessment]:
         """The paper's V and T. The class's history gains the point."""
         statistics = self.classifier.statistics.get(class_id, Statistics())
-        diagonal, eigenvalue, spread = statistics.variability()
+        measures = _, eigenvalue_entropy, _ = statistics.variability()
         settings, members = self.settings, self.taxonomy.members
         given = sum(members[i].pinned == class_id for i in statistics.samples)
         if 2 * given > len(statistics):
             settings = replace(settings, split_threshold=_stricter(settings.split_threshold))
-        found = assess(self.classifier.samples(class_id), eigenvalue, settings)
-        point = Variability(
-            self._clock(),
-            len(statistics),
-            diagonal,
-            eigenvalue,
-            spread,
-            found.score,
-            found.threshold,
-        )
+        found = assess(self.classifier.samples(class_id), eigenvalue_entropy, settings)
+        point = Variability(self._clock(), len(statistics), *measures, found.score, found.threshold)
         history = self.taxonomy.histories.get(class_id, History(class_id))
         if not history.points or not np.allclose(history.points[-1][1:], point[1:]):
             self.taxonomy.put(history.extended(point))
@@ -322,8 +316,7 @@ class Restructurer:
         if waiting and not all(splits.remaining(waiting, part) for part in waiting.parts):
             splits.close(waiting, "One of its parts has no object left.", self._clock())
         elif waiting and (groups := self._regrouped(waiting, assessment)):
-            expires = self._clock() + settings.question_lifetime
-            splits.renew(waiting, groups, assessment.reason, variability, expires)
+            splits.renew(waiting, groups, assessment.reason, variability, self._expiry())
         if waiting or assessment.labels is None or settings.splits == "never":
             return
         if self._is_paused(class_id):
@@ -334,7 +327,9 @@ class Restructurer:
             return
         found = self.classifier.grouped(class_id, assessment.labels)
         if splits.is_news(class_id, found) and self.taxonomy.has_room(len(found)):
-            split = self._propose(class_id, found, (), assessment.reason, variability)
+            split = splits.propose(
+                class_id, found, (), assessment.reason, variability, self._expiry()
+            )
             if settings.splits == "auto":
                 splits.apply(split, (), "Splits are set to go ahead without asking.")
 
@@ -357,28 +352,12 @@ class Restructurer:
     def _is_paused(self, class_id: str) -> bool:
         return self.splits.is_paused(class_id, self.settings.split_pause, self._clock())
 
-    def _propose(
-        self,
-        class_id: str,
-        found: list[list[str]],
-        names: Sequence[str],
-        reason: str,
-        variability: Variability,
-    ) -> SplitRecord:
-        expires = self._clock() + self.settings.question_lifetime
-        return self.splits.propose(class_id, found, names, reason, variability, expires)
+    def _expiry(self) -> float:
+        return self._clock() + self.settings.question_lifetime
 
-    def _apply(
-        self,
-        update: ClassUpdate,
-        split: SplitRecord,
-        names: Sequence[str],
-        reason: str,
-        verdict: str = "",
-    ) -> None:
-        self.splits.apply(split, names, reason, verdict)
-        update.message = self.taxonomy.operations[split.id].description
-        update.operation_id = split.id
+    def _report_split(self, update: ClassUpdate, split_id: str) -> None:
+        update.message = self.taxonomy.operations[split_id].description
+        update.operation_id = split_id
 
 
 def _stricter(threshold: float) -> float:

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from typer import Option
 
 from follower_ros.cli.checkup import why_no_ros
-from follower_ros.cli.parameters import as_the_nodes_would
+from follower_ros.cli.parameters import Params
 from follower_ros.cli.terminal import say, warn
 from follower_ros.core.settings import expanded
 from follower_ros.errors import InvalidInput
@@ -29,14 +29,7 @@ def bench(
     only: Annotated[
         list[str] | None, Option(metavar="PARTS", help=f"Some of {','.join(_PARTS)}.")
     ] = None,
-    params: Annotated[
-        Path | None,
-        Option(
-            metavar="FILE",
-            callback=as_the_nodes_would,
-            help="Measure with the robot's parameter file.",
-        ),
-    ] = None,
+    params: Params = None,
     quick: Annotated[
         bool, Option("--quick", help="Small stores and few repeats: a rough look.")
     ] = False,

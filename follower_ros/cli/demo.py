@@ -8,7 +8,7 @@ import typer
 from rich.console import Console
 
 from follower_ros.cli.operator.text import literal
-from follower_ros.cli.parameters import as_the_nodes_would
+from follower_ros.cli.parameters import Params
 from follower_ros.cli.play import Topic
 from follower_ros.cli.terminal import warn
 from follower_ros.errors import InvalidInput
@@ -32,12 +32,7 @@ def demo(
         Path | None, typer.Option(metavar="FILE", help="INPUT's labels, for a score.")
     ] = None,
     topic: Topic = "",
-    params: Annotated[
-        Path | None,
-        typer.Option(
-            metavar="FILE", callback=as_the_nodes_would, help="A parameter file for the nodes."
-        ),
-    ] = None,
+    params: Params = None,
 ) -> None:
     """Watch real nodes learn objects, from synthetic footage or your own. Nothing is kept."""
     if path is None and (labels or topic):

@@ -1,14 +1,13 @@
 """`follower doctor`."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from follower_ros.cli import checkup
-from follower_ros.cli.parameters import as_the_nodes_would
+from follower_ros.cli.parameters import Params
 from follower_ros.core.parameter_file import read_parameter_file
 from follower_ros.core.text import plain
 from follower_ros.errors import FollowerError
@@ -18,12 +17,7 @@ from follower_ros.words.settings import NamingSettings
 
 
 def doctor(
-    params: Annotated[
-        Path | None,
-        typer.Option(
-            metavar="FILE", callback=as_the_nodes_would, help="The robot's parameter file."
-        ),
-    ] = None,
+    params: Params = None,
     store: Annotated[
         Path | None, typer.Option(metavar="DIR", help="The store, if not that of the parameters.")
     ] = None,
@@ -37,14 +31,10 @@ def doctor(
 
     It downloads nothing, leaves the store as it is, and works beside a running robot.
     """
-    embedding, recognition = EmbeddingSettings(), RecognitionSettings()
-    naming = NamingSettings()
-    if params:
-        naming = read_parameter_file(params, "naming", naming)
-        embedding = read_parameter_file(params, "embedding", embedding)
-        recognition = read_parameter_file(params, "recognition", recognition)
-    if store:
-        recognition = replace(recognition, store=str(store))
+    naming = read_parameter_file(params, "naming", NamingSettings())
+    embedding = read_parameter_file(params, "embedding", EmbeddingSettings())
+    folder = str(store) if store else None
+    recognition = read_parameter_file(params, "recognition", RecognitionSettings(), store=folder)
     checks = {
         "interpreter": checkup.interpreter(),
         "device": checkup.device(embedding),
@@ -56,13 +46,13 @@ def doctor(
     }
     levels = set()
     for subject, check in checks.items():
-        for level, text in _to_its_end(check):
+        for level, text in _failures_as_findings(check):
             levels.add(level)
             print(f"{level:<9}{subject:<13}{plain(text)}", flush=True)
     raise typer.Exit(1 if checkup.PROBLEM in levels else 0)
 
 
-def _to_its_end(check: Iterator[checkup.Finding]) -> Iterator[checkup.Finding]:
+def _failures_as_findings(check: Iterator[checkup.Finding]) -> Iterator[checkup.Finding]:
     """A check that fails has found a problem, and must not keep the others from running."""
     try:
         yield from check

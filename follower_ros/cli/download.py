@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument
 
 from follower_ros.cli.terminal import say
-from follower_ros.errors import InvalidInput
+from follower_ros.core.files import writing
 from follower_ros.models import hub
 
 
@@ -22,10 +22,8 @@ def download(
     for model in hub.DEFAULTS:
         hub.find_model(model)
         if folder:
-            try:
+            with writing(f"to {folder}"):
                 hub.copy_model(model, folder)
-            except OSError as error:
-                raise InvalidInput(f"Cannot write to {folder}: {error.strerror}.") from error
         say(f"{model.name} is here.")
     if folder:
         say(f"Copy {folder} to the robot, and there: export {hub.FOLDER}=THE_COPY")

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from follower_ros.cli.parameters import as_the_nodes_would
+from follower_ros.cli.parameters import Backbone, Out, Params, Seed
 from follower_ros.cli.terminal import say, warn
 
 _TILE_INPUT_SIZE = 98
@@ -16,24 +16,13 @@ def evaluate_drift(
         Path,
         Argument(metavar="DIR", help="SUPER-CLASS/SUB-CLASS.jpg, each a vertical strip of tiles."),
     ],
-    out: Annotated[Path, Option(metavar="DIR", help="Where the report and its data are written.")],
-    backbone: Annotated[
-        str | None, Option(help="A DINOv2 or ResNet: a hub name, a torchvision name or a file.")
-    ] = None,
+    out: Out,
+    backbone: Backbone = None,
     input_size: Annotated[
         int, Option(help="Pixels to which a tile is scaled; 0 is the robot's size, and slower.")
     ] = _TILE_INPUT_SIZE,
-    params: Annotated[
-        Path | None,
-        Option(
-            metavar="FILE",
-            callback=as_the_nodes_would,
-            help="The robot's parameter file. Flags overrule it.",
-        ),
-    ] = None,
-    seed: Annotated[
-        int, Option(min=0, max=2**32, help="The same seed gives the same results.")
-    ] = 0,
+    params: Params = None,
+    seed: Seed = 0,
 ) -> None:
     """Measure how well each trigger tells a drifting class from a constant one (paper 2)."""
     from follower_ros.classes.settings import ClassSettings

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from follower_ros.cli.parameters import as_the_nodes_would
+from follower_ros.cli.parameters import Backbone, Out, Params
 from follower_ros.cli.terminal import say, warn
 
 
@@ -13,7 +13,7 @@ def evaluate(
     inputs: Annotated[
         list[Path], Argument(metavar="INPUT...", help="Bags or videos in order, or a data set.")
     ],
-    out: Annotated[Path, Option(metavar="DIR", help="Where the report and its data are written.")],
+    out: Out,
     labels: Annotated[
         Path | None,
         Option(
@@ -28,9 +28,7 @@ def evaluate(
         str | None,
         Option(metavar="default|paper", help="Unless given: paper under the paper protocol."),
     ] = None,
-    backbone: Annotated[
-        str | None, Option(help="A DINOv2 or ResNet: a hub name, a torchvision name or a file.")
-    ] = None,
+    backbone: Backbone = None,
     protocol: Annotated[
         str, Option(metavar="NAME", help="stream, paper, reid, taught, strangers, classes or find.")
     ] = "stream",
@@ -47,14 +45,7 @@ def evaluate(
     ] = None,
     runs: Annotated[int | None, Option(help="Unless given: 10, or 1 in recorded order.")] = None,
     seed: Annotated[int, Option(help="The same seed gives the same results.")] = 0,
-    params: Annotated[
-        Path | None,
-        Option(
-            metavar="FILE",
-            callback=as_the_nodes_would,
-            help="The robot's parameter file. Flags overrule it.",
-        ),
-    ] = None,
+    params: Params = None,
     store: Annotated[
         Path | None, Option(metavar="DIR", help="Start from a copy of this store.")
     ] = None,

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from follower_ros.cli.parameters import as_the_nodes_would
+from follower_ros.cli.parameters import Params
 from follower_ros.core.settings import DEFAULT_STORE
 from follower_ros.core.text import count, plain
 from follower_ros.storage import inspection, transfer
@@ -100,14 +100,7 @@ def reembed(
     store: Store = _DEFAULT,
     backbone: Annotated[str | None, typer.Option(help="The new backbone.")] = None,
     input_size: Annotated[int | None, typer.Option(help="Its input size in pixels.")] = None,
-    params: Annotated[
-        Path | None,
-        typer.Option(
-            metavar="FILE",
-            callback=as_the_nodes_would,
-            help="Take the embedder from a parameter file.",
-        ),
-    ] = None,
+    params: Params = None,
 ) -> None:
     """Convert a store to another embedder, keeping names, answers and classes.
 
@@ -119,11 +112,8 @@ def reembed(
     from follower_ros.vision.camera_settings import EmbeddingSettings
     from follower_ros.vision.embedder import Embedder
 
-    settings = EmbeddingSettings()
-    if params:
-        settings = read_parameter_file(params, "embedding", settings)
-    given = {"backbone": backbone, "input_size": input_size}
-    settings = settings.updated({name: value for name, value in given.items() if value is not None})
+    flags = {"backbone": backbone, "input_size": input_size}
+    settings = read_parameter_file(params, "embedding", EmbeddingSettings(), **flags)
     inspection.describe(store)  # refuses a misspelt folder, where opening would make a new store
     with MemoryStore(store) as opened:
         embedder = Embedder(settings)

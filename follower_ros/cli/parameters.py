@@ -1,11 +1,14 @@
-"""The option --params."""
+"""The options that several commands share."""
 
 from pathlib import Path
+from typing import Annotated
+
+from typer import Option
 
 from follower_ros.cli.terminal import warn
 
 
-def as_the_nodes_would(path: Path | None) -> Path | None:
+def _validate(path: Path | None) -> Path | None:
     """Refuse a parameter file that the nodes would refuse, and warn of what they would."""
     if path:
         from follower_ros.core.parameter_file import ParameterFile
@@ -18,3 +21,16 @@ def as_the_nodes_would(path: Path | None) -> Path | None:
         if file.path == path and file.namespace != NAMESPACE:
             warn(f"{path} is read as the nodes in {file.namespace} would, not in {NAMESPACE}.")
     return path
+
+
+Params = Annotated[
+    Path | None,
+    Option(
+        metavar="FILE", callback=_validate, help="The robot's parameter file. Flags overrule it."
+    ),
+]
+Out = Annotated[Path, Option(metavar="DIR", help="Where the report and its data are written.")]
+Backbone = Annotated[
+    str | None, Option(help="A DINOv2 or ResNet: a hub name, a torchvision name or a file.")
+]
+Seed = Annotated[int, Option(min=0, max=2**32, help="The same seed gives the same results.")]

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from follower_ros.cli.parameters import as_the_nodes_would
+from follower_ros.cli.parameters import Params, Seed
 from follower_ros.cli.terminal import say, warn
 from follower_ros.errors import InvalidInput
 
@@ -19,20 +19,13 @@ def train_head(
         ),
     ],
     out: Annotated[Path, Option(metavar="FILE", help="The head, as a safetensors file.")],
-    params: Annotated[
-        Path | None,
-        Option(
-            metavar="FILE",
-            callback=as_the_nodes_would,
-            help="The robot's parameter file, to embed pictures as it does.",
-        ),
-    ] = None,
+    params: Params = None,
     dimensions: Annotated[int, Option(min=2, max=2048, help="Of the head's space.")] = 128,
     steps: Annotated[int, Option(min=1, max=10**7, help="Batches of 256 examples.")] = 4000,
     device: Annotated[
         str | None, Option(metavar="auto|cpu|cuda", help="Unless given: auto, a GPU if any.")
     ] = None,
-    seed: Annotated[int, Option(min=0, max=2**32, help="The same seed gives the same head.")] = 0,
+    seed: Seed = 0,
 ) -> None:
     """Train a projection head with the nearest-class-mean loss (DeepNCM)."""
     from follower_ros.core.parameter_file import read_parameter_file

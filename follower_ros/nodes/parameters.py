@@ -1,7 +1,6 @@
 """A node's settings as described and validated ROS parameters."""
 
 from collections.abc import Callable
-from typing import TypeVar
 
 from rcl_interfaces.msg import (
     FloatingPointRange,
@@ -13,20 +12,26 @@ from rclpy.node import Node
 from rclpy.parameter import Parameter
 
 from follower_ros.core.parameter_file import unknown
-from follower_ros.core.settings import HIDDEN, Settings, Spec
+from follower_ros.core.settings import HIDDEN, S, Spec
 from follower_ros.errors import FollowerError
 from follower_ros.nodes.catalog import default_settings
 
-S = TypeVar("S", bound=Settings)
 
+def declare(
+    node: Node,
+    defaults: S,
+    on_change: Callable[[S], None] | None = None,
+    check: Callable[[S], None] = lambda _: None,
+) -> S:
+    """Declare the parameters and return their values. `on_change` gets each later, valid set.
 
-def declare(node: Node, defaults: S, on_change: Callable[[S], None] | None = None) -> S:
-    """Declare the parameters and return their values. `on_change` gets each later, valid set."""
+    `check` may refuse a later set with a FollowerError.
+    """
     specs = defaults.specs()
     # rclpy has no public way to see what was given for parameters that are not declared yet.
     given = {name: parameter.value for name, parameter in node._parameter_overrides.items()}
-    if strangers := [name for name in given.keys() - specs.keys() if not node.has_parameter(name)]:
-        for name in unknown(strangers, defaults, default_settings()):
+    if undeclared := [name for name in given.keys() - specs.keys() if not node.has_parameter(name)]:
+        for name in unknown(undeclared, defaults, default_settings()):
             node.get_logger().warning(f"There is no parameter {name!r}; it has no effect.")
     settings = defaults.updated({name: given[name] for name in given.keys() & specs.keys()})
     for name, spec in specs.items():
@@ -49,7 +54,7 @@ def declare(node: Node, defaults: S, on_change: Callable[[S], None] | None = Non
 
     def validate(parameters: list[Parameter]) -> SetParametersResult:
         try:
-            with_values(parameters)
+            check(with_values(parameters))
         except FollowerError as error:
             return SetParametersResult(successful=False, reason=str(error))
         return SetParametersResult(successful=True)

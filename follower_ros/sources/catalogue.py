@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from follower_ros.core.encounter import Image
+from follower_ros.core.files import reading
 from follower_ros.core.identity import clean_name, name_key
 from follower_ros.core.settings import expanded
 from follower_ros.errors import InvalidInput
@@ -60,13 +61,11 @@ def read_catalogue(folder: Path | str) -> Catalogue:
     """List NAME/PHOTO, with classes from an optional objects.csv. No photo is opened yet."""
     folder = expanded(folder)
     warnings: list[str] = []
-    try:
+    with reading(folder):
         folders, loose = folders_in(folder), photos_in(folder)
         if not folders:
             raise InvalidInput(f"{folder} is not a catalogue: it needs a folder of photos a name.")
         classes = read_categories(folder, [one.name for one in folders], warnings)
-    except OSError as error:
-        raise InvalidInput(f"Cannot read {error.filename or folder}: {error.strerror}.") from error
     spellings: dict[str, list[str]] = {}
     for one in folders:
         spellings.setdefault(name_key(one.name), []).append(one.name)

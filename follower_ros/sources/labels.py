@@ -211,7 +211,7 @@ def _choose_clock(
 
 
 def _meets(start: int, end: int, recordings: Sequence[Recording]) -> bool:
-    return any(start <= one.extent.last and end > one.extent.first for one in recordings)
+    return any(one.extent.overlaps(start, end) for one in recordings)
 
 
 def _inside(

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from follower_ros.core.files import reading
 from follower_ros.core.settings import expanded
 from follower_ros.errors import InvalidInput
 from follower_ros.sources.bags import Bag, bag_files
@@ -25,7 +26,7 @@ def open_input(
     Videos and photos carry no stamps, so their first frame gets the stamp `start`.
     """
     path = expanded(path)
-    try:
+    with reading(path):
         if is_webcam(path):
             return Webcam(path)
         if not path.exists():
@@ -35,8 +36,6 @@ def open_input(
         if path.is_dir():
             return _open_folder(path, start)
         return Photos(path, [path], start) if is_photo(path) else Video(path, start)
-    except OSError as error:
-        raise InvalidInput(f"Cannot read {error.filename or path}: {error.strerror}.") from error
 
 
 def open_playable(path: Path | str, topic: str | None = None) -> Recording:

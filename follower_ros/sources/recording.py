@@ -28,6 +28,9 @@ class Extent:
         """When the last frame stops being shown."""
         return self.last + (self.last - self.first) // max(self.frames - 1, 1) + 1
 
+    def overlaps(self, start: int, end: int) -> bool:
+        return start <= self.last and end > self.first
+
 
 @dataclass(frozen=True)
 class Span:

@@ -13,6 +13,7 @@ from urllib.parse import unquote
 
 import numpy as np
 
+from follower_ros.core.files import reading
 from follower_ros.core.identity import clean_name, name_key
 from follower_ros.core.settings import expanded
 from follower_ros.errors import InvalidInput
@@ -111,10 +112,8 @@ def _pictures(folder: Path, inner: Path) -> dict[Frame, Path]:
 
 
 def _listing(folder: Path, list_it: Callable[[Path], list[Path]]) -> list[Path]:
-    try:
+    with reading(folder):
         return list_it(folder) if folder.is_dir() else []
-    except OSError as error:
-        raise InvalidInput(f"Cannot read {error.filename or folder}: {error.strerror}.") from error
 
 
 def truth_of_pictures(

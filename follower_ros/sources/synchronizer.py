@@ -127,13 +127,11 @@ class Synchronizer:
     def add_depth(self, message: Any) -> None:
         """A sensor_msgs Image or CompressedImage. It is decoded only if a frame needs it."""
         depth = _Stamped(stamp_of(message), frame_name(message.header.frame_id), message)
+        depths = self._heard.depths
         with self._heard.lock:
-            while (
-                self._heard.depths
-                and abs(depth.stamp - self._heard.depths[0].stamp) > _DEPTH_KEPT[0]
-            ):
-                self._heard.depths.popleft()
-            self._heard.depths.append(depth)
+            while depths and abs(depth.stamp - depths[0].stamp) > _DEPTH_KEPT[0]:
+                depths.popleft()
+            depths.append(depth)
             for lookup in self._waiting:
                 lookup.offer(depth)
 

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import expit, softmax
 
 from follower_ros.errors import InvalidInput
 from follower_ros.words.encoder import Vectors
@@ -56,7 +57,7 @@ def fit(query: Vectors, readings: Sequence[Reading]) -> Vectors:
     """A score up to 1 for each picture that the query fits, and 0 for the others."""
     vectors, thresholds = _stacked(readings)
     logits = _SCALE * (vectors @ query) + _BIAS
-    scores = 1 / (1 + np.exp((np.mean(_THRESHOLD_RANGE) - logits) / _MARGIN))
+    scores = expit((logits - np.mean(_THRESHOLD_RANGE)) / _MARGIN)
     return np.where(logits > thresholds, scores, 0).astype(np.float32)
 
 
@@ -95,20 +96,15 @@ class Matcher:
         fitting = logits.max(axis=1, keepdims=True) > thresholds[:, None]
         # A toy car is as much a toy as a car, so the specific words also compete among themselves.
         specific = np.where(heights == 0, logits, -np.inf)
-        overall = _softmax(logits).mean(axis=0) @ self._below
+        overall = softmax(logits, axis=1).mean(axis=0) @ self._below
         found = np.zeros(len(heights), bool)
         for rivals in (logits, specific):
-            masses = _softmax(rivals) @ self._below
+            masses = softmax(rivals, axis=1) @ self._below
             # Where the pictures show one kind, their accidents average out in the mean logits.
-            sure = (masses.mean(axis=0) >= _SURE) | (_softmax(rivals.mean(axis=0)) >= _SURE)
+            sure = (masses.mean(axis=0) >= _SURE) | (softmax(rivals.mean(axis=0)) >= _SURE)
             found |= sure & (((masses >= _POSSIBLE) & fitting).mean(axis=0) >= _MOST)
         places = np.flatnonzero(found & (overall >= _POSSIBLE))
         return int(min(places, key=lambda p: (heights[p], -overall[p]))) if len(places) else None
-
-
-def _softmax(logits: Vectors) -> Vectors:
-    odds = np.exp(logits - logits.max(axis=-1, keepdims=True))
-    return np.asarray(odds / odds.sum(axis=-1, keepdims=True), np.float32)
 
 
 def _stacked(readings: Sequence[Reading]) -> tuple[Vectors, Vectors]:

@@ -5,9 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from rcl_interfaces.msg import SetParametersResult
 from rclpy.node import Node
-from rclpy.parameter import Parameter
 from rclpy.qos import DurabilityPolicy, QoSProfile
 
 from follower_ros import msg, srv
@@ -35,7 +33,7 @@ _CHECK_SECONDS = 0.1  # One class each time, so that other nodes of the process 
 class RestructuringNode(Node):
     def __init__(self, **options: Any) -> None:
         super().__init__("restructuring", **options)
-        settings = declare(self, ClassSettings(), self._configure)
+        settings = declare(self, ClassSettings(), self._configure, self._check_head)
         self._store = ClassStore(settings.store)
         try:
             self._core = Restructurer(settings, self._store, self._now)
@@ -51,14 +49,14 @@ class RestructuringNode(Node):
         self._namer = SplitNamer(self, self._core, lambda: self._announce(ClassUpdate()))
         self._log = LogReader(self, self._core, self._announce)
         self._checks = every(self, _CHECK_SECONDS, self._check)
-        every(self, 1.0, self._tend)
+        every(self, 1.0, self._housekeeping)
         serve(self, srv.GetClasses, "get_classes", self._get_classes)
-        serve(self, srv.AssignClass, "assign_class", self._assign)
-        serve(self, srv.Rename, "rename_class", self._rename)
-        serve(self, srv.DeleteClass, "delete_class", self._delete)
         serve(self, srv.SplitClass, "split_class", self._split)
-        serve(self, srv.Undo, "undo_class", self._undo)
-        self.add_on_set_parameters_callback(self._vet_head)
+        core = self._core
+        self._serve(srv.AssignClass, "assign_class", lambda r: core.assign(r.object, r.class_name))
+        self._serve(srv.Rename, "rename_class", lambda r: core.rename(r.target, r.name))
+        self._serve(srv.DeleteClass, "delete_class", lambda r: core.delete(r.class_name))
+        self._serve(srv.Undo, "undo_class", lambda r: core.undo(r.operation_id))
         Diagnostics(self, self._health)
         self._announce(ClassUpdate())
 
@@ -69,14 +67,9 @@ class RestructuringNode(Node):
     def _now(self) -> float:
         return float(self.get_clock().now().nanoseconds / SECOND)
 
-    def _vet_head(self, parameters: list[Parameter]) -> SetParametersResult:
-        try:
-            for parameter in parameters:
-                if parameter.name == "head":
-                    self._core.fitting_head(str(parameter.value))
-        except FollowerError as error:
-            return SetParametersResult(successful=False, reason=str(error))
-        return SetParametersResult(successful=True)
+    def _check_head(self, settings: ClassSettings) -> None:
+        if settings.head != self._core.settings.head:
+            self._core.fitting_head(settings.head)
 
     def _configure(self, settings: ClassSettings) -> None:
         self._core.configure(settings)
@@ -117,16 +110,16 @@ class RestructuringNode(Node):
 
     def _check(self) -> None:
         if self._core.restored and self._core.classifier.changed and not self._store_problem:
-            self._unprompted(self._core.check)
+            self._in_background(self._core.check)
         else:
             self._checks.cancel()
 
-    def _tend(self) -> None:
+    def _housekeeping(self) -> None:
         if self._store_problem:
             self._store_problem = ""
-            self._unprompted(self._core.check)
+            self._in_background(self._core.check)
         if self._core.due():
-            self._unprompted(self._core.expire)
+            self._in_background(self._core.expire)
         if self._core.wake():
             self._checks.reset()
         if self._store.has_traces:
@@ -135,7 +128,7 @@ class RestructuringNode(Node):
             except StoreError as error:
                 self.get_logger().error(str(error), throttle_duration_sec=60)
 
-    def _unprompted(self, work: Callable[[], ClassUpdate]) -> None:
+    def _in_background(self, work: Callable[[], ClassUpdate]) -> None:
         """Nobody waits for a reply, so a full disk shows in the diagnostics and is tried again."""
         try:
             self._announce(work())
@@ -172,27 +165,16 @@ class RestructuringNode(Node):
             response.undo_id, response.undo_description = operation.id, operation.description
         except NotFound as reason:
             response.undo_description = str(reason)
-        leaves, objects = (
-            len(core.taxonomy.leaves),
-            sum(len(c.object_ids) for c in response.classes),
-        )
+        leaves = len(core.taxonomy.leaves)
+        objects = sum(len(c.object_ids) for c in response.classes)
         response.result.message = f"Leaf classes: {leaves}. Objects: {objects}."
 
-    async def _assign(
-        self, request: srv.AssignClass.Request, response: srv.AssignClass.Response
-    ) -> None:
-        await self._catch_up()
-        response.result = self._result(self._core.assign(request.object, request.class_name))
+    def _serve(self, kind: Any, name: str, change: Callable[[Any], ClassUpdate]) -> None:
+        async def reply(request: Any, response: Any) -> None:
+            await self._catch_up()
+            response.result = self._result(change(request))
 
-    async def _delete(
-        self, request: srv.DeleteClass.Request, response: srv.DeleteClass.Response
-    ) -> None:
-        await self._catch_up()
-        response.result = self._result(self._core.delete(request.class_name))
-
-    async def _rename(self, request: srv.Rename.Request, response: srv.Rename.Response) -> None:
-        await self._catch_up()
-        response.result = self._result(self._core.rename(request.target, request.name))
+        serve(self, kind, name, reply)
 
     async def _split(
         self, request: srv.SplitClass.Request, response: srv.SplitClass.Response
@@ -206,10 +188,6 @@ class RestructuringNode(Node):
             response.result.message = applied.description
         response.split_id = split.id
         response.children = messages.to_children(self._core, split)
-
-    async def _undo(self, request: srv.Undo.Request, response: srv.Undo.Response) -> None:
-        await self._catch_up()
-        response.result = self._result(self._core.undo(request.operation_id))
 
     def _health(self) -> Health:
         core = self._core

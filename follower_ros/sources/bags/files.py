@@ -9,6 +9,7 @@ from pathlib import Path
 import yaml
 import zstandard
 
+from follower_ros.core.files import reading
 from follower_ros.errors import InvalidInput
 from follower_ros.sources.bags import mcap_file, ros1_file, sqlite_file
 from follower_ros.sources.bags.storage import ZSTD_MAGIC, Storage
@@ -56,14 +57,12 @@ def missing_files(folder: Path) -> list[str]:
 @contextmanager
 def open_storage(path: Path, damaged: Callable[[], None]) -> Iterator[Storage | None]:
     """The file's reader, or None if it does not start as any bag does."""
-    try:
+    with reading(path):
         if _head(path).startswith(ZSTD_MAGIC):
             with tempfile.TemporaryDirectory(prefix="follower-bag-") as scratch:
                 yield _reader(_unpack(path, Path(scratch), damaged), damaged)
         else:
             yield _reader(path, damaged)
-    except OSError as error:
-        raise InvalidInput(f"Cannot read {path}: {error.strerror}.") from error
 
 
 def _reader(path: Path, damaged: Callable[[], None]) -> Storage | None:

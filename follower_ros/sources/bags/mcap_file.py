@@ -6,6 +6,7 @@ import struct
 import zlib
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
 from typing import BinaryIO
 
 from mcap import records
@@ -73,33 +74,24 @@ class McapFile(Storage):
             yield from wanted(self._records())
             return
         channels = {number for number, name in names.items() if name in topics}
-        places = [
+        offsets = [
             (chunk.message_start_time, chunk.chunk_start_offset)
             for chunk in summary.chunk_indexes
             if not chunk.message_index_offsets or channels & chunk.message_index_offsets.keys()
         ]
-        places = sorted(places if summary.chunk_indexes else self._places(channels))
-        yield from in_time_order((time, wanted(self._records(at))) for time, at in places)
+        offsets = sorted(offsets if summary.chunk_indexes else self._offsets(channels))
+        yield from in_time_order((time, wanted(self._records(at, 1))) for time, at in offsets)
 
-    def _places(self, channels: Collection[int]) -> Iterator[tuple[int, int]]:
+    def _offsets(self, channels: Collection[int]) -> Iterator[tuple[int, int]]:
         """The earliest time and the offset of each chunk, and of each message outside one."""
-        with self._path.open("rb") as file:
-            at = len(MAGIC)
-            try:
-                while True:
-                    file.seek(at)
-                    opcode, size = _PREFIX.unpack(file.read(_PREFIX.size))
-                    if opcode in (Opcode.DATA_END, Opcode.FOOTER):
-                        return
-                    if opcode == Opcode.CHUNK:
-                        yield int.from_bytes(file.read(8), "little"), at
-                    elif opcode == Opcode.MESSAGE:
-                        channel, time = _MESSAGE.unpack(file.read(_MESSAGE.size))
-                        if channel in channels:
-                            yield time, at
-                    at += _PREFIX.size + size
-            except (*_MALFORMED, OSError):
-                self._damaged()
+        with self._opened() as file:
+            for at, opcode, _ in _walk(file, len(MAGIC)):
+                if opcode == Opcode.CHUNK:
+                    yield int.from_bytes(file.read(8), "little"), at
+                elif opcode == Opcode.MESSAGE:
+                    channel, time = _MESSAGE.unpack(file.read(_MESSAGE.size))
+                    if channel in channels:
+                        yield time, at
 
     def _summary(self) -> Summary | None:
         with self._path.open("rb") as file:
@@ -108,18 +100,20 @@ class McapFile(Storage):
             except (*_MALFORMED, OSError):
                 return None
 
-    def _records(self, only_at: int | None = None) -> Iterator[_Record]:
+    def _records(self, start: int = len(MAGIC), count: int | None = None) -> Iterator[_Record]:
+        with self._opened() as file:
+            for _, opcode, size in itertools.islice(_walk(file, start), count):
+                if opcode == Opcode.CHUNK:
+                    yield from self._chunk(file.read(min(size, MAX_RECORD_BYTES)), size)
+                elif record := _parse(opcode, size, file):
+                    yield record
+
+    @contextmanager
+    def _opened(self) -> Iterator[BinaryIO]:
+        """Damage ends the block."""
         with self._path.open("rb") as file:
             try:
-                file.seek(len(MAGIC) if only_at is None else only_at)
-                for _ in itertools.count() if only_at is None else [0]:
-                    opcode, size = _PREFIX.unpack(file.read(_PREFIX.size))
-                    if opcode in (Opcode.DATA_END, Opcode.FOOTER):
-                        return
-                    if opcode == Opcode.CHUNK:
-                        yield from self._chunk(file.read(min(size, MAX_RECORD_BYTES)), size)
-                    elif record := _parse(opcode, size, file):
-                        yield record
+                yield file
             except (*_MALFORMED, OSError):
                 self._damaged()
 
@@ -138,6 +132,17 @@ class McapFile(Storage):
                     yield record
         except _MALFORMED:
             self._damaged()
+
+
+def _walk(file: BinaryIO, at: int) -> Iterator[tuple[int, int, int]]:
+    """The offset, opcode and size of each record of the data, with the file at its body."""
+    while True:
+        file.seek(at)
+        opcode, size = _PREFIX.unpack(file.read(_PREFIX.size))
+        if opcode in (Opcode.DATA_END, Opcode.FOOTER):
+            return
+        yield at, opcode, size
+        at += _PREFIX.size + size
 
 
 def _parse(opcode: int, size: int, stream: BinaryIO) -> _Record | None:

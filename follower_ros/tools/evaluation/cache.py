@@ -18,9 +18,9 @@ from typing import IO, Any, NamedTuple
 import follower_ros
 from follower_ros.core.codec import EncodedEncounter, decode_encounter, encode_encounter, to_json
 from follower_ros.core.encounter import SECOND, Encounter
+from follower_ros.core.files import reading
 from follower_ros.core.privacy import private_file, private_folder
 from follower_ros.core.settings import cache_folder
-from follower_ros.errors import InvalidInput
 from follower_ros.vision.embedder import Embedder, fingerprint
 from follower_ros.vision.settings import EmbedderSettings
 
@@ -123,7 +123,7 @@ class Cache:
 
     def _digest(self, files: Sequence[Path]) -> str:
         """Of the content. Like git, it reads a file again only when its size or times changed."""
-        try:
+        with reading(files[0]):
             stats = [file.stat() for file in files]
             marks = [(s.st_dev, s.st_ino, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for s in stats]
             note = self._folder / f"{_hash(marks)}.digest"
@@ -131,8 +131,6 @@ class Cache:
                 if known := note.read_bytes().hex():
                     return known
             digest = _hash(map(_file_digest, files))
-        except OSError as error:
-            raise InvalidInput(f"Cannot read {error.filename}: {error.strerror}.") from error
         if all(time.time_ns() - stat.st_ctime_ns > _SETTLED for stat in stats):
             self._write(note.name, io.BytesIO(bytes.fromhex(digest)))
         return digest

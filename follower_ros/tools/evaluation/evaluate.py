@@ -276,13 +276,8 @@ def _description(plan: Plan, study: Study) -> str:
 
 
 def _summary(plan: Plan, study: Study, findings: Findings, warnings: list[str]) -> dict[str, Any]:
-    recognition, embedding = (
-        dataclasses.asdict(study.settings),
-        dataclasses.asdict(plan.embedding()),
-    )
-    embedding = {
-        name: embedding[name] for name in EmbedderSettings.specs() | StreamSettings.specs()
-    }
+    recognition, camera = dataclasses.asdict(study.settings), plan.embedding()
+    embedding = {n: getattr(camera, n) for n in EmbedderSettings.specs() | StreamSettings.specs()}
     del recognition["store"]
     if not study.timed:
         recognition["max_questions_per_hour"] = 0
@@ -299,7 +294,7 @@ def _summary(plan: Plan, study: Study, findings: Findings, warnings: list[str]) 
         "order": study.order,
         "runs": study.runs,
         "seed": study.seed,
-        "fingerprint": fingerprint(plan.embedding()),
+        "fingerprint": fingerprint(camera),
         "encounters": len(study.samples),
         "objects": len(set(study.truths) - {""}),
         "sentence": findings.sentence,

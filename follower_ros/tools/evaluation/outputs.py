@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from follower_ros.errors import InvalidInput
+from follower_ros.core.files import writing
 from follower_ros.sources.scenes import Frame
 from follower_ros.tools.evaluation.study import Decision, Located, PublishedBox, Study
 
@@ -24,18 +24,14 @@ _COLUMNS = (
 
 def prepare(folder: Path) -> None:
     """Find out before the long work that its results can be written."""
-    try:
+    with writing(f"to the folder {folder}"):
         folder.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=folder).close()
-    except OSError as error:
-        raise InvalidInput(f"Cannot write to the folder {folder}: {error.strerror}.") from error
 
 
 def write_text(path: Path, text: str) -> None:
-    try:
+    with writing(path):
         path.write_bytes(text.encode("utf-8", "backslashreplace"))
-    except OSError as error:
-        raise InvalidInput(f"Cannot write {path}: {error.strerror}.") from error
 
 
 def remove(*paths: Path) -> None:
@@ -52,13 +48,13 @@ def write_json(path: Path, value: object) -> None:
 
 def write_csv(path: Path, header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
     """Text that a spreadsheet would run as a formula gets an apostrophe in front."""
-    try:
-        with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
-            writer = csv.writer(file)
-            writer.writerow(header)
-            writer.writerows(map(_cell, row) for row in rows)
-    except OSError as error:
-        raise InvalidInput(f"Cannot write {path}: {error.strerror}.") from error
+    with (
+        writing(path),
+        path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file,
+    ):
+        writer = csv.writer(file)
+        writer.writerow(header)
+        writer.writerows(map(_cell, row) for row in rows)
 
 
 def write_detections(path: Path, boxes: Mapping[Frame, Sequence[PublishedBox]]) -> None:

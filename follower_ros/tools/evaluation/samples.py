@@ -76,7 +76,7 @@ def labelled_samples(
     contents = {recording: content_key(cache, recording) for recording in recordings}
     keys = {}
     for span in spans:
-        content = [contents[one] for one in recordings if _overlap(one, span)]
+        content = [contents[one] for one in recordings if one.extent.overlaps(span.start, span.end)]
         times = (span.start, span.end, settings.max_rate)
         keys[span] = cache.key([], "span", content, times, region, settings.turns)
     entries = {span: entry for span, key in keys.items() for entry in cache.get(key) or ()}
@@ -91,7 +91,7 @@ def labelled_samples(
             warn(f"The span in row {span.row} holds no readable frame, and is left out.")
             continue
         whole, *singles = anonymous(entries[span].encounters, "span", len(samples))
-        recording = next(one for one in recordings if _overlap(one, span))
+        recording = next(one for one in recordings if one.extent.overlaps(span.start, span.end))
         source = source_of(recording, span.start, span.end)
         samples.append(Sample(whole, span.object, span.category, source, tuple(singles)))
     return samples
@@ -153,7 +153,11 @@ def _frames_of_spans(
     """The first readable frame of each equal part of each span, a span at a time."""
     fewest, most = _FRAMES_OF_A_SPAN
     taken: dict[Span, int] = {}
-    needed = [one for one in recordings if any(_overlap(one, span) for span in spans)]
+    needed = [
+        one
+        for one in recordings
+        if any(one.extent.overlaps(span.start, span.end) for span in spans)
+    ]
     for lazy in itertools.chain.from_iterable(one.observations() for one in needed):
         span = span_at(spans, lazy.stamp)
         if span is None or (span in taken and span != next(reversed(taken))):
@@ -170,7 +174,3 @@ def _frames_of_spans(
             region = watched_region(settings, image.shape[1], image.shape[0])
             upright = turned(cut_out(image, region), settings.turns)
             yield span, Observation.of(lazy.stamp, upright, lazy.frame_id)
-
-
-def _overlap(recording: Recording, span: Span) -> bool:
-    return span.start <= recording.extent.last and span.end > recording.extent.first

@@ -63,10 +63,8 @@ def fates(
 
     An object with no name is found when it gets an id, and misnamed when that is another's.
     """
-    labels, labelled = (
-        Labels(spans),
-        [d for d in decisions if study.truths[d.sample] and d.object_id],
-    )
+    labels = Labels(spans)
+    labelled = [d for d in decisions if study.truths[d.sample] and d.object_id]
     owners = metrics.owners(
         [study.truths[d.sample] for d in labelled], [d.object_id for d in labelled]
     )

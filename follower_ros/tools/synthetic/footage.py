@@ -17,7 +17,7 @@ from follower_ros.core.observation import Observation
 from follower_ros.sources.labels import Span
 from follower_ros.sources.recording import FIRST_STAMP, Recording
 from follower_ros.tools.synthetic.rooms import ROOMS, background
-from follower_ros.tools.synthetic.solids import render
+from follower_ros.tools.synthetic.solids import composite, render
 from follower_ros.tools.synthetic.things import KINDS, Thing, cast
 
 __all__ = ["KINDS", "VGA", "Footage", "Shot", "Thing", "cast", "jpeg", "view"]
@@ -57,10 +57,7 @@ class Shot:
             place = cv2.getRotationMatrix2D((side / 2, side / 2), 2.5 * sway[2], self._scale)
             centre = (width / 2, 0.52 * height) + height * (self._offset - _SWAY * sway[:2])
             place[:, 2] += centre - side / 2
-            layer = cv2.warpAffine(sprite, place, self._size)
-            through = cv2.cvtColor(255 - cv2.extractChannel(layer, 3), cv2.COLOR_GRAY2RGB)
-            behind = cv2.multiply(image, through, scale=1 / 255)
-            image = cv2.add(behind, cv2.cvtColor(layer, cv2.COLOR_RGBA2RGB))
+            image = composite(cv2.warpAffine(sprite, place, self._size), image)
         return np.asarray(cv2.transform(image, self._light), np.uint8)
 
 

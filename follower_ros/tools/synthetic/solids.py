@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.ndimage import gaussian_filter1d
 
+from follower_ros.core.encounter import Image
 from follower_ros.tools.synthetic.things import PRINT_HEIGHT, PRINT_WIDTH, Thing, printed
 
 Floats = NDArray[np.float32]
@@ -24,14 +25,6 @@ _HALFWAY = np.array((-0.265, 0.331, 0.906), np.float32)
 _POINTS_PER_PIXEL = 1.6
 _DEPTH_OFFSET, _DEPTH_STEPS = 2, 2**20
 _GLAZE = (238, 232, 218)
-
-
-class _Layer(NamedTuple):
-    """For each pixel, the nearest point of a surface."""
-
-    depth: Floats
-    point: NDArray[np.int64]
-    """Its index among the surface's points; -1 where there is none."""
 
 
 class _Body(NamedTuple):
@@ -58,9 +51,16 @@ def render(thing: Thing, side: int, tilt: float, turn: float) -> Rendering:
     lit = cv2.multiply(cv2.cvtColor(wrapped, cv2.COLOR_RGB2RGBA), body.print_light, scale=1 / 255)
     sprite, depth = cv2.add(lit, body.rest), body.depth
     if thing.kind == "mug":
-        depth = _add_handle(sprite, thing, depth, _rotation(tilt, turn))
+        depth = _add_handle(sprite, thing, depth, view_rotation(tilt, turn))
     relief = np.where(depth > 0, depth / _DEPTH_STEPS - _DEPTH_OFFSET, np.float32("nan"))
     return Rendering(np.asarray(cv2.GaussianBlur(sprite, (3, 3), 0.7), np.uint8), relief)
+
+
+def composite(layer: Sprite, image: Image) -> Image:
+    """(height, width, 3): premultiplied RGBA pixels over an image of the same size."""
+    through = cv2.cvtColor(255 - cv2.extractChannel(layer, 3), cv2.COLOR_GRAY2RGB)
+    behind = cv2.multiply(image, through, scale=1 / 255)
+    return np.asarray(cv2.add(behind, cv2.cvtColor(layer, cv2.COLOR_RGBA2RGB)), np.uint8)
 
 
 def proportions(thing: Thing) -> tuple[float, float]:
@@ -89,7 +89,7 @@ def _body(thing: Thing, side: int, tilt: float) -> _Body:
     radius, height = _evenly(np.array(corners), side)
     angle = np.linspace(-np.pi, np.pi, _count(2 * np.pi * radius.max(), side), dtype=np.float32)
     points, normals = _revolved(radius, height, angle)
-    rotation = _rotation(tilt, 0)
+    rotation = view_rotation(tilt, 0)
     depth, index = _nearest(points @ rotation.T, side)
     ring, spoke = np.divmod(index, len(angle))
     seen = index >= 0
@@ -172,13 +172,17 @@ def _revolved(radius: Floats, height: Floats, angle: Floats) -> tuple[Floats, Fl
     return swept(radius, height), swept(np.cos(slope), np.sin(slope))
 
 
-def _rotation(tilt: float, turn: float) -> Floats:
+def view_rotation(tilt: float, turn: float) -> Floats:
+    """(3, 3): `turn` radians about y, which is up, and then `tilt` about x."""
     about_x, about_y = (cv2.Rodrigues(np.array(a, float))[0] for a in ((tilt, 0, 0), (0, turn, 0)))
     return np.asarray(about_x @ about_y, np.float32)
 
 
-def _nearest(points: Floats, side: int) -> _Layer:
-    """A depth buffer. Depth and index share one integer, so that a maximum picks both."""
+def _nearest(points: Floats, side: int) -> tuple[Floats, NDArray[np.int64]]:
+    """A z-buffer of (N, 3) points: each pixel's depth, and its point's index or -1.
+
+    Depth and index share one integer, so that a maximum picks both.
+    """
     column, row = (
         np.clip((1 + each) * (side / 2), 0, side - 1).astype(np.int32)
         for each in (points[:, 0], -points[:, 1])
@@ -188,7 +192,7 @@ def _nearest(points: Floats, side: int) -> _Layer:
     buffer = np.zeros(side * side, np.int64)
     np.maximum.at(buffer, row * side + column, keys)
     depth, point = np.divmod(buffer.reshape(side, side), 1 << 32)
-    return _Layer(depth.astype(np.float32), point - 1)
+    return depth.astype(np.float32), point - 1
 
 
 def _lighting(normals: Floats) -> tuple[Floats, Floats]:

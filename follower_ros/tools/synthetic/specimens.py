@@ -15,8 +15,7 @@ from numpy.typing import NDArray
 from follower_ros.core.encounter import Image
 from follower_ros.models.drawings import drawings
 from follower_ros.tools.synthetic.rooms import ROOMS, background
-
-Floats = NDArray[np.float32]
+from follower_ros.tools.synthetic.solids import Floats, view_rotation
 
 SIDE = 160
 _SPRITE = 112
@@ -135,8 +134,7 @@ def _sprite(specimen: int, pose: int) -> Floats:
     rng = np.random.default_rng([3, pose])
     points, normals, colours = _surface(specimen)
     tilt, turn = rng.uniform(0, 0.9), rng.normal(0, 1.2)
-    about_x, about_y = (cv2.Rodrigues(np.array(a, float))[0] for a in ((tilt, 0, 0), (0, turn, 0)))
-    rotation = (about_x @ about_y).T.astype(np.float32)
+    rotation = view_rotation(tilt, turn).T
     facing = normals @ rotation[:, 2] > 0
     points, normals = points[facing] @ rotation, normals[facing] @ rotation
     lamp = np.array((rng.normal(0, 0.5), 0.6, 0.8))

@@ -26,10 +26,7 @@ MIDDLE = (2.0, 1.0, 0.75)
 """Of the table's top."""
 
 _TOP = (1.4, 1.0)
-_ROOM = (
-    5.0,
-    2.5,
-)  # The width of its square floor, whose middle is under the table, and its height.
+_ROOM = (5.0, 2.5)  # The width of its square floor, centred under the table, and its height.
 _HALF_SIDES = {"mug": 0.1, "ball": 0.09, "bottle": 0.125}  # Of a sprite.
 _ROW_OF_SPOTS, _SPOT_WIDTH, _SPOT_DEPTH = 4, 0.2, 0.29
 _FOCAL_LENGTH = 0.9  # In widths of the picture.
@@ -250,10 +247,7 @@ def _draw(
     nothing = (math.nan,)
     before = cv2.warpPerspective(relief, forth, size, None, cv2.INTER_NEAREST, 0, nothing)
     region = np.s_[top : top + size[1], left : left + size[0]]
-    through = cv2.cvtColor(255 - cv2.extractChannel(layer, 3), cv2.COLOR_GRAY2RGB)
-    behind = cv2.multiply(image[region], through, scale=1 / 255)
-    image[region] = cv2.add(behind, cv2.cvtColor(layer, cv2.COLOR_RGBA2RGB))
-
+    image[region] = solids.composite(layer, image[region])
     rows, columns = np.nonzero(np.isfinite(before))
     a, b, c = np.linalg.inv(forth)[2]
     nearer_by = before[rows, columns] * half / distance

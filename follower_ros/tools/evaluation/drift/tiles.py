@@ -9,6 +9,7 @@ from PIL import Image
 
 from follower_ros.classes.equations import Floats
 from follower_ros.core import encounter
+from follower_ros.core.files import reading
 from follower_ros.core.progress import track
 from follower_ros.errors import InvalidInput
 from follower_ros.sources.folders import folders_in, photos_in
@@ -37,10 +38,8 @@ class SuperClass:
 
 def find_strips(folder: Path) -> dict[str, list[Path]]:
     """The strips of each super-class, its base first. All are vetted before any is embedded."""
-    try:
+    with reading(folder):
         found = {inner.name: photos_in(inner) for inner in folders_in(folder)}
-    except OSError as error:
-        raise InvalidInput(f"Cannot read {error.filename}: {error.strerror}.") from error
     found = {name: paths for name, paths in found.items() if paths}
     if len(found) < 2:
         raise InvalidInput(f"{folder} needs two or more folders of SUPER-CLASS/SUB-CLASS.jpg.")

@@ -3,8 +3,8 @@
 import re
 from pathlib import Path
 
+from follower_ros.core.files import writing
 from follower_ros.core.identity import short
-from follower_ros.errors import InvalidInput
 from follower_ros.sources.labels import write_template
 from follower_ros.tools.evaluation import outputs
 from follower_ros.tools.evaluation.cache import Warn
@@ -20,11 +20,9 @@ def write_aids(folder: Path, study: Study, findings: Findings, first: int, warn:
     times = [(sample.encounter.start, sample.encounter.end) for sample in study.samples]
     side_by_side = any(sample.encounter.visible_with for sample in study.samples)
     outlines = [sample.encounter.views[0].box for sample in study.samples if side_by_side]
-    try:
+    with writing(folder / TEMPLATE):
         template = _free_template(folder)
         write_template(template, times, first, outlines)
-    except OSError as error:
-        raise InvalidInput(f"Cannot write {folder / TEMPLATE}: {error.strerror}.") from error
     if template.name != TEMPLATE:
         warn(f"{folder / TEMPLATE} has been filled in, and is kept. Pass it to --labels to use it.")
     ids = {decision.sample: decision.object_id for decision in findings.decisions[0]}
