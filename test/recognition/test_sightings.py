@@ -64,6 +64,18 @@ def test_what_lies_still_stays_in_view_and_is_written_only_when_saved(robot, sto
     assert last(restarted) == last(robot)._replace(seconds_ago=100)
 
 
+def test_a_flood_of_unsaved_sightings_is_trimmed_and_costs_no_other_object_its_latest(robot):
+    teach(robot, encounter("key", source=PHOTOS), "key")
+    mug, key = (robot.memory.find(name).id for name in ("mug", "key"))
+    robot.sightings.note(sighting_of(shown("mug", NOON), mug), NOON)
+    passing = sighting_of(shown("key", NOON), key)
+    for number in range(1100):
+        robot.clock.now += 1
+        robot.sightings.note(replace(passing, encounter_id=str(number)), robot.clock.now)
+    assert (last(robot).seen_at, last(robot, "key").seen_at) == (NOON, NOON + 1100)
+    assert len(robot.sightings.records_of(key)) < 100
+
+
 def test_a_silent_camera_has_nothing_in_view(robot):
     keep_in_view(robot, shown("mug", NOON), 1, robot.memory.find("mug").id)
     robot.clock.now += 60
