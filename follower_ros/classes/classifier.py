@@ -12,9 +12,7 @@ from follower_ros.classes.records import Member
 from follower_ros.classes.statistics import Statistics
 from follower_ros.classes.summary import ObjectSummary
 from follower_ros.classes.taxonomy import ROOT_NAME, Taxonomy
-
-_LEAST_LIKENESS = 0.5
-"""The cosine between shape blocks from which an object may be of a class's kind."""
+from follower_ros.classes.tuning import TUNING
 
 
 class Classifier:
@@ -31,8 +29,8 @@ class Classifier:
         self._counted_in: dict[str, str] = {}
         taxonomy.on_member = self._recount
 
-    def know(self, summary: ObjectSummary) -> bool:
-        """Take in an object as it is now, in the class that it had. True if its vector is new."""
+    def update_object(self, summary: ObjectSummary) -> bool:
+        """Update an object, in the class that it had. True if its vector is new."""
         before = self.objects.pop(summary.id, None)
         if summary.vector is not None:
             self.objects[summary.id] = summary
@@ -45,7 +43,7 @@ class Classifier:
         """Start the statistics again from these objects, in the space of this head."""
         self.head, self.objects, self.statistics, self._counted_in = head, {}, {}, {}
         for summary in summaries:
-            self.know(summary)
+            self.update_object(summary)
 
     @property
     def by_shape(self) -> bool:
@@ -54,7 +52,7 @@ class Classifier:
         return not (self.head or self.as_published)
 
     def nearest(self, vector: Floats, within: str = "", object_id: str = "") -> tuple[str, float]:
-        """Eq. 30: a leaf at or below `within`, and the distance. Empty if none has a mean."""
+        """Eq. 30 for a (D,) vector: a leaf at or below `within` or "", and the squared distance."""
         leaves = self._taxonomy.leaves
         ids = sorted(
             i for i in self.statistics if i in leaves and self._taxonomy.is_within(i, within)
@@ -75,8 +73,8 @@ class Classifier:
         if not np.isfinite(block).all():
             return "", float("nan")
         class_id, distance = self.nearest(self._vector(seen))
-        if class_id and self._is_unlike_class(seen, class_id):
-            return self.existing_rest(""), float("nan")
+        if class_id and self._is_outlier_of(seen, class_id):
+            return self.existing_fallback(""), float("nan")
         return class_id, distance
 
     def class_of(self, object_id: str) -> tuple[str, float]:
@@ -88,7 +86,7 @@ class Classifier:
         vector = statistics.samples[object_id]
         return class_id, float(equations.squared_distances(vector, statistics.mean[None])[0])
 
-    def place(self, member: Member, within: str = "") -> None:
+    def assign_leaf(self, member: Member, within: str = "") -> None:
         """Inside a transaction, put an object in the nearest leaf that its pin allows."""
         within = within or member.pinned
         if within in self._taxonomy.leaves:
@@ -96,15 +94,15 @@ class Classifier:
         else:
             summary = self.objects[member.id]
             leaf = self.nearest(self._vector(summary), within, member.id)[0]
-            if not leaf or (leaf != member.class_id and self._is_unlike_class(summary, leaf)):
-                leaf = self.rest(within)
+            if not leaf or (leaf != member.class_id and self._is_outlier_of(summary, leaf)):
+                leaf = self.fallback_leaf(within)
         self._taxonomy.put(replace(member, class_id=leaf))
 
-    def settle(self) -> None:
+    def reassign_orphans(self) -> None:
         """Inside a transaction, place the objects whose class is gone or no longer a leaf."""
         for class_id in sorted(self.statistics.keys() - self._taxonomy.leaves):
             for object_id in self.members(class_id):
-                self.place(self._taxonomy.members[object_id], class_id)
+                self.assign_leaf(self._taxonomy.members[object_id], class_id)
 
     def members(self, class_id: str) -> list[str]:
         """The objects of a class, in the order in which they were first seen."""
@@ -130,32 +128,33 @@ class Classifier:
             groups.append(ids[labels == label][distances.argsort(kind="stable")].tolist())
         return groups
 
-    def is_unlike(self, summary: ObjectSummary, mean: Floats) -> bool:
-        """Whether it is of another kind than the objects with that mean."""
+    def is_outlier(self, summary: ObjectSummary, mean: Floats) -> bool:
+        """Whether it is of another kind than the objects with that (D,) mean."""
         if not self._has_shape(summary):
             return False
         own = self._vector(summary)
-        return bool(own @ mean < _LEAST_LIKENESS * np.linalg.norm(own) * np.linalg.norm(mean))
+        lengths = np.linalg.norm(own) * np.linalg.norm(mean)
+        return bool(own @ mean < TUNING.min_class_cosine * lengths)
 
-    def rest(self, within: str) -> str:
+    def fallback_leaf(self, within: str) -> str:
         """Inside a transaction, the leaf for objects that no class can claim. It may be new."""
-        taxonomy, (parent, name) = self._taxonomy, self._rest(within)
-        return self.existing_rest(within) or taxonomy.add(taxonomy.free_name(name), parent).id
+        taxonomy, (parent, name) = self._taxonomy, self._fallback(within)
+        return self.existing_fallback(within) or taxonomy.add(taxonomy.free_name(name), parent).id
 
-    def existing_rest(self, within: str) -> str:
+    def existing_fallback(self, within: str) -> str:
         """Empty if there is none yet."""
-        taxonomy, (parent, name) = self._taxonomy, self._rest(within)
-        there = (c.id for c in taxonomy.namesakes(name) if c.parent_id == parent)
+        taxonomy, (parent, name) = self._taxonomy, self._fallback(within)
+        there = (c.id for c in taxonomy.name_variants(name) if c.parent_id == parent)
         return next((i for i in there if i in taxonomy.leaves), "")
 
-    def rest_name(self, within: str) -> str:
+    def fallback_name(self, within: str) -> str:
         """What that leaf would be called, if it were made now."""
-        return self._taxonomy.free_name(self._rest(within)[1])
+        return self._taxonomy.free_name(self._fallback(within)[1])
 
-    def _is_unlike_class(self, summary: ObjectSummary, class_id: str) -> bool:
-        return self.is_unlike(summary, self.statistics[class_id].mean_without(summary.id))
+    def _is_outlier_of(self, summary: ObjectSummary, class_id: str) -> bool:
+        return self.is_outlier(summary, self.statistics[class_id].mean_without(summary.id))
 
-    def _rest(self, within: str) -> tuple[str, str]:
+    def _fallback(self, within: str) -> tuple[str, str]:
         """Its parent and its name."""
         taxonomy = self._taxonomy
         root = None if within else taxonomy.named(ROOT_NAME)

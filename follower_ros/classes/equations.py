@@ -1,4 +1,7 @@
-"""The equations of paper 2 (Boccato, Patten, Vincze and Ghidoni, In the Depths of Hyponymy)."""
+"""The equations of paper 2 (Boccato, Patten, Vincze and Ghidoni, In the Depths of Hyponymy).
+
+`samples` are (N, D), a `vector` or `mean` is (D,), `means` are (K, D) and a covariance is (D, D).
+"""
 
 from typing import Any
 
@@ -22,7 +25,7 @@ def covariance(samples: Floats) -> Floats:
 
 
 def inner_products(samples: Floats) -> Floats:
-    """Of the centred samples. Up to scale they have the nonzero eigenvalues of Eq. 6."""
+    """(N, N), of the centred samples. Up to scale they have the nonzero eigenvalues of Eq. 6."""
     centred = samples - samples.mean(axis=0)
     return centred @ centred.T
 
@@ -43,7 +46,7 @@ def nearest_mean(distances: Floats) -> int:
 
 
 def squared_distances(vector: Floats, means: Floats) -> Floats:
-    """Eq. 32, to each row of `means`."""
+    """Eq. 32: (K,), to each mean."""
     offsets = means - vector
     return np.asarray(np.einsum("ij,ij->i", offsets, offsets))
 

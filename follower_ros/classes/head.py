@@ -21,13 +21,14 @@ class Head:
     """It is linear, so the projection of an object's mean is the mean of its projections."""
 
     weights: Floats
-    """Class block length x dimensions."""
+    """(D, E): from a class block to the head's space."""
     fingerprint: str
     """The embedder whose class blocks it was trained on."""
     scatter_scale: float
     """What it multiplies the variance inside a class by."""
 
     def project(self, blocks: Floats) -> Floats:
+        """(..., D) to (..., E)."""
         return np.asarray(blocks, np.float32) @ self.weights
 
     def check_fits(self, fingerprint: str) -> None:

@@ -35,18 +35,18 @@ class Labels:
 
         Returns those that may have lost labels, since a merge into them is undone.
         """
-        bereft = set()
+        unmerged = set()
         for summary in summaries:
             self._ignored.pop(summary.id, None)
             if summary.is_ignored:
                 self._ignored[summary.id] = summary
-            if former_heir := self._merged_into.pop(summary.id, ""):
-                self._merged_from[former_heir].discard(summary.id)
-                bereft.add(former_heir)
+            if former_target := self._merged_into.pop(summary.id, ""):
+                self._merged_from[former_target].discard(summary.id)
+                unmerged.add(former_target)
             if summary.merged_into:
                 self._merged_into[summary.id] = summary.merged_into
                 self._merged_from.setdefault(summary.merged_into, set()).add(summary.id)
-        return bereft
+        return unmerged
 
     def find(self, text: str) -> ObjectSummary:
         """The object that a person means by a name or an id, which may be a merged one's."""
@@ -54,8 +54,9 @@ class Labels:
         for summary in objects.values():
             if summary.name and name_key(summary.name) == key:
                 return summary
-        *_, heir = self._with_heirs([match_id(text, {*objects, *self._merged_into}, "object")])
-        return objects[match_id(heir, objects, "object")]
+        object_id = match_id(text, {*objects, *self._merged_into}, "object")
+        *_, target = self._with_merge_targets([object_id])
+        return objects[match_id(target, objects, "object")]
 
     def assign(self, object_id: str, class_name: str) -> ClassRecord:
         """An unknown name makes a class at the top of the tree."""
@@ -84,13 +85,13 @@ class Labels:
         self.apply([*(s.id for s in summaries if s.id not in gone), *sorted(moved)], moved)
         for record in [taxonomy.classes[i] for i in sorted(withdrawn & taxonomy.leaves)]:
             if record.from_lesson and not taxonomy.labelled_with([record.id]):
-                taxonomy.dissolve(record)
-        self._classifier.settle()
+                taxonomy.remove_leaf(record)
+        self._classifier.reassign_orphans()
 
     def apply(self, object_ids: Iterable[str], moved: Collection[str] = ()) -> None:
         """Put these objects, and those that they were merged into, where their labels say."""
         taxonomy = self._taxonomy
-        for object_id in self._with_heirs(object_ids):
+        for object_id in self._with_merge_targets(object_ids):
             if member := taxonomy.members.get(object_id):
                 self._apply(member, object_id in moved)
 
@@ -104,22 +105,22 @@ class Labels:
         elif not is_placed and not pinned and unlabelled in taxonomy.leaves:
             taxonomy.put(replace(member, class_id=unlabelled))
         elif not is_placed:
-            self._classifier.place(replace(member, class_id=""))
+            self._classifier.assign_leaf(replace(member, class_id=""))
         elif moved:
-            self._classifier.place(member)
+            self._classifier.assign_leaf(member)
 
     def _latest_label(self, object_id: str) -> str:
         """Its class. Labels of a deleted class do not count."""
         members, classes = self._taxonomy.members, self._taxonomy.classes
         family = [object_id]
         if object_id not in self._merged_into:
-            for heir in family:
-                family += self._merged_from.get(heir, ())
+            for target in family:
+                family += self._merged_from.get(target, ())
         labels = (label for i in family if i in members for label in members[i].labels)
-        standing = [label for label in labels if label.class_id in classes]
-        return max(standing, key=lambda label: label.number).class_id if standing else ""
+        valid = [label for label in labels if label.class_id in classes]
+        return max(valid, key=lambda label: label.number).class_id if valid else ""
 
-    def _with_heirs(self, object_ids: Iterable[str]) -> list[str]:
+    def _with_merge_targets(self, object_ids: Iterable[str]) -> list[str]:
         """Each link of a chain of merges is followed once."""
         found: dict[str, None] = {}
         for object_id in object_ids:

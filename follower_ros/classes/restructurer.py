@@ -26,8 +26,9 @@ from follower_ros.classes.statistics import Statistics
 from follower_ros.classes.suggested_names import SuggestedNames
 from follower_ros.classes.summary import ObjectSummary
 from follower_ros.classes.taxonomy import ROOT_NAME, Taxonomy
-from follower_ros.classes.tree_file import plant, read_tree
+from follower_ros.classes.tree_file import add_starting_tree, read_tree
 from follower_ros.classes.triggers import Assessment, assess
+from follower_ros.classes.tuning import TUNING
 from follower_ros.classes.undo import record_operation, undo
 from follower_ros.core.identity import clean_name, match_id, name_key, short
 from follower_ros.core.text import count
@@ -37,7 +38,6 @@ from follower_ros.errors import Conflict, InvalidInput, Unavailable
 Changes = Sequence[tuple[int, ObjectSummary]]
 
 _CLOCK_TOLERANCE = 2.0
-_GIVEN_CLASS_BAR = 2.0
 
 
 @dataclass
@@ -76,20 +76,20 @@ class Restructurer:
         self._paused: dict[str, None] = {}  # Classes that fired too soon after their last split.
         self._starting_tree = read_tree(settings.tree) if settings.tree else []
         with self.taxonomy.transaction():
-            self._plant()
+            self._add_starting_tree()
 
     def configure(self, settings: ClassSettings) -> None:
         """Take other settings. Another space rebuilds the statistics, and keeps every class."""
         classifier = self.classifier
         if (settings.head, settings.trigger) != (self.settings.head, self.settings.trigger):
             same = settings.head == self.settings.head
-            head = classifier.head if same else self.fitting_head(settings.head)
+            head = classifier.head if same else self.compatible_head(settings.head)
             classifier.as_published = settings.trigger == "paper"
             classifier.rebuild(list(classifier.objects.values()), head)
         self.settings = settings
         classifier.changed.update(dict.fromkeys(classifier.statistics))
 
-    def fitting_head(self, name: str) -> Head | None:
+    def compatible_head(self, name: str) -> Head | None:
         head = read_head(name)
         if head and self.restored:
             head.check_fits(self.taxonomy.position.fingerprint)
@@ -113,7 +113,7 @@ class Restructurer:
         with self._change() as update:
             update.afresh = taxonomy.is_stale(store_id, fresh_start)
             taxonomy.start_afresh(store_id, fresh_start)
-            self._plant()
+            self._add_starting_tree()
             self.labels.follow(summaries, moved)
             taxonomy.put(LogPosition(LogPosition.id, store_id, fingerprint, latest, fresh_start))
         self.restored = True
@@ -122,7 +122,7 @@ class Restructurer:
     def follow(self, changes: Changes) -> ClassUpdate:
         """Take what the log has gained, and commit the position in it along with what it did."""
         summaries = [summary for _, summary in changes]
-        self._moved |= {summary.id for summary in summaries if self.classifier.know(summary)}
+        self._moved |= {one.id for one in summaries if self.classifier.update_object(one)}
         self._moved |= self.labels.note(summaries)
         with self._change() as update:
             self.labels.follow(summaries, self._moved)
@@ -194,7 +194,7 @@ class Restructurer:
         now, waiting = self._clock(), self.splits.open()
         return [s for s in waiting if not s.variability.stamp - _CLOCK_TOLERANCE <= now < s.expires]
 
-    def wake(self) -> bool:
+    def resume_paused(self) -> bool:
         """Have the classes whose pause is over checked again. True if there was one."""
         rested = [class_id for class_id in self._paused if not self._is_paused(class_id)]
         for class_id in rested:
@@ -253,7 +253,7 @@ class Restructurer:
                     " be deleted, so assign what it holds to another first."
                 )
             for one in reversed(below):
-                taxonomy.dissolve(one)
+                taxonomy.remove_leaf(one)
             self.labels.apply([m.id for m in taxonomy.labelled_with({c.id for c in below})])
             update.message = f'Deleted class "{record.name}".'
             update.operation_id = record_operation(taxonomy, update.message)
@@ -289,8 +289,8 @@ class Restructurer:
         with self._change() as update:
             yield update
 
-    def _plant(self) -> None:
-        plant(self.taxonomy, self._starting_tree)
+    def _add_starting_tree(self) -> None:
+        add_starting_tree(self.taxonomy, self._starting_tree)
         if not self.taxonomy.classes:
             self.taxonomy.add(ROOT_NAME)
 
@@ -326,10 +326,9 @@ class Restructurer:
             self._held_back[class_id] = None
             return
         found = self.classifier.grouped(class_id, assessment.labels)
-        if splits.is_news(class_id, found) and self.taxonomy.has_room(len(found)):
-            split = splits.propose(
-                class_id, found, (), assessment.reason, variability, self._expiry()
-            )
+        if splits.has_new_evidence(class_id, found) and self.taxonomy.has_room(len(found)):
+            reason, expires = assessment.reason, self._expiry()
+            split = splits.propose(class_id, found, (), reason, variability, expires)
             if settings.splits == "auto":
                 splits.apply(split, (), "Splits are set to go ahead without asking.")
 
@@ -363,7 +362,7 @@ class Restructurer:
 def _stricter(threshold: float) -> float:
     """For a class that the operator filled: they have said that its objects belong together."""
     limits = ClassSettings.specs()["split_threshold"].limits
-    return min(_GIVEN_CLASS_BAR * threshold, limits[1] if limits else np.inf)
+    return min(TUNING.labelled_class_factor * threshold, limits[1] if limits else np.inf)
 
 
 def _answer_again(split: SplitRecord, verdict: str, names: Sequence[str]) -> ClassUpdate:

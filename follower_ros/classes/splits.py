@@ -7,11 +7,12 @@ from dataclasses import replace
 import numpy as np
 
 from follower_ros.classes.classifier import Classifier
-from follower_ros.classes.clustering import MIN_GROUP, pairwise
+from follower_ros.classes.clustering import pairwise
 from follower_ros.classes.equations import Floats
 from follower_ros.classes.labels import labelled
 from follower_ros.classes.records import APPLIED, PROPOSED, REFUSED, Part, SplitRecord, Variability
 from follower_ros.classes.taxonomy import Taxonomy
+from follower_ros.classes.tuning import TUNING
 from follower_ros.classes.undo import record_operation
 from follower_ros.core.identity import clean_name, derived_id, name_key
 from follower_ros.errors import Conflict, InvalidInput
@@ -58,19 +59,19 @@ class Splits:
             means = np.array([np.mean([samples[i] for i in group], axis=0) for group in filled])
             proposed = {i for group in groups for i in group}
             for group, mean in zip(filled, means, strict=True):
-                size = len(group)
-                strays = {i for i in group if self._strays(i, size * mean - samples[i], split)}
-                if 2 * len(strays) < size:  # Else the part is a mixture, yet to be split itself.
-                    group[:] = [i for i in group if i not in strays]
+                size, total = len(group), len(group) * mean
+                outliers = {i for i in group if self._is_outlier(i, total - samples[i], split)}
+                if 2 * len(outliers) < size:  # Else the part is a mixture, yet to be split itself.
+                    group[:] = [i for i in group if i not in outliers]
             for object_id in (i for i in members if i not in proposed):
                 at = pairwise(samples[object_id][None], means).argmin()
-                if not self._strays(object_id, means[at], split):
+                if not self._is_outlier(object_id, means[at], split):
                     filled[at].append(object_id)
         pairs = zip(split.parts, groups, strict=True)
         parts = tuple(part._replace(object_ids=tuple(group)) for part, group in pairs)
         placed = {i for group in groups for i in group}
         if others := tuple(i for i in members if i not in placed):
-            name = self._classifier.rest_name(split.class_id)
+            name = self._classifier.fallback_name(split.class_id)
             parts += (Part(derived_id(split.id, "rest"), name, others),)
         return parts
 
@@ -117,7 +118,7 @@ class Splits:
         members = (i for part in self.parts_now(split) for i in part.object_ids)
         return all(objects[i].shown in pictures for i in members)
 
-    def is_news(self, class_id: str, groups: Sequence[Sequence[str]]) -> bool:
+    def has_new_evidence(self, class_id: str, groups: Sequence[Sequence[str]]) -> bool:
         """Whether these groups rest on evidence that the last proposal for the class lacked.
 
         Once a person has looked, more of the same is not enough: one group must be mostly new
@@ -130,7 +131,7 @@ class Splits:
         known = {i for part in last.parts for i in part.object_ids}
         new = [sum(i not in known for i in group) for group in groups]
         if last.state == REFUSED and not last.verdict:
-            return sum(new) >= MIN_GROUP
+            return sum(new) >= TUNING.min_group_size
         return sum(new) >= len(known) or any(
             2 * count > len(group) for count, group in zip(new, groups, strict=True)
         )
@@ -201,7 +202,7 @@ class Splits:
                 taxonomy.put(replace(member, class_id=home.id))
             children.append(home)
         if others and parent.id not in taxonomy.leaves:
-            rest = taxonomy.classes[self._classifier.rest(parent.id)]
+            rest = taxonomy.classes[self._classifier.fallback_leaf(parent.id)]
             for object_id in others:
                 taxonomy.put(replace(taxonomy.members[object_id], class_id=rest.id))
             children += [rest] * (rest not in children)
@@ -221,10 +222,11 @@ class Splits:
             replace(split, state=REFUSED, reason=reason, verdict=verdict, closed=now)
         )
 
-    def _strays(self, object_id: str, others: Floats, split: SplitRecord) -> bool:
+    def _is_outlier(self, object_id: str, others: Floats, split: SplitRecord) -> bool:
         """An object that the operator put in the class belongs in one of its parts."""
         given = self._taxonomy.members[object_id].pinned == split.class_id
-        return not given and self._classifier.is_unlike(self._classifier.objects[object_id], others)
+        summary = self._classifier.objects[object_id]
+        return not given and self._classifier.is_outlier(summary, others)
 
     def _of(self, class_id: str) -> list[SplitRecord]:
         splits = (split for split in self._taxonomy.splits.values() if split.class_id == class_id)

@@ -34,7 +34,7 @@ class SuggestedNames:
         statistics = self._classifier.statistics
         sizes = {
             record.id: len(statistics.get(record.id, ()))
-            for record in self._ours().values()
+            for record in self._auto_named().values()
             if record.id in self._taxonomy.leaves and _is_numbered(record)
         }
         parts = (p for p in self._proposed() if _is_numbered(p) or self._is_outgrown(p))
@@ -46,7 +46,7 @@ class SuggestedNames:
 
     def tree(self) -> list[ClassToName]:
         """Every class, parents first, and then the proposed parts."""
-        taxonomy, open_ = self._taxonomy, self._open_to_change()
+        taxonomy, open_ = self._taxonomy, self._renamable()
         proposals = {split.class_id: split for split in self._splits.open()}
         tree = [
             ClassToName(
@@ -71,7 +71,7 @@ class SuggestedNames:
         The operator may have acted since, so each is checked again.
         """
         taxonomy = self._taxonomy
-        words = {i: words[i] and clean_name(words[i]) for i in self._open_to_change() & {*words}}
+        words = {i: words[i] and clean_name(words[i]) for i in self._renamable() & {*words}}
         for record in [record for record in taxonomy.ordered() if record.id in words]:
             word = words[record.id] or self._listing(record, words)
             if word and not taxonomy.named(word):
@@ -121,14 +121,14 @@ class SuggestedNames:
         judged = self._judged.get(part.id, set())
         return not _is_numbered(part) and not judged.issuperset(part.object_ids)
 
-    def _ours(self) -> dict[str, ClassRecord]:
+    def _auto_named(self) -> dict[str, ClassRecord]:
         splits = self._taxonomy.splits.values()
         accepted = {part.id for split in splits if split.verdict for part in split.parts}
         return {i: c for i, c in self._taxonomy.classes.items() if c.made_up and i not in accepted}
 
-    def _open_to_change(self) -> set[str]:
+    def _renamable(self) -> set[str]:
         """With their parents: "cow" was right until the class took in horses, and was split."""
-        ours, wanted = self._ours(), self.wanted().keys()
+        ours, wanted = self._auto_named(), self.wanted().keys()
         return wanted | ({ours[i].parent_id for i in wanted & ours.keys()} & ours.keys())
 
     def _listing(self, parent: ClassRecord, words: Mapping[str, str]) -> str:

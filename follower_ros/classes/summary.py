@@ -12,7 +12,7 @@ class ObjectSummary:
 
     id: str
     vector: NDArray[np.float32] | None = field(repr=False)
-    """The mean class block of its encounters. None once it is merged, ignored or forgotten."""
+    """(D,): the mean class block of its encounters. None once merged, ignored or forgotten."""
     name: str = ""
     taught_class: str = ""
     """The class name that the operator gave when teaching, if any."""

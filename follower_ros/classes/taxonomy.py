@@ -106,7 +106,7 @@ class Taxonomy(Tables[Row]):
         used = self._named.keys() | map(name_key, taken)
         return next(name for name in _numbered(wanted) if name_key(name) not in used)
 
-    def namesakes(self, wanted: str) -> list[ClassRecord]:
+    def name_variants(self, wanted: str) -> list[ClassRecord]:
         """The classes that hold the names which `free_name` would pass over."""
         return list(filter(None, itertools.takewhile(bool, map(self.named, _numbered(wanted)))))
 
@@ -119,7 +119,7 @@ class Taxonomy(Tables[Row]):
         self.put(ClassRecord(class_id, name, parent_id, number, **marks))
         return self.classes[class_id]
 
-    def graft(
+    def merge_tree(
         self,
         classes: Sequence[tuple[str, str]],
         known: Callable[[str], ClassRecord | None],
@@ -152,7 +152,7 @@ class Taxonomy(Tables[Row]):
         self.put(FormerName(_hashed(record.name), record.id, record.planted))
         self.put(replace(record, name=name, made_up=made_up, from_lesson=False))
 
-    def dissolve(self, record: ClassRecord) -> None:
+    def remove_leaf(self, record: ClassRecord) -> None:
         """Remove a leaf, and hand its objects to its parent. Their labels are left as they are."""
         for member in [m for m in self.members.values() if record.id in (m.class_id, m.pinned)]:
             class_id = record.parent_id if member.class_id == record.id else member.class_id

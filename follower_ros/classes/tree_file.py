@@ -41,7 +41,7 @@ def read_tree(name: str, what: str = "class tree") -> list[tuple[str, str]]:
     return list(found.values())
 
 
-def plant(taxonomy: Taxonomy, classes: list[tuple[str, str]]) -> None:
+def add_starting_tree(taxonomy: Taxonomy, classes: list[tuple[str, str]]) -> None:
     """Inside a transaction, add the missing classes, but none that was renamed or deleted."""
 
     def is_new(name: str) -> bool:
@@ -53,7 +53,7 @@ def plant(taxonomy: Taxonomy, classes: list[tuple[str, str]]) -> None:
         renamed = None if is_new(name) else taxonomy.once_named(name)
         return by_id or renamed or taxonomy.named(name)
 
-    for class_id in filter(None, taxonomy.graft(classes, known, is_new).values()):
+    for class_id in filter(None, taxonomy.merge_tree(classes, known, is_new).values()):
         taxonomy.put(replace(taxonomy.classes[class_id], planted=True, from_lesson=False))
 
 

@@ -1,7 +1,7 @@
 """The paper's T: whether a class should be split, and into what.
 
 Every score of the `default` trigger is a ratio, so none depends on the scale of the features,
-and each is divided by its own bar, so that 1 means "split" for all.
+and each is divided by its own threshold, so that 1 means "split" for all.
 """
 
 import itertools
@@ -11,21 +11,11 @@ from typing import NamedTuple
 import numpy as np
 
 from follower_ros.classes import clustering, equations
-from follower_ros.classes.clustering import MIN_GROUP, ClassVectors, Labels
+from follower_ros.classes.clustering import ClassVectors, Labels
 from follower_ros.classes.equations import Floats, inner_products
 from follower_ros.classes.settings import ClassSettings
+from follower_ros.classes.tuning import TUNING
 from follower_ros.errors import InvalidInput
-
-_SILHOUETTE_BAR = 0.24
-_SPREAD_BAR = 0.05
-# Wide margins, because a class is looked at again after every object.
-_GROWTH_ERRORS = 3.5
-_SHIFT_ERRORS = 10.0
-_FEWEST_NEW = 6
-_FEWEST_OLD = 12
-_MOST_COMPARED = 512
-_ENTROPY_BAR = 0.5
-_ENTROPY_COUNTS = 24, 128
 
 
 class Assessment(NamedTuple):
@@ -34,10 +24,10 @@ class Assessment(NamedTuple):
     threshold: float
     reason: str = ""
     labels: Labels | None = None
-    """The part of each object. None unless the trigger fires."""
+    """(N,): the part of each object. None unless the trigger fires."""
 
 
-class _Sign(NamedTuple):
+class _Test(NamedTuple):
     score: float
     reason: str
     labels: Labels
@@ -52,23 +42,25 @@ def assess(samples: ClassVectors, entropy: float, settings: ClassSettings) -> As
         return Assessment(0.0, threshold)
     score = 0.0
     firing = []
-    for sign in filter(None, (_mixture(samples), _spread(samples), _entropy(samples.vectors))):
-        labels = sign.labels if sign.score <= threshold else _distinct(samples.vectors, sign.labels)
+    for test in filter(None, (_mixture(samples), _spread(samples), _entropy(samples.vectors))):
+        labels = test.labels if test.score <= threshold else _distinct(samples.vectors, test.labels)
         if labels is not None:
-            score = max(score, sign.score)
-            if sign.score > threshold:
-                firing.append((sign.reason, labels))
-    # Groups that part cleanly come first: they are a better proposal than old against new.
+            score = max(score, test.score)
+            if test.score > threshold:
+                firing.append((test.reason, labels))
+    # Well separated clusters come first: they are a better proposal than old against new.
     return Assessment(score, threshold, *firing[0]) if firing else Assessment(score, threshold)
 
 
 def added_spread(old: Floats, new: Floats, scatter: float, flatness: float) -> float:
     """By what share of the old variance new objects lie further from the old mean, at the least.
 
-    That is the shift of their mean plus the growth of their variance, each less its chance
-    error; shrinking makes up for no shift. `scatter` counts as old variance, since an object
-    that was seen once lies further out than it will after many sightings. `flatness` is the
-    root of the sum of the squared shares of the eigenvalues, with which a shift's error grows.
+    `old` is (N, D) and `new` (M, D). The result is the shift of their mean plus the growth of their
+    variance, each less its sampling error; shrinking makes up for no shift.
+
+    `scatter` counts as old variance, since an object that was seen once lies further out than it
+    will after many sightings. `flatness` is the root of the sum of the squared shares of the
+    eigenvalues, with which a shift's error grows.
     """
     means = equations.class_mean(old), equations.class_mean(new)
     before, after = (
@@ -79,19 +71,17 @@ def added_spread(old: Floats, new: Floats, scatter: float, flatness: float) -> f
     if not variance:
         return 0.0
     chance = before.mean() / len(old) + after.mean() / len(new)
-    shift = np.square(means[1] - means[0]).sum() - chance * (1 + _SHIFT_ERRORS * flatness)
+    shift = np.square(means[1] - means[0]).sum() - chance * (1 + TUNING.shift_errors * flatness)
     # The new objects' own error keeps one stray among them from counting as growth.
     error = math.sqrt(before.var() / len(old) + max(after.var(), before.var()) / len(new))
-    growth = after.mean() - variance - _GROWTH_ERRORS * error
+    growth = after.mean() - variance - TUNING.growth_errors * error
     return float(shift + max(growth, 0)) / variance
 
 
 def entropy_change(vectors: Floats, count: int) -> float:
-    """Eq. 29 of the newest objects less that of as many earlier ones: it grows with the count."""
-    new, old = (
-        inner_products(vectors[-count:]),
-        inner_products(clustering.evenly(vectors[:-count], count)),
-    )
+    """Eq. 29 of the last rows of (N, D) less that of as many earlier: it grows with the count."""
+    new = inner_products(vectors[-count:])
+    old = inner_products(clustering.subsample(vectors[:-count], count))
     return equations.eigenvalue_entropy(new) - equations.eigenvalue_entropy(old)
 
 
@@ -109,47 +99,44 @@ def _paper(samples: ClassVectors, entropy: float, settings: ClassSettings) -> As
     return quiet._replace(reason=reason, labels=labels)
 
 
-def _mixture(samples: ClassVectors) -> _Sign | None:
+def _mixture(samples: ClassVectors) -> _Test | None:
     """Sub-groups, whenever their objects came."""
     grouping = clustering.best_grouping(samples)
     if grouping is None:
         return None
     reason = f"Its objects form separate groups (silhouette {grouping.silhouette:.2f})."
     # Three or four objects are often alike by chance, or are one object under several ids.
-    bar = max(_SILHOUETTE_BAR, 1 / int(np.bincount(grouping.labels).min()))
-    return _Sign(grouping.silhouette / bar, reason, grouping.labels)
+    threshold = max(TUNING.silhouette_threshold, 1 / int(np.bincount(grouping.labels).min()))
+    return _Test(grouping.silhouette / threshold, reason, grouping.labels)
 
 
-def _spread(samples: ClassVectors) -> _Sign | None:
+def _spread(samples: ClassVectors) -> _Test | None:
     vectors, scatter = samples
-    growing = (round(_FEWEST_NEW * 1.5**step) for step in itertools.count())
-    most = min(len(vectors) - _FEWEST_OLD, _MOST_COMPARED)
+    growing = (round(TUNING.min_new_objects * 1.5**step) for step in itertools.count())
+    most = min(len(vectors) - TUNING.min_old_objects, TUNING.max_compared)
     counts = list(itertools.takewhile(lambda new: new <= most, growing))
     if not counts:
         return None
-    products = inner_products(clustering.evenly(vectors, _ENTROPY_COUNTS[1]))
+    products = inner_products(clustering.subsample(vectors, TUNING.entropy_window[1]))
     flatness = float(np.linalg.norm(products) / (products.trace() or 1.0))
-    added, new = max(
-        (
-            added_spread(
-                clustering.evenly(vectors[:-new], _MOST_COMPARED), vectors[-new:], scatter, flatness
-            ),
-            new,
-        )
-        for new in counts
-    )
+
+    def spread_of(new: int) -> float:
+        old = clustering.subsample(vectors[:-new], TUNING.max_compared)
+        return added_spread(old, vectors[-new:], scatter, flatness)
+
+    added, new = max((spread_of(new), new) for new in counts)
     reason = f"Its newest {new} objects spread at least {added:.0%} wider about the earlier mean."
-    return _Sign(added / _SPREAD_BAR, reason, _old_or_new(vectors, new))
+    return _Test(added / TUNING.spread_threshold, reason, _old_or_new(vectors, new))
 
 
-def _entropy(vectors: Floats) -> _Sign | None:
-    fewest, most = _ENTROPY_COUNTS
+def _entropy(vectors: Floats) -> _Test | None:
+    fewest, most = TUNING.entropy_window
     count = min(len(vectors) // 2, most)
     if count < fewest:
         return None
     change = entropy_change(vectors, count)
     reason = f"The entropy of its newest {count} objects differs by {change:+.2f} bits."
-    return _Sign(abs(change) / _ENTROPY_BAR, reason, _old_or_new(vectors, count))
+    return _Test(abs(change) / TUNING.entropy_threshold, reason, _old_or_new(vectors, count))
 
 
 def _old_or_new(vectors: Floats, new: int) -> Labels:
@@ -159,10 +146,10 @@ def _old_or_new(vectors: Floats, new: int) -> Labels:
 
 def _distinct(vectors: Floats, labels: Labels) -> Labels | None:
     """The groups, with those that hold the same objects as one. None unless two are left."""
-    if np.bincount(labels, minlength=2).min() < MIN_GROUP:
+    if np.bincount(labels, minlength=2).min() < TUNING.min_group_size:
         return None
     joined = labels.copy()
     for first, second in itertools.combinations(range(labels.max() + 1), 2):
-        if clustering.are_twins(vectors[labels == first], vectors[labels == second]):
+        if clustering.is_shifted_copy(vectors[labels == first], vectors[labels == second]):
             joined[joined == joined[labels == second][0]] = joined[labels == first][0]
     return joined if len(np.unique(joined)) > 1 else None

@@ -42,8 +42,8 @@ def undo(
     split = taxonomy.splits.get(operation.id)
     if not split:
         _check_not_assigned_again(taxonomy, operation)
-    for stand_in in _stand_ins(taxonomy, classifier, operation):
-        taxonomy.dissolve(stand_in)
+    for fallback in _later_fallbacks(taxonomy, classifier, operation):
+        taxonomy.remove_leaf(fallback)
     if split:
         _clear_later_children(taxonomy, classifier, operation, split.class_id)
     for earlier, later in reversed(operation.classes):
@@ -58,16 +58,16 @@ def undo(
         elif earlier:
             touched += (member.id for member in taxonomy.labelled_with([earlier.id]))
         elif later and (split or not taxonomy.labelled_with([later.id])):
-            _dissolve(taxonomy, later)
+            _remove_class(taxonomy, later)
     labels.apply(touched)
-    classifier.settle()
+    classifier.reassign_orphans()
     if split:
         taxonomy.put(replace(split, state=UNDONE, reason="The operator undid it.", closed=now))
     taxonomy.put(replace(operation, undone=True))
     return operation
 
 
-def _stand_ins(
+def _later_fallbacks(
     taxonomy: Taxonomy, classifier: Classifier, operation: Operation
 ) -> list[ClassRecord]:
     """Leaves for unclassified objects, made only since the operation took a name away."""
@@ -75,11 +75,11 @@ def _stand_ins(
     for earlier in filter(None, (earlier for earlier, _ in operation.classes)):
         for within in (earlier.id, earlier.parent_id):
             is_there = within in taxonomy.classes or (not within and earlier.name == ROOT_NAME)
-            rest = taxonomy.classes.get(classifier.existing_rest(within)) if is_there else None
-            if rest and (within == earlier.id or rest in taxonomy.namesakes(earlier.name)):
-                found[rest.id] = rest
-    later = (rest for rest in found.values() if rest.number > operation.number)
-    return [rest for rest in later if not (rest.planted or taxonomy.labelled_with([rest.id]))]
+            leaf = taxonomy.classes.get(classifier.existing_fallback(within)) if is_there else None
+            if leaf and (within == earlier.id or leaf in taxonomy.name_variants(earlier.name)):
+                found[leaf.id] = leaf
+    later = (leaf for leaf in found.values() if leaf.number > operation.number)
+    return [leaf for leaf in later if not (leaf.planted or taxonomy.labelled_with([leaf.id]))]
 
 
 def _clear_later_children(
@@ -89,12 +89,12 @@ def _clear_later_children(
 
     One that the operator gave to an object moves up beside it.
     """
-    parent, rest = taxonomy.classes[class_id], classifier.existing_rest(class_id)
+    parent, fallback = taxonomy.classes[class_id], classifier.existing_fallback(class_id)
     for child in [c for c in taxonomy.classes.values() if c.parent_id == class_id]:
         if child.number < split.number or child.planted:
             continue
-        if child.id == rest or not taxonomy.labelled_with([child.id]):
-            _dissolve(taxonomy, child)
+        if child.id == fallback or not taxonomy.labelled_with([child.id]):
+            _remove_class(taxonomy, child)
             continue
         taxonomy.put(replace(child, parent_id=parent.parent_id))
         for member in [m for m in taxonomy.members.values() if m.pinned == class_id]:
@@ -142,7 +142,7 @@ def _restore_class(taxonomy: Taxonomy, record: ClassRecord) -> None:
     taxonomy.put(record)
 
 
-def _dissolve(taxonomy: Taxonomy, made: ClassRecord) -> None:
+def _remove_class(taxonomy: Taxonomy, made: ClassRecord) -> None:
     """An object that was given the class since then keeps the class above it."""
     record = taxonomy.classes.get(made.id)
     if record is None:
@@ -155,4 +155,4 @@ def _dissolve(taxonomy: Taxonomy, made: ClassRecord) -> None:
             for label in member.labels
         )
         taxonomy.put(replace(member, labels=tuple(raised)))
-    taxonomy.dissolve(record)
+    taxonomy.remove_leaf(record)

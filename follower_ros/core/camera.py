@@ -32,6 +32,7 @@ class CameraModel:
 
     @property
     def matrix(self) -> Points:
+        """K, (3, 3), in pixels."""
         return np.array([[self.fx, 0, self.cx], [0, self.fy, self.cy], [0, 0, 1]], float)
 
     def resized(self, width: int, height: int) -> "CameraModel":
@@ -44,7 +45,7 @@ class CameraModel:
         return replace(self, width=width, height=height, fx=fx, fy=fy, cx=cx, cy=cy)
 
     def rays(self, pixels: ArrayLike) -> Points:
-        """For each (column, row), the point at z = 1. Times its depth, that is what it shows."""
+        """Back-project (..., 2) pixels (x, y) to (..., 3) optical-frame points at z = 1."""
         pixels = np.asarray(pixels, float)
         flat, lens = pixels.reshape(-1, 1, 2), (self.matrix, np.array(self.distortion))
         if not self.distortion or not flat.size:
@@ -58,7 +59,7 @@ class CameraModel:
         return np.concatenate([plane.reshape(pixels.shape), np.ones_like(pixels[..., :1])], -1)
 
     def pixels(self, points: ArrayLike) -> Points:
-        """Where each point is seen, be that outside the picture. NaN if the lens cannot see it."""
+        """Project (..., 3) optical-frame points to (..., 2) pixels, unclipped. NaN if unseen."""
         points = np.asarray(points, float)
         plane = points[..., :2] / np.where(points[..., 2:] > 0, points[..., 2:], np.nan)
         if not self.distortion or not plane.size:

@@ -68,7 +68,7 @@ def resized(depth: Depth, size: tuple[int, int]) -> Depth:
 
 
 def warped(depth: Depth, camera: CameraModel, motion: Pose) -> Depth:
-    """The same scene after the camera's points have gone through `motion`, at most 320 wide."""
+    """(height, width) metres, reprojected after `motion` in the optical frame; up to 320 wide."""
     width = min(depth.shape[1], _WARPED_WIDTH)
     height = max(round(depth.shape[0] * width / depth.shape[1]), 1)
     depth, camera = resized(depth, (width, height)), camera.resized(width, height)

@@ -27,15 +27,15 @@ class Levels:
         self._bits = _SENSOR_BITS[0]
 
     def eight_bits(self, values: NDArray[Any], grey: bool) -> NDArray[np.uint8]:
-        """Height x width, or x channels without alpha. Floats may run to 1, or as integers do."""
+        """(height, width[, 3]), with no alpha. Floats may run to 1, or as integers do."""
         if values.dtype == np.uint8:
             return values
         if values.dtype != np.uint16:
             values = np.nan_to_num(values.astype(np.float32), posinf=0)
-            if np.percentile(_some(values), _ENDS[1]) <= _OVEREXPOSED:
+            if np.percentile(_subsample(values), _ENDS[1]) <= _OVEREXPOSED:
                 return np.asarray(np.rint(values.clip(0, 1) * 255), np.uint8)
             values = values.clip(0, 0xFFFF).astype(np.uint16)
-        low, high = np.percentile(_some(values), _ENDS)
+        low, high = np.percentile(_subsample(values), _ENDS)
         self._bits = max(self._bits, next(bits for bits in _SENSOR_BITS if high < 1 << bits))
         narrow = grey and 0 < high - low < min(low, _NARROW * (1 << self._bits))
         # A thermal camera's narrow band. Mere noise in such a band has no large shapes.
@@ -51,7 +51,7 @@ def is_blank(image: Image) -> bool:
     return bool(small.max() <= _BLACK or np.ptp(small, axis=(0, 1)).max() <= _FLAT)
 
 
-def _some(values: NDArray[Any]) -> NDArray[Any]:
+def _subsample(values: NDArray[Any]) -> NDArray[Any]:
     """An odd stride meets every colour of a Bayer mosaic."""
     stride = max(values.shape[:2]) // 256 | 1
     return values[::stride, ::stride]

@@ -28,18 +28,18 @@ class OneCamera:
         """The first stamp of each other camera since the followed one's last frame."""
         self.passed_over = 0
         """Frames since the last one that was admitted."""
-        self._rival, self._frames_since_rival = "", _FRAMES_REMEMBERED
+        self._other, self._frames_since_other = "", _FRAMES_REMEMBERED
 
     @property
     def warning(self) -> str:
         """A sentence while it is unclear which camera is meant."""
         if self._fixed and self.passed_over >= _COUNTER and self._stamp is None:
-            return f"The frames are of {self._rival!r}, but camera_frame is {self.followed!r}."
-        if self._fixed or self._frames_since_rival >= _FRAMES_REMEMBERED:
+            return f"The frames are of {self._other!r}, but camera_frame is {self.followed!r}."
+        if self._fixed or self._frames_since_other >= _FRAMES_REMEMBERED:
             return ""
         return (
             f"Two cameras share the topic, and only {self.followed!r} is watched, not"
-            f" {self._rival!r}. Give each a topic of its own, or set the parameter camera_frame."
+            f" {self._other!r}. Give each a topic of its own, or set the parameter camera_frame."
         )
 
     def admits(self, frame: Observation) -> bool:
@@ -48,14 +48,14 @@ class OneCamera:
         if self.followed is None or (not self._fixed and len(set(self._latest)) == _COUNTER):
             self.followed, self._waiting = self.followed or name, {}
         elif name != self.followed:
-            self._rival, self.passed_over = name, self.passed_over + 1
+            self._other, self.passed_over = name, self.passed_over + 1
             if self._fixed or not self._has_stopped(name, frame.stamp):
                 return False
             self.followed, self._stamp, self._waiting = name, None, {}
-            self._frames_since_rival = _FRAMES_REMEMBERED
+            self._frames_since_other = _FRAMES_REMEMBERED
         if self._stamp is not None and frame.stamp > self._stamp:
             self._period = frame.stamp - self._stamp
-        self._frames_since_rival = 0 if self._waiting else self._frames_since_rival + 1
+        self._frames_since_other = 0 if self._waiting else self._frames_since_other + 1
         self._stamp, self._waiting, self.passed_over = frame.stamp, {}, 0
         return True
 

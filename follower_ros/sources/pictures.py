@@ -64,7 +64,7 @@ def open_picture(data: bytes, limit: int = MAX_PIXELS) -> PIL.Image.Image:
 def read_picture(
     data: bytes, limit: int = MAX_PIXELS, longest: int | None = None, alpha: Alpha = Alpha.WHITE
 ) -> NDArray[Any]:
-    """Upright, with as many bits as the file has: grey as height x width, or else RGB.
+    """Upright, with as many bits as the file has: (height, width) grey, or (height, width, 3) RGB.
 
     It is shrunk until no side is longer than `longest`.
     """

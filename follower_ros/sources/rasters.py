@@ -77,7 +77,7 @@ def raw_of(message: Any) -> Raw | None:
 
 
 def rows_of(raw: Raw, pixel_bytes: int, rows: int) -> NDArray[np.uint8]:
-    """Its rows of bytes, with their padding. Planar encodings have more rows than `height`.
+    """(rows, stride) bytes, with their padding. Planar encodings have more rows than `height`.
 
     Data that disagrees with its header is read only where one reading is plain.
     """
@@ -90,7 +90,7 @@ def rows_of(raw: Raw, pixel_bytes: int, rows: int) -> NDArray[np.uint8]:
     if flat.size == (rows - 1) * raw.step + row_bytes:
         flat = np.pad(flat, (0, max(raw.step - row_bytes, 0)))
     strides = []
-    if raw.step >= row_bytes and _is_harmless(
+    if raw.step >= row_bytes and _is_padding(
         flat, rows * raw.step, raw.step * (rows == raw.height)
     ):
         strides.append(raw.step)
@@ -99,7 +99,9 @@ def rows_of(raw: Raw, pixel_bytes: int, rows: int) -> NDArray[np.uint8]:
     if not strides:
         needed = rows * max(raw.step, row_bytes)
         raise BadFrame(f"The image has {flat.size} bytes of data, but its size needs {needed}.")
-    stride = strides[0] if len(set(strides)) == 1 else min(strides, key=lambda s: _rough(flat, s))
+    stride = strides[0]
+    if len(set(strides)) > 1:
+        stride = min(strides, key=lambda one: _row_difference(flat, one))
     found = flat[: rows * stride].reshape(rows, stride)
     if stride > row_bytes and stride % raw.width == 0 and np.ptp(found[:, row_bytes:]):
         raise BadFrame(
@@ -110,7 +112,7 @@ def rows_of(raw: Raw, pixel_bytes: int, rows: int) -> NDArray[np.uint8]:
 
 
 def values_of(raw: Raw, kind: str, channels: int) -> NDArray[Any]:
-    """Height x width x channels of the NumPy type `kind`. It may share memory with the data."""
+    """(height, width, channels) of the NumPy type `kind`. It may share memory with the data."""
     number = np.dtype(kind).newbyteorder(">" if raw.is_bigendian else "<")
     pixel_bytes = channels * number.itemsize
     rows = np.ascontiguousarray(rows_of(raw, pixel_bytes, raw.height)[:, : raw.width * pixel_bytes])
@@ -121,7 +123,7 @@ def _is_deflated(message: Any) -> bool:
     return bool(message.format.strip().lower() == "zstd")
 
 
-def _is_harmless(flat: NDArray[np.uint8], used: int, step: int) -> bool:
+def _is_padding(flat: NDArray[np.uint8], used: int, step: int) -> bool:
     """Whether what follows the picture is the rest of a driver's buffer, and no part of it."""
     spare = flat.size - used
     if spare < _PAGE:
@@ -134,15 +136,16 @@ def _is_harmless(flat: NDArray[np.uint8], used: int, step: int) -> bool:
 def _refuse_if_swapped(raw: Raw, flat: NDArray[np.uint8], pixel_bytes: int) -> None:
     if min(raw.width, raw.height) <= _ROWS_COMPARED:
         return
-    given = _rough(flat, raw.width * pixel_bytes)
-    if given > _SHEARED[0] and given > _rough(flat, raw.height * pixel_bytes) / _SHEARED[1]:
+    given = _row_difference(flat, raw.width * pixel_bytes)
+    least, share = _SHEARED
+    if given > least and given > _row_difference(flat, raw.height * pixel_bytes) / share:
         raise BadFrame(
             f"The image says that it is {raw.width} x {raw.height}, but its data is"
             f" {raw.height} x {raw.width}."
         )
 
 
-def _rough(flat: NDArray[np.uint8], stride: int) -> float:
+def _row_difference(flat: NDArray[np.uint8], stride: int) -> float:
     """How much rows differ from the next but one, which in a Bayer mosaic has their colours."""
     rows = flat[: flat.size // stride * stride].reshape(-1, stride)
     every = max(len(rows) // _ROWS_COMPARED, 1)

@@ -28,22 +28,13 @@ from follower_ros.sources.transforms import (
     frame_name,
     transforms_of,
 )
+from follower_ros.sources.tuning import TUNING
 
 PATIENCE = SECOND
 """How long a frame waits for its depth and its transform, while later ones go on."""
 
-_NEAR = 40 * SECOND // 1000
-"""Depth this near to a frame in time serves as it is."""
-_WITHIN_REACH = SECOND // 10
-"""Depth this near serves once the camera's motion between the two has been taken out."""
-_STILL = 0.002
-"""Metres and radians: about a pixel."""
 _DEPTH_KEPT = (3 * SECOND // 2, 100)
 """For frames that come after their depth: this long, and this many messages."""
-_SETTLING = SECOND
-"""After stamps have gone back, they must run on for this long to be believed again."""
-_SAME_SHAPE = 0.015
-_SAME_VIEW = 0.03
 _FRAMES_JUDGED = 60
 _MOST_RELAYED = 100_000
 _REGISTER = "turn on the driver's alignment of depth to colour, or use depth_image_proc's register"
@@ -56,7 +47,7 @@ class _Stamped(NamedTuple):
 
 
 @dataclass
-class _Heard:
+class _Buffers:
     """What a synchronizer shares with its frames."""
 
     settings: SourceSettings
@@ -72,7 +63,7 @@ class _Heard:
     refusal: str = ""
     """Why the depth image that was decoded last is of no use."""
     doubt: str = ""
-    doubted: Counter[bool] = field(default_factory=Counter)
+    unit_votes: Counter[bool] = field(default_factory=Counter)
     """How many depth images suggested another unit, and how many did not."""
     depth_info: Any = None
     conflict: str = ""
@@ -94,11 +85,11 @@ class Synchronizer:
         self, settings: SourceSettings, image_topic: str = "", relay: bool = False
     ) -> None:
         """The topic's name tells whether frames are rectified. `relay` is for a player."""
-        self._heard = _Heard(
+        self._buffers = _Buffers(
             settings, is_rectified(image_topic), AxisCheck(bool(settings.turns % 2))
         )
         if relay:
-            self._heard.unrelayed = deque(maxlen=_MOST_RELAYED)
+            self._buffers.unrelayed = deque(maxlen=_MOST_RELAYED)
         self._waiting: WeakSet[Lookup] = WeakSet()
         self._recent: deque[Lookup] = deque(maxlen=_FRAMES_JUDGED)
         self._unsettled = 0
@@ -111,24 +102,24 @@ class Synchronizer:
     @property
     def other_robots(self) -> set[str]:
         """The origins of transforms that have proved to be another robot's."""
-        return self._heard.transforms.other_robots
+        return self._buffers.transforms.other_robots
 
     @property
     def refusal(self) -> str:
         """Why the depth image that was decoded last is of no use, if it is not."""
-        return self._heard.refusal
+        return self._buffers.refusal
 
     @property
     def doubt(self) -> str:
         """A sentence if things are placed, but most depth so far suggests another unit."""
-        heard = self._heard
-        return heard.doubt if heard.doubted[True] > heard.doubted[False] else ""
+        buffers = self._buffers
+        return buffers.doubt if buffers.unit_votes[True] > buffers.unit_votes[False] else ""
 
     def add_depth(self, message: Any) -> None:
         """A sensor_msgs Image or CompressedImage. It is decoded only if a frame needs it."""
         depth = _Stamped(stamp_of(message), frame_name(message.header.frame_id), message)
-        depths = self._heard.depths
-        with self._heard.lock:
+        depths = self._buffers.depths
+        with self._buffers.lock:
             while depths and abs(depth.stamp - depths[0].stamp) > _DEPTH_KEPT[0]:
                 depths.popleft()
             depths.append(depth)
@@ -137,49 +128,50 @@ class Synchronizer:
 
     def add_camera_info(self, message: Any) -> None:
         info = _Stamped(stamp_of(message), frame_name(message.header.frame_id), message)
-        with self._heard.lock:
-            self._heard.infos.append(info)
+        with self._buffers.lock:
+            self._buffers.infos.append(info)
 
     def add_depth_info(self, message: Any) -> None:
         """The depth's own camera_info. It tells a second lens in one spot from a second name."""
-        self._heard.depth_info = message
+        self._buffers.depth_info = message
 
     def add_transforms(self, message: Any, static: bool = False, origin: str = "") -> None:
         """A tf2_msgs/TFMessage, from /tf or from /tf_static. `origin` is as `origin_of` gives."""
         transforms = transforms_of(message, static)
-        with self._heard.lock:
+        with self._buffers.lock:
             for transform in transforms:
-                self._heard.transforms.add(transform, origin)
-                self._heard.unrelayed.append((transform, origin))
+                self._buffers.transforms.add(transform, origin)
+                self._buffers.unrelayed.append((transform, origin))
 
     def attach(self, frame: Observation) -> Observation:
         """Call it as each frame arrives, with the stamp and frame_id of its header."""
-        lookup = Lookup(self._heard, frame.stamp, frame_name(frame.frame_id))
-        with self._heard.lock:
+        lookup = Lookup(self._buffers, frame.stamp, frame_name(frame.frame_id))
+        with self._buffers.lock:
             before = next((o for o in reversed(self._recent) if o.frame == lookup.frame), None)
             step = frame.stamp - before.stamp if before else JITTER
             self._unsettled = max(self._unsettled - min(abs(step), JITTER), 0)
             if step < -JITTER:
-                self._heard.transforms.rewind(frame.stamp)
+                self._buffers.transforms.rewind(frame.stamp)
                 self._waiting.clear()
-                self._unsettled = _SETTLING
+                self._unsettled = TUNING.settling_time
             lookup.timed = frame.stamp > 0 and bool(step) and not self._unsettled
             if lookup.timed:
                 self._waiting.add(lookup)
-                for depth in self._heard.depths:
+                for depth in self._buffers.depths:
                     lookup.offer(depth)
             self._recent.append(lookup)
-            heard, lens = self._heard, lookup.optical_frame
-            heard.transforms.now += min(abs(step), SECOND) if before else 0
-            heard.transforms.watched = {heard.map_frame, lens, *(o.frame for o in self._recent)}
-            heard.conflict = heard.transforms.conflict(heard.map_frame, lens)
+            buffers, optical = self._buffers, lookup.optical_frame
+            buffers.transforms.now += min(abs(step), SECOND) if before else 0
+            cameras = (one.frame for one in self._recent)
+            buffers.transforms.watched = {buffers.map_frame, optical, *cameras}
+            buffers.conflict = buffers.transforms.conflict(buffers.map_frame, optical)
             # A slow consumer may ask when the transforms of this stamp have been forgotten.
             lookup.pin()
         return replace(frame, geometry=lookup)
 
     def missing(self) -> str:
         """One sentence on why the latest frames cannot be placed in the map; empty if one can."""
-        with self._heard.lock:
+        with self._buffers.lock:
             recent = list(self._recent)
         # What comes for a frame once its patience is over places nothing.
         timely = [o for o in recent[:-2] if abs(recent[-1].stamp - o.stamp) <= PATIENCE]
@@ -187,7 +179,7 @@ class Synchronizer:
         for lookup in timely + recent[-2:]:
             problems.append(lookup.problem())
             if not problems[-1][0]:
-                return self._heard.refusal
+                return self._buffers.refusal
         # Those that got furthest say most, and of them the oldest has had the most time.
         return max(problems, key=lambda problem: problem[1])[0] if problems else ""
 
@@ -195,25 +187,25 @@ class Synchronizer:
 class Lookup:
     """The geometry of one frame. It is safe to ask from any thread, and at any later time."""
 
-    def __init__(self, heard: _Heard, stamp: int, frame: str) -> None:
+    def __init__(self, buffers: _Buffers, stamp: int, frame: str) -> None:
         self.stamp, self.frame = stamp, frame
         self.timed = False
         """A stamp that is zero, stands still or swings does not say when the frame was taken."""
-        self._heard = heard
+        self._buffers = buffers
         self._nearest: _Stamped | None = None
         self._info: _Stamped | None = None
         self._pose: Pose | None = None
 
     @property
     def optical_frame(self) -> str:
-        with self._heard.lock:
-            named = frame_name(self._heard.settings.optical_frame)
-            return named or optical_frame_of(self._heard.transforms, self.frame)
+        with self._buffers.lock:
+            named = frame_name(self._buffers.settings.optical_frame)
+            return named or optical_frame_of(self._buffers.transforms, self.frame)
 
     @property
     def has_map(self) -> bool:
-        with self._heard.lock:
-            return self._heard.transforms.joins(self._heard.map_frame, self.optical_frame)
+        with self._buffers.lock:
+            return self._buffers.transforms.joins(self._buffers.map_frame, self.optical_frame)
 
     @property
     def pose(self) -> Pose | None:
@@ -222,15 +214,15 @@ class Lookup:
         return None
 
     def camera_for(self, size: tuple[int, int]) -> CameraModel | None:
-        self._heard.size = size
+        self._buffers.size = size
         with suppress(FollowerError):
             return self._find_camera().resized(*size)
         return None
 
     def depth_for(self, size: tuple[int, int]) -> Depth | None:
-        self._heard.size = size
+        self._buffers.size = size
         with suppress(FollowerError):
-            return _latest_fitted(self, size)
+            return _cached_depth(self, size)
         return None
 
     def recorded_depth(self) -> tuple[int, NDArray[Any]] | None:
@@ -248,13 +240,13 @@ class Lookup:
 
     def new_transforms(self) -> list[Transform]:
         """Those that have come since any frame was last asked."""
-        unrelayed, takes = self._heard.unrelayed, self._heard.transforms.takes
+        unrelayed, takes = self._buffers.unrelayed, self._buffers.transforms.takes
         new = [unrelayed.popleft() for _ in range(len(unrelayed))]
         return [one for one, origin in new if takes(one.child, origin)]
 
     def offer(self, depth: _Stamped) -> None:
         apart = abs(depth.stamp - self.stamp)
-        if apart <= _WITHIN_REACH and (
+        if apart <= TUNING.max_warped_offset and (
             not self._nearest or self._rank(depth) < self._rank(self._nearest)
         ):
             self._nearest = depth
@@ -279,8 +271,8 @@ class Lookup:
         return depth.frame_id != self.frame, abs(depth.stamp - self.stamp), depth.stamp
 
     def _find_depth(self) -> _Stamped:
-        with self._heard.lock:
-            depth = self._nearest or next(reversed(self._heard.depths), None)
+        with self._buffers.lock:
+            depth = self._nearest or next(reversed(self._buffers.depths), None)
         if depth is None:
             raise Unavailable("No depth image has come.")
         if depth.frame_id != self.frame:
@@ -294,8 +286,8 @@ class Lookup:
 
     def _is_own(self, frame: str) -> bool:
         """Whether it is the camera's frame, under whichever name."""
-        with self._heard.lock:
-            transforms = self._heard.transforms
+        with self._buffers.lock:
+            transforms = self._buffers.transforms
             return frame == self.frame or coincide(
                 transforms, self.optical_frame, optical_frame_of(transforms, frame)
             )
@@ -307,43 +299,43 @@ class Lookup:
                 f"{problem}, and no fixed transform puts that where {self.frame!r} is; {_REGISTER}."
                 " If it is aligned already, give it the camera's frame_id."
             )
-        if (info := self._heard.depth_info) is not None:
+        if (info := self._buffers.depth_info) is not None:
             colour = self._find_camera()
-            own = camera_model(info, self._heard.rectified).resized(colour.width, colour.height)
-            if abs(own.matrix - colour.matrix).max() > _SAME_VIEW * colour.fx:
+            own = camera_model(info, self._buffers.rectified).resized(colour.width, colour.height)
+            if abs(own.matrix - colour.matrix).max() > TUNING.intrinsics_tolerance * colour.fx:
                 raise InvalidInput(f"{problem}, and its camera_info has another K; {_REGISTER}.")
 
-    def _fitted(self, size: tuple[int, int]) -> Depth:
+    def _aligned_depth(self, size: tuple[int, int]) -> Depth:
         motion, depth = self._find_motion(), self._decode(size)
-        if max(motion.distance, motion.angle) > _STILL:
+        if max(motion.distance, motion.angle) > TUNING.min_warp_motion:
             depth = warped(depth, self._find_camera(), motion)
         return resized(depth, size)
 
     def _decode(self, size: tuple[int, int]) -> Depth:
         message = self._find_depth().message
         try:
-            depth, doubt = decode_depth(message, self._heard.settings.depth_scale)
-            if not _same_shape(depth.shape[::-1], size):
+            depth, doubt = decode_depth(message, self._buffers.settings.depth_scale)
+            if not _same_aspect(depth.shape[::-1], size):
                 shapes = "it is {} x {} and the frames {} x {}".format(*depth.shape[::-1], *size)
                 raise InvalidInput(f"It is not registered to the camera: {shapes}; {_REGISTER}.")
         except InvalidInput as error:
-            self._heard.refusal = f"The depth cannot be used. {error}"
+            self._buffers.refusal = f"The depth cannot be used. {error}"
             raise
-        self._heard.refusal, self._heard.doubt = "", doubt or self._heard.doubt
-        self._heard.doubted[bool(doubt)] += 1
+        self._buffers.refusal, self._buffers.doubt = "", doubt or self._buffers.doubt
+        self._buffers.unit_votes[bool(doubt)] += 1
         return depth
 
     def _find_motion(self) -> Pose:
         """From the camera as it stood at the depth's stamp to the camera at the frame's."""
-        then, transforms = self._find_depth().stamp, self._heard.transforms
+        then, transforms = self._find_depth().stamp, self._buffers.transforms
         if then == self.stamp:
             return Pose(self.frame)
-        with self._heard.lock:
-            if transforms.moves(lens := self.optical_frame):
-                root = transforms.root(lens)
-                before, now = (transforms.lookup(root, lens, at) for at in (then, self.stamp))
+        with self._buffers.lock:
+            if transforms.moves(optical := self.optical_frame):
+                root = transforms.root(optical)
+                before, now = (transforms.lookup(root, optical, at) for at in (then, self.stamp))
                 return now.inverse(self.frame) @ before
-        if abs(then - self.stamp) > _NEAR:
+        if abs(then - self.stamp) > TUNING.max_depth_offset:
             raise Unavailable(
                 f"The depth is {abs(then - self.stamp) / SECOND:.2f} s from the frames, and no"
                 " transform tells how the camera moved meanwhile; synchronize them in the driver."
@@ -351,9 +343,9 @@ class Lookup:
         return Pose(self.frame)
 
     def _find_info(self) -> Any:
-        with self._heard.lock:
+        with self._buffers.lock:
             if self._info is None:
-                infos = self._heard.infos
+                infos = self._buffers.infos
                 if not infos:
                     raise Unavailable("No camera_info has come.")
                 frames = {info.frame_id for info in infos}
@@ -366,26 +358,26 @@ class Lookup:
             return self._info.message
 
     def _find_camera(self) -> CameraModel:
-        camera = camera_model(self._find_info(), self._heard.rectified)
-        size = self._heard.size
-        if size and not _same_shape((camera.width, camera.height), size):
+        camera = camera_model(self._find_info(), self._buffers.rectified)
+        size = self._buffers.size
+        if size and not _same_aspect((camera.width, camera.height), size):
             sizes = "{} x {}, and the frames are {} x {}".format(camera.width, camera.height, *size)
             raise InvalidInput(f"The camera_info is for {sizes}.")
         return camera
 
     def _find_pose(self, hold: bool = True) -> Pose:
-        heard = self._heard
-        with heard.lock:
-            if heard.conflict:
-                raise NoTransform(heard.conflict)
-            lens = self.optical_frame
+        buffers = self._buffers
+        with buffers.lock:
+            if buffers.conflict:
+                raise NoTransform(buffers.conflict)
+            optical = self.optical_frame
             if self._pose is None:
-                if heard.transforms.moves(lens):
+                if buffers.transforms.moves(optical):
                     self._require_time()
-                self._pose = heard.transforms.lookup(heard.map_frame, lens, self.stamp, hold)
-                if not heard.settings.optical_frame:
-                    heard.axes.add(lens, self._pose)
-            heard.axes.require_optical(lens)
+                self._pose = buffers.transforms.lookup(buffers.map_frame, optical, self.stamp, hold)
+                if not buffers.settings.optical_frame:
+                    buffers.axes.add(optical, self._pose)
+            buffers.axes.require_optical(optical)
             return self._pose
 
     def _require_time(self) -> None:
@@ -396,8 +388,8 @@ class Lookup:
 
 
 # Only the latest few are kept, since many frames are remembered and decoded depth is large.
-_latest_fitted = lru_cache(maxsize=4)(Lookup._fitted)
+_cached_depth = lru_cache(maxsize=4)(Lookup._aligned_depth)
 
 
-def _same_shape(one: tuple[int, ...], other: tuple[int, ...]) -> bool:
-    return abs(one[0] * other[1] / (one[1] * other[0]) - 1) < _SAME_SHAPE
+def _same_aspect(one: tuple[int, ...], other: tuple[int, ...]) -> bool:
+    return abs(one[0] * other[1] / (one[1] * other[0]) - 1) < TUNING.aspect_tolerance

@@ -17,27 +17,13 @@ from follower_ros.core.pose import Pose
 from follower_ros.core.text import plain
 from follower_ros.errors import Unavailable
 from follower_ros.sources.timeline import stamp_of
+from follower_ros.sources.tuning import TUNING
 
 _HISTORY = 30 * SECOND
 _MOST_SAMPLES = 10_000
 _MOST_FRAMES = 2000
-_OUT_OF_ORDER = SECOND // 2
-"""A transform that is older than this, beside the newest of its frame, says that time went back."""
-_POSTDATED = 2 * SECOND
-"""Localisers stamp their transform up to a second ahead."""
-_LONGEST_GAP = 0.55 * SECOND
-_SMALL_STEP = (0.05, 0.03)
-"""Metres and radians. Between two poses so near, any guess is near enough."""
-_LARGE_STEP = (0.25, 0.35)
-_SUDDEN = 3.0
-"""A large step that is this many times as fast as the one before is a jump."""
-_HELD = (0.3 * SECOND, 15 * SECOND)
-"""A localiser's correction that lags by less is waited for, and one that lags by more is lost."""
 _CLOCKS_APART = 2 * SECOND
 _ARRIVALS_JUDGED = (5 * SECOND, 300)
-_TOGETHER = SECOND
-"""A static transform that is replaced this soon has a rival, and was not calibrated anew."""
-_FEWEST_SWINGS = 3
 
 
 class NoTransform(Unavailable):
@@ -64,8 +50,8 @@ def transforms_of(message: Any, static: bool) -> list[Transform]:
         child, parent = frame_name(one.child_frame_id), frame_name(one.header.frame_id)
         t, q = one.transform.translation, one.transform.rotation
         length = math.hypot(q.x, q.y, q.z, q.w)
-        sound = math.isfinite(t.x + t.y + t.z) and abs(length - 1) < 0.01
-        if sound and child and parent and child != parent:
+        valid = math.isfinite(t.x + t.y + t.z) and abs(length - 1) < 0.01
+        if valid and child and parent and child != parent:
             rotation = (q.x / length, q.y / length, q.z / length, q.w / length)
             pose = Pose(parent, (t.x, t.y, t.z), rotation)
             found.append(Transform(child, stamp_of(one), pose, static))
@@ -104,7 +90,7 @@ class _Link:
     """How one frame has lain in its parent, in the order of time.
 
     `camera` is the camera's pose in the child. Steps are judged there: a localiser turns the map
-    about the robot, which swings a distant origin by much and the camera by little.
+    about the robot, which moves a distant origin by much and the camera by little.
     """
 
     child: str
@@ -117,18 +103,19 @@ class _Link:
         default_factory=lambda: deque(maxlen=_ARRIVALS_JUDGED[1])
     )
     """In the order in which they came, each with the buffer's time."""
-    rivalled: bool = False
+    conflicting: bool = False
     """A static transform came together with another that disagrees."""
 
     def add(self, transform: Transform, now: int) -> None:
         _, stamp, pose, static = transform
         if self.arrivals and (static or self.static):
             came, last = self.arrivals[-1]
-            differs = pose.frame_id == self.parent and _steps(last, pose, _SMALL_STEP) > 1
-            self.rivalled = (differs or self.rivalled) and now - came < _TOGETHER
+            differs = pose.frame_id == self.parent and _steps(last, pose, TUNING.small_step) > 1
+            together = now - came < TUNING.static_conflict_window
+            self.conflicting = (differs or self.conflicting) and together
         self.arrivals.append((now, pose))
         same = (self.parent, self.static) == (pose.frame_id, static)
-        if static or not same or stamp < self.stamps[-1] - _OUT_OF_ORDER:
+        if static or not same or stamp < self.stamps[-1] - TUNING.max_reordering:
             self.parent, self.static, self.stamps, self.poses = pose.frame_id, static, [], []
         at = bisect_left(self.stamps, stamp)
         if self.stamps[at : at + 1] != [stamp]:
@@ -145,7 +132,7 @@ class _Link:
         after = bisect_left(self.stamps, stamp)
         if after == len(self.stamps):
             lag = stamp - self.stamps[-1]
-            if hold and lag <= _HELD[1] and self._is_steady(lag, camera):
+            if hold and lag <= TUNING.hold_lag[1] and self._is_steady(lag, camera):
                 return self.poses[-1]
             raise self.problem(f"is {lag / SECOND:.2f} s behind the frames{clock_advice(lag)}")
         if self.stamps[after] == stamp:
@@ -154,30 +141,31 @@ class _Link:
             lead = self.stamps[0] - stamp
             raise self.problem(f"begins {lead / SECOND:.2f} s after the frame{clock_advice(lead)}")
         gap = self.stamps[after] - self.stamps[after - 1]
-        if gap > _LONGEST_GAP and self._step(after - 1, after, camera, _SMALL_STEP) > 1:
+        if gap > TUNING.max_gap and self._step(after - 1, after, camera, TUNING.small_step) > 1:
             raise self.problem(f"moved while it was silent for {gap / SECOND:.1f} s")
-        step = self._step(after - 1, after, camera, _LARGE_STEP)
-        if step > 1 and step / gap > _SUDDEN * self._pace(after, camera):
+        step = self._step(after - 1, after, camera, TUNING.large_step)
+        if step > 1 and step / gap > TUNING.jump_speed_ratio * self._speed(after, camera):
             raise self.problem("jumped at the frame's stamp")
         share = (stamp - self.stamps[after - 1]) / gap
         return self.poses[after - 1].towards(self.poses[after], share)
 
-    def swings(self, since: int, camera: Pose) -> bool:
+    def oscillates(self, since: int, camera: Pose) -> bool:
         """Whether it goes to and fro between two parents or two poses, as no motion does."""
         poses = [pose for came, pose in self.arrivals if came >= since]
-        if sum(a.frame_id != b.frame_id for a, b in pairwise(poses)) >= _FEWEST_SWINGS:
+        if sum(a.frame_id != b.frame_id for a, b in pairwise(poses)) >= TUNING.min_oscillations:
             return True
-        if len(poses) <= _FEWEST_SWINGS:
+        if len(poses) <= TUNING.min_oscillations:
             return False
-        turns = Rotation.from_quat([pose.rotation for pose in poses]).as_matrix()
-        positions = turns @ camera.translation + [pose.translation for pose in poses]
+        rotations = Rotation.from_quat([pose.rotation for pose in poses]).as_matrix()
+        positions = rotations @ camera.translation + [pose.translation for pose in poses]
         # Per radian, a rotation matrix changes by the square root of two.
-        scaled = positions / _SMALL_STEP[0], turns.reshape(-1, 9) / (math.sqrt(2) * _SMALL_STEP[1])
+        metres, radians = TUNING.small_step
+        scaled = positions / metres, rotations.reshape(-1, 9) / (math.sqrt(2) * radians)
         steps = np.diff(np.hstack(scaled), axis=0)
         sizes = np.linalg.norm(steps, axis=1)
         # Noise has steps of all sizes. Two publishers have their offset, and the robot's motion.
         large, small = sizes > max(sizes.max() / 2, 1), sizes < sizes.max() / 3
-        if large.sum() < _FEWEST_SWINGS or not (large | small).all():
+        if large.sum() < TUNING.min_oscillations or not (large | small).all():
             return False
         directions = steps[large] / sizes[large, None]
         return bool(((directions[1:] * directions[:-1]).sum(axis=1) < -0.5).all())
@@ -191,20 +179,20 @@ class _Link:
         span = self.stamps[-1] - self.stamps[first]
         if not span:
             return len(self.arrivals) > 1 and self.arrivals[-2][1] == self.poses[-1]
-        return self._step(first, -1, camera, _SMALL_STEP) * lag <= span
+        return self._step(first, -1, camera, TUNING.small_step) * lag <= span
 
     def _step(self, start: int, end: int, camera: Pose, unit: tuple[float, float]) -> float:
         return _steps(self.poses[start] @ camera, self.poses[end] @ camera, unit)
 
-    def _pace(self, index: int, camera: Pose) -> float:
+    def _speed(self, index: int, camera: Pose) -> float:
         """Of the step before this one."""
         if index < 2:
             return 0.0
-        step = self._step(index - 2, index - 1, camera, _LARGE_STEP)
+        step = self._step(index - 2, index - 1, camera, TUNING.large_step)
         return step / (self.stamps[index - 1] - self.stamps[index - 2])
 
 
-def _climb(chain: Sequence[_Link], stamp: int, hold: bool) -> Pose:
+def _compose(chain: Sequence[_Link], stamp: int, hold: bool) -> Pose:
     """From the first link's child into the last one's parent."""
     pose, odometry = Pose(""), False
     present = max([stamp, *(link.stamps[-1] for link in chain[:-1] if not link.static)])
@@ -212,14 +200,14 @@ def _climb(chain: Sequence[_Link], stamp: int, hold: bool) -> Pose:
         # REP 105: above the odometry, a link is a correction, and not the robot's motion.
         name = link.child.lower()
         corrects = "odom" in name or (odometry and link is chain[-1] and "base" not in name)
-        late = present - link.stamps[-1] > _HELD[0]
+        late = present - link.stamps[-1] > TUNING.hold_lag[0]
         pose = link.at(stamp, pose, hold and corrects and late) @ pose
         odometry = odometry or not link.static
     return pose
 
 
-def _latest(chain: Sequence[_Link]) -> Pose:
-    """As `_climb`, with each link's latest transform."""
+def _compose_latest(chain: Sequence[_Link]) -> Pose:
+    """As `_compose`, with each link's latest transform."""
     pose = Pose("")
     for link in chain:
         pose = link.poses[-1] @ pose
@@ -268,7 +256,7 @@ class TransformBuffer:
     def rewind(self, stamp: int) -> None:
         """Time has gone back to this stamp, so what was heard of later times is of another run."""
         for link in self._links.values():
-            if not link.static and link.stamps[-1] > stamp + _POSTDATED:
+            if not link.static and link.stamps[-1] > stamp + TUNING.max_postdating:
                 del link.stamps[:-1], link.poses[:-1]
 
     def root(self, frame: str) -> str:
@@ -288,14 +276,14 @@ class TransformBuffer:
         With `hold`, a localiser's steady correction serves past its latest stamp.
         """
         up, down = self._path(target, source)
-        return _climb(down, stamp, hold).inverse(target) @ _climb(up, stamp, hold)
+        return _compose(down, stamp, hold).inverse(target) @ _compose(up, stamp, hold)
 
     def fixed(self, target: str, source: str) -> Pose | None:
         """From `source` into `target`, if nothing between them has moved."""
         with suppress(NoTransform):
             up, down = self._path(target, source)
             if all(link.poses[0] == link.poses[-1] for link in (*up, *down)):
-                return _latest(down).inverse(target) @ _latest(up)
+                return _compose_latest(down).inverse(target) @ _compose_latest(up)
         return None
 
     def fixed_frames(self, word: str) -> Iterator[str]:
@@ -308,7 +296,7 @@ class TransformBuffer:
         for chain in self._path(target, source) if self.joins(target, source) else ():
             for below, link in enumerate(chain):
                 since = self.now - _ARRIVALS_JUDGED[0]
-                if link.rivalled or link.swings(since, _latest(chain[:below])):
+                if link.conflicting or link.oscillates(since, _compose_latest(chain[:below])):
                     what = "has two publishers that disagree; stop one, and restart the other"
                     return str(link.problem(what))
         return ""

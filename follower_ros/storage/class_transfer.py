@@ -108,7 +108,7 @@ def _merge(
     classes = [(stored_name(entry["name"]), entry["parent"]) for entry in data["classes"]]
     needed = {entry["pinned"] for _, entry in arriving}
     ids = dict.fromkeys(dict(classes), "")
-    ids |= taxonomy.graft(classes, known, lambda n: n in needed or not taxonomy.former_name(n))
+    ids |= taxonomy.merge_tree(classes, known, lambda n: n in needed or not taxonomy.former_name(n))
     for home, entry in arriving:
         if home in taxonomy.members:
             continue  # two of the file's objects are one here

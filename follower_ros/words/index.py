@@ -6,20 +6,20 @@ from collections.abc import Collection, Iterable, Mapping
 import numpy as np
 
 from follower_ros.words.encoder import Vectors
-from follower_ros.words.matching import Reading, fit
+from follower_ros.words.matching import PictureEmbedding, match_scores
 
 _CHUNK = 4096
 
 
 class WordIndex:
-    """Readings go by picture, so a merge or an undo costs nothing while the picture stays."""
+    """Keyed by picture, so a merge or an undo costs nothing while the picture stays."""
 
     def __init__(self) -> None:
         self.version = 0
         """Rises when `suggestions` may have changed."""
         self._lock = threading.Lock()
         self._shown: dict[str, str] = {}
-        self._readings: dict[str, Reading | None] = {}
+        self._readings: dict[str, PictureEmbedding | None] = {}
         self._backlog: dict[str, None] = {}
 
     def __len__(self) -> int:
@@ -43,7 +43,7 @@ class WordIndex:
                 self._backlog.pop(encounter_id, None)
             self._backlog |= {i: None for i in after.values() if i and i not in self._readings}
 
-    def note(self, encounter_id: str, reading: Reading | None) -> None:
+    def note(self, encounter_id: str, reading: PictureEmbedding | None) -> None:
         """`None` is for a picture that cannot be read."""
         with self._lock:
             if encounter_id in self._backlog:
@@ -66,7 +66,7 @@ class WordIndex:
         with self._lock:
             return set(self._shown.values())
 
-    def readings(self) -> dict[str, Reading]:
+    def readings(self) -> dict[str, PictureEmbedding]:
         """By object id."""
         with self._lock:
             return {i: r for i, e in self._shown.items() if (r := self._readings.get(e))}
@@ -81,6 +81,6 @@ class WordIndex:
         if not ids:
             return []
         starts = range(0, len(ids), _CHUNK)
-        scores = np.concatenate([fit(query, readings[i : i + _CHUNK]) for i in starts])
+        scores = np.concatenate([match_scores(query, readings[i : i + _CHUNK]) for i in starts])
         best = np.argsort(-scores, kind="stable")[:limit]
         return [(ids[i], float(scores[i])) for i in best if scores[i] > 0]

@@ -6,20 +6,20 @@ from collections.abc import Mapping, Sequence
 
 from follower_ros.classes.suggested_names import ClassToName
 from follower_ros.core.identity import MAX_NAME_LENGTH, name_key
-from follower_ros.words.matching import Matcher, Reading
+from follower_ros.words.matching import Matcher, PictureEmbedding
 
 _SAMPLE = 200
 
 
 def name_classes(
-    matcher: Matcher, tree: Sequence[ClassToName], readings: Mapping[str, Reading]
+    matcher: Matcher, tree: Sequence[ClassToName], readings: Mapping[str, PictureEmbedding]
 ) -> list[str]:
     """A name that no other class has for each one without, or nothing if no word surely fits.
 
     Parents come before their children. Parts that are of one kind get its word and a number.
     """
     vocabulary = matcher.vocabulary
-    members: dict[str, list[Reading]] = defaultdict(list)
+    members: dict[str, list[PictureEmbedding]] = defaultdict(list)
     for entry in reversed(tree):
         members[entry.id] += [readings[i] for i in entry.object_ids if i in readings]
         members[entry.parent_id] += members[entry.id]

@@ -7,6 +7,7 @@ fit from the least bad. A text is therefore measured against the picture's best 
 import re
 import unicodedata
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -21,18 +22,30 @@ MAX_QUERY_LENGTH = 200
 
 _LEAD_IN = re.compile(r"\A((where is|where's|where are|find) )?((an?|the|my) )?", re.IGNORECASE)
 _SCALE, _BIAS = 117.33, -12.93  # SigLIP's own, from a cosine to a logit
-_MARGIN = 2.5
-_THRESHOLD_RANGE = (-7.5, -2.5)
-_SURE = 0.65
-_POSSIBLE = 0.1  # the least share of a picture's probability with which a word may be right
-_MOST = 0.75  # of a group's pictures
-_BASIC_HEIGHT = 1  # Words higher in the tree, such as "container", say too little of one thing.
 
 
-class Reading(NamedTuple):
+@dataclass(frozen=True)
+class MatchTuning:
+    margin: float = 2.5
+    """Logits below a picture's best everyday word at which a text fits. Higher lists more."""
+    threshold_range: tuple[float, float] = (-7.5, -2.5)
+    min_probability: float = 0.65
+    """Of a word with its hyponyms. Higher gives fewer suggestions, and fewer wrong ones."""
+    min_picture_probability: float = 0.1
+    min_group_share: float = 0.75
+    """Of a group's pictures, for which its word must reach `min_picture_probability`."""
+    max_word_height: int = 1
+    """Words higher in the tree, such as "container", say too little of one thing."""
+
+
+TUNING = MatchTuning()
+
+
+class PictureEmbedding(NamedTuple):
     """What is kept of one picture."""
 
     vector: NDArray[np.float16]
+    """(D,), of unit length."""
     threshold: float
     """The logit above which a text fits it."""
     word: str
@@ -53,31 +66,32 @@ def prompt(query: str) -> str:
     return PROMPT.format(_LEAD_IN.sub("", query.rstrip("?.! ")))
 
 
-def fit(query: Vectors, readings: Sequence[Reading]) -> Vectors:
-    """A score up to 1 for each picture that the query fits, and 0 for the others."""
-    vectors, thresholds = _stacked(readings)
+def match_scores(query: Vectors, pictures: Sequence[PictureEmbedding]) -> Vectors:
+    """(N,) scores of a (D,) text embedding: up to 1 for each picture that it fits, or else 0."""
+    vectors, thresholds = _stacked(pictures)
     logits = _SCALE * (vectors @ query) + _BIAS
-    scores = expit((logits - np.mean(_THRESHOLD_RANGE)) / _MARGIN)
+    scores = expit((logits - np.mean(TUNING.threshold_range)) / TUNING.margin)
     return np.where(logits > thresholds, scores, 0).astype(np.float32)
 
 
 class Matcher:
-    """`words` are the vocabulary's vectors. `everyday` are those of the shipped one."""
+    """`words` are the vocabulary's (W, D) text embeddings, and `everyday` the shipped one's."""
 
     def __init__(self, vocabulary: Vocabulary, words: Vectors, everyday: Vectors) -> None:
         self.vocabulary = vocabulary
         self._words, self._everyday = words, everyday
         self._below = vocabulary.below.astype(np.float32)
 
-    def read(self, vector: NDArray[np.float16]) -> Reading:
+    def read(self, vector: NDArray[np.float16]) -> PictureEmbedding:
         best = _SCALE * float((self._everyday @ vector.astype(np.float32)).max()) + _BIAS
-        reading = Reading(vector, float(np.clip(best - _MARGIN, *_THRESHOLD_RANGE)), "")
-        place = self._choose([reading], self.vocabulary.depths >= 0)
-        if place is None or self.vocabulary.heights[place] > _BASIC_HEIGHT:
-            return reading
-        return reading._replace(word=self.vocabulary.words[place])
+        threshold = float(np.clip(best - TUNING.margin, *TUNING.threshold_range))
+        picture = PictureEmbedding(vector, threshold, "")
+        index = self._choose([picture], self.vocabulary.depths >= 0)
+        if index is None or self.vocabulary.heights[index] > TUNING.max_word_height:
+            return picture
+        return picture._replace(word=self.vocabulary.words[index])
 
-    def word_for(self, group: Sequence[Reading], above: int | None) -> int | None:
+    def word_for(self, group: Sequence[PictureEmbedding], above: int | None) -> int | None:
         """The most specific word for most of a group: a hyponym of `above`, if one fits."""
         below, everywhere = self.vocabulary.below, self.vocabulary.depths >= 0
         within = None if above is None else self._choose(group, below[:, above])
@@ -88,8 +102,8 @@ class Matcher:
             return within
         return other
 
-    def _choose(self, group: Sequence[Reading], scope: NDArray[np.bool_]) -> int | None:
-        """The lowest word that, with its hyponyms, is sure for the group and possible for most."""
+    def _choose(self, group: Sequence[PictureEmbedding], scope: NDArray[np.bool_]) -> int | None:
+        """The lowest word that, with its hyponyms, is likely for the group, and fits most."""
         heights = self.vocabulary.heights
         vectors, thresholds = _stacked(group)
         logits = np.where(scope, _SCALE * (vectors @ self._words.T) + _BIAS, -np.inf)
@@ -98,15 +112,17 @@ class Matcher:
         specific = np.where(heights == 0, logits, -np.inf)
         overall = softmax(logits, axis=1).mean(axis=0) @ self._below
         found = np.zeros(len(heights), bool)
-        for rivals in (logits, specific):
-            masses = softmax(rivals, axis=1) @ self._below
+        for competing in (logits, specific):
+            masses = softmax(competing, axis=1) @ self._below
             # Where the pictures show one kind, their accidents average out in the mean logits.
-            sure = (masses.mean(axis=0) >= _SURE) | (softmax(rivals.mean(axis=0)) >= _SURE)
-            found |= sure & (((masses >= _POSSIBLE) & fitting).mean(axis=0) >= _MOST)
-        places = np.flatnonzero(found & (overall >= _POSSIBLE))
-        return int(min(places, key=lambda p: (heights[p], -overall[p]))) if len(places) else None
+            pooled = np.maximum(masses.mean(axis=0), softmax(competing.mean(axis=0)))
+            likely = pooled >= TUNING.min_probability
+            possible = (masses >= TUNING.min_picture_probability) & fitting
+            found |= likely & (possible.mean(axis=0) >= TUNING.min_group_share)
+        indices = np.flatnonzero(found & (overall >= TUNING.min_picture_probability))
+        return int(min(indices, key=lambda p: (heights[p], -overall[p]))) if len(indices) else None
 
 
-def _stacked(readings: Sequence[Reading]) -> tuple[Vectors, Vectors]:
-    vectors = np.stack([reading.vector for reading in readings]).astype(np.float32)
-    return vectors, np.array([reading.threshold for reading in readings], np.float32)
+def _stacked(pictures: Sequence[PictureEmbedding]) -> tuple[Vectors, Vectors]:
+    vectors = np.stack([picture.vector for picture in pictures]).astype(np.float32)
+    return vectors, np.array([picture.threshold for picture in pictures], np.float32)

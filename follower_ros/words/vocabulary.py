@@ -27,24 +27,24 @@ class Vocabulary:
     def __init__(self, path: str = "") -> None:
         entries = read_tree(path or SHIPPED, "vocabulary")
         self.words = [word for word, _ in entries]
-        self._places = {name_key(word): place for place, word in enumerate(self.words)}
+        self._indices = {name_key(word): index for index, word in enumerate(self.words)}
         self.below: NDArray[np.bool_] = np.eye(len(entries), dtype=bool)
         """`below[i, j]`: word i is word j, or one of its hyponyms."""
-        for place, (_, parent) in enumerate(entries):
+        for index, (_, parent) in enumerate(entries):
             if parent:
-                self.below[place] |= self.below[self._places[name_key(parent)]]
+                self.below[index] |= self.below[self._indices[name_key(parent)]]
         self.depths = self.below.sum(axis=1) - 1
         deepest = (self.below * self.depths[:, None]).max(axis=0)
         self.heights = deepest - self.depths
 
     def find(self, name: str) -> int | None:
-        """The place of the word that a class's name is, in the singular or the plural."""
+        """The index of the word that a class's name is, in the singular or the plural."""
         key = name_key(name)
         forms = (key, key.removesuffix("s"), key.removesuffix("es"), key.removesuffix("ies") + "y")
-        return next((self._places[form] for form in forms if form in self._places), None)
+        return next((self._indices[form] for form in forms if form in self._indices), None)
 
     def vectors(self, encode: Callable[[Sequence[str]], Vectors]) -> Vectors:
-        """One for each word. Those that are not shipped are made once for a machine, and cached."""
+        """(W, D), a row a word. Those that are not shipped are made once a machine, and cached."""
         prompts, known = [PROMPT.format(word) for word in self.words], shipped_vectors()
         new = [prompt for prompt in prompts if prompt not in known]
         key = hashlib.sha256("\n".join([FINGERPRINT, *new]).encode()).hexdigest()[:16]

@@ -70,7 +70,7 @@ class Robot:
     def wait(self, seconds):
         self.now += seconds
         self.events += self.core.expire().events
-        self.core.wake()
+        self.core.resume_paused()
         self.check()
 
     def question(self):

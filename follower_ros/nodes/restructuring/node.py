@@ -69,7 +69,7 @@ class RestructuringNode(Node):
 
     def _check_head(self, settings: ClassSettings) -> None:
         if settings.head != self._core.settings.head:
-            self._core.fitting_head(settings.head)
+            self._core.compatible_head(settings.head)
 
     def _configure(self, settings: ClassSettings) -> None:
         self._core.configure(settings)
@@ -120,7 +120,7 @@ class RestructuringNode(Node):
             self._in_background(self._core.check)
         if self._core.due():
             self._in_background(self._core.expire)
-        if self._core.wake():
+        if self._core.resume_paused():
             self._checks.reset()
         if self._store.has_traces:
             try:

@@ -219,6 +219,5 @@ class Places:
         records = self.records_of(object_id)
         unstored = [record for record in records if record.id not in self._memory.assignments]
         anchor = self._anchor(records)
-        return [
-            record for record in unstored[: -TUNING.max_unstored_records] if record is not anchor
-        ]
+        older = unstored[: -TUNING.max_unstored_records]
+        return [record for record in older if record is not anchor]

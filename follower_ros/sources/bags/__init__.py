@@ -32,7 +32,7 @@ __all__ = ["Bag", "bag_files"]
 
 _FIRST_FRAMES = 300
 """So many decide where the time line begins."""
-_LONGEST_SLIP = 1.5
+_MAX_BACKWARD_JUMP = 1.5
 """Seconds. Stamps that go back further, in a bag that was not recorded in real time, are a loop."""
 _READ_AHEAD = (SECOND // 2, 60)
 """Depth and transforms are recorded a little after their frame: this long, or this many frames."""
@@ -70,26 +70,26 @@ class Bag(Recording):
         images = self._feed(self._messages(chosen.names), synchronizer, pairing)
         attached = map(synchronizer.attach, self._frames(images))
         frames = _read_ahead(pairing.paired(attached) if pairing else attached)
-        frames = self._judged(frames, synchronizer) if chosen.depth else frames
+        frames = self._checking_geometry(frames, synchronizer) if chosen.depth else frames
         yield from self._in_steady_time(frames)
         if pairing and pairing.problem:
             self.warn(f"{plain(chosen.detections)} in {self.path}: {pairing.problem}")
 
-    def _judged(
+    def _checking_geometry(
         self, frames: Iterable[Observation], synchronizer: Synchronizer
     ) -> Iterator[Observation]:
         """Pass the frames on, and in the end warn if most could not be placed in their time."""
         waiting: deque[Lookup] = deque()
-        lacks: deque[str] = deque(maxlen=_FIRST_FRAMES)
+        problems: deque[str] = deque(maxlen=_FIRST_FRAMES)
         outcomes: Counter[bool] = Counter()
 
         def judge() -> None:
             refusal = (
                 synchronizer.refusal and f"{plain(self._chosen.depth)}: {synchronizer.refusal}"
             )
-            lack = waiting.popleft().problem()[0] or refusal
-            outcomes[not lack] += 1
-            lacks.extend(filter(None, [lack]))
+            problem = waiting.popleft().problem()[0] or refusal
+            outcomes[not problem] += 1
+            problems.extend(filter(None, [problem]))
 
         for frame in frames:
             yield frame
@@ -102,9 +102,9 @@ class Bag(Recording):
         while waiting:
             judge()
         if outcomes[False] > outcomes[True]:
-            lack = Counter(lacks).most_common(1)[0][0]
+            problem = Counter(problems).most_common(1)[0][0]
             hint = self._split_hint() if synchronizer.is_apart else ""
-            self.warn(f"Things in {self} get no place in the map. {lack}{hint}")
+            self.warn(f"Things in {self} get no place in the map. {problem}{hint}")
         elif synchronizer.doubt:
             self.warn(f"{plain(self._chosen.depth)} in {self.path}: {synchronizer.doubt}")
 
@@ -170,7 +170,7 @@ class Bag(Recording):
         now, warned = self._beginning, False
         for number, frame in enumerate(frames):
             if number or frame.stamp != now.playhead.stamp:
-                now = moment_after(now, frame.stamp, _LONGEST_SLIP, False, frame.arrived)
+                now = moment_after(now, frame.stamp, _MAX_BACKWARD_JUMP, False, frame.arrived)
             if now.fault and not warned and frame.decode is not _malformed:
                 warned, seconds = True, (now.time - self._beginning.time) / SECOND
                 self.warn(
@@ -183,7 +183,7 @@ class Bag(Recording):
     def _beginning(self) -> Moment:
         frames = islice(self._frames(self._messages({self.topic})), _FIRST_FRAMES)
         times = [(frame.stamp, frame.arrived or 0) for frame in frames]
-        return first_moment(times or [(0, 0)], _LONGEST_SLIP)
+        return first_moment(times or [(0, 0)], _MAX_BACKWARD_JUMP)
 
     def _storages(self) -> Iterator[Storage]:
         for file in self.paths:

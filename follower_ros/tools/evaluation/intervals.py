@@ -76,7 +76,7 @@ def estimates(runs: Sequence[Mapping[str, float]]) -> dict[str, Estimate]:
 
 
 def curve(x: ArrayLike, runs: ArrayLike) -> Series:
-    """`runs` has a row for each run and a column for each value of `x`."""
+    """`x` is (points,) and `runs` (runs, points)."""
     return Series(np.asarray(x, float), *_columns(np.asarray(runs, float)))
 
 

@@ -70,7 +70,7 @@ class Reliability(NamedTuple):
 
 
 def reliability(confidences: ArrayLike, right: ArrayLike) -> Reliability:
-    """Decisions whose `right` is NaN are left out."""
+    """Both are (N,), from 0 to 1. Decisions whose `right` is NaN are left out."""
     scored = ~np.isnan(np.asarray(right, float))
     stated, right = np.asarray(confidences, float)[scored], np.asarray(right, float)[scored]
     bins = np.minimum((stated * CONFIDENCE_BINS).astype(int), CONFIDENCE_BINS - 1)

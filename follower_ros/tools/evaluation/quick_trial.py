@@ -18,6 +18,7 @@ from follower_ros.tools.evaluation.study import Decision, Study
 
 
 def distances_of(study: Study) -> Floats:
+    """(samples, samples): Euclidean, between the whole-frame embeddings."""
     means = np.array([sample.encounter.blocks[WHOLE] for sample in study.samples], float)
     return np.asarray(euclidean_distances(means))
 

@@ -23,7 +23,7 @@ from follower_ros.tools.evaluation.protocols import stream
 from follower_ros.tools.evaluation.replay import replay
 from follower_ros.tools.evaluation.report import charts, page, places, scenes
 from follower_ros.tools.evaluation.samples import Sample, source_of
-from follower_ros.tools.evaluation.showings import FATES, FOUND, MISNAMED, MISSED, UNDECIDED
+from follower_ros.tools.evaluation.showings import FOUND, MISNAMED, MISSED, OUTCOMES, UNDECIDED
 from follower_ros.tools.evaluation.study import Findings, Study
 from follower_ros.tools.evaluation.truth import OUTSIDE, Labels
 
@@ -116,13 +116,14 @@ class OwnRun:
             for one in self._outputs
         )
         names = showings.Names(shown, spans)
-        fates = showings.fates(study, run.decisions, spans, names, set(map(name_key, run.names)))
-        total = sum(fates.values(), Counter[str]())
+        taught = set(map(name_key, run.names))
+        outcomes = showings.outcomes(study, run.decisions, spans, names, taught)
+        total = sum(outcomes.values(), Counter[str]())
         decided = total.total() - total[UNDECIDED]
         scores = showings.cutting_scores([sample.encounter for sample in study.samples], spans)
         scores |= stream.scores(study, run.decisions)
         scores |= showings.junk_scores(study, run.decisions, self._unlabelled_time())
-        figures = {f"showings_{fate}": metrics.share(total[fate], decided) for fate in FATES[:3]}
+        figures = {f"showings_{one}": metrics.share(total[one], decided) for one in OUTCOMES[:3]}
         if run.names:
             figures["names_in_view_precision"] = names.precision
         figures |= {
@@ -144,7 +145,7 @@ class OwnRun:
             )
         cutting = [(text, scores[name]) for name, text in _CUTTING.items() if name in scores]
         sections = [
-            _objects(fates),
+            _objects(outcomes),
             page.section(
                 "The robot's own cuts",
                 page.paragraph("The operator calls whatever lies outside the spans not an object."),
@@ -155,7 +156,7 @@ class OwnRun:
             ),
             *scenes.unscored(run.boxes, run.names, self._read),
         ]
-        by_object = {name: {fate: own[fate] for fate in FATES} for name, own in fates.items()}
+        by_object = {name: {one: own[one] for one in OUTCOMES} for name, own in outcomes.items()}
         details = {"cutting": scores, "objects": by_object}
         return Findings(estimates([figures]), [], details, sections, warnings, sentence)
 
@@ -187,13 +188,13 @@ def _samples(
             yield Sample(encounter, span.object, span.category, source, undecided=shown is None)
 
 
-def _objects(fates: Mapping[str, Counter[str]]) -> Markup:
-    columns = FATES if any(own[UNDECIDED] for own in fates.values()) else FATES[:3]
+def _objects(outcomes: Mapping[str, Counter[str]]) -> Markup:
+    columns = OUTCOMES if any(own[UNDECIDED] for own in outcomes.values()) else OUTCOMES[:3]
     return page.section(
         "Each object",
         page.table(
-            ["Object", "Shown", *(fate.capitalize() for fate in columns)],
-            ([name, own.total(), *(own[fate] for fate in columns)] for name, own in fates.items()),
+            ["Object", "Shown", *(outcome.capitalize() for outcome in columns)],
+            ([name, own.total(), *(own[c] for c in columns)] for name, own in outcomes.items()),
             "In labelled spans. A taught object is found when its name is published. Any other is "
             "found when it gets an id, and misnamed when that id, or a name, is another object's.",
         ),

@@ -153,11 +153,7 @@ def _frames_of_spans(
     """The first readable frame of each equal part of each span, a span at a time."""
     fewest, most = _FRAMES_OF_A_SPAN
     taken: dict[Span, int] = {}
-    needed = [
-        one
-        for one in recordings
-        if any(one.extent.overlaps(span.start, span.end) for span in spans)
-    ]
+    needed = [r for r in recordings if any(r.extent.overlaps(s.start, s.end) for s in spans)]
     for lazy in itertools.chain.from_iterable(one.observations() for one in needed):
         span = span_at(spans, lazy.stamp)
         if span is None or (span in taken and span != next(reversed(taken))):

@@ -14,7 +14,7 @@ from follower_ros.tools.evaluation import metrics
 from follower_ros.tools.evaluation.study import Decision, Study
 from follower_ros.tools.evaluation.truth import OUTSIDE, Labels
 
-FATES = FOUND, MISSED, MISNAMED, UNDECIDED = "found", "missed", "misnamed", "undecided"
+OUTCOMES = FOUND, MISSED, MISNAMED, UNDECIDED = "found", "missed", "misnamed", "undecided"
 
 _MINUTE, _HOUR = 60 * SECOND, 3600 * SECOND
 _SHORTEST = 10 * SECOND
@@ -41,7 +41,7 @@ class Names:
     def precision(self) -> float:
         return 1 - metrics.share(sum(map(len, self._wrong)), sum(map(len, self._shown)))
 
-    def fate(self, span: Span) -> str:
+    def outcome(self, span: Span) -> str:
         """Of an object that has a name. It is misnamed if a wrong one stood longer than its own."""
         frames, name = self._between(span.start, span.end), name_key(span.object)
         own = sum(name in self._shown[at] for at in frames)
@@ -52,14 +52,14 @@ class Names:
         return range(*np.searchsorted(self._stamps, (start, end)).tolist())
 
 
-def fates(
+def outcomes(
     study: Study,
     decisions: Sequence[Decision],
     spans: Sequence[Span],
     names: Names,
     known: set[str],
 ) -> dict[str, Counter[str]]:
-    """For each object, how often each fate was met. `known` holds the keys of the names taught.
+    """For each object, how often each outcome was met. `known` holds the keys of the names taught.
 
     An object with no name is found when it gets an id, and misnamed when that is another's.
     """
@@ -80,12 +80,12 @@ def fates(
     found: dict[str, Counter[str]] = {span.object: Counter() for span in spans}
     for span, own in verdicts.items():
         if name_key(span.object) in known:
-            fate = names.fate(span)
+            outcome = names.outcome(span)
         elif own[FOUND] or own[MISNAMED]:
-            fate = MISNAMED if own[MISNAMED] > own[FOUND] else FOUND
+            outcome = MISNAMED if own[MISNAMED] > own[FOUND] else FOUND
         else:
-            fate = UNDECIDED if own[UNDECIDED] else MISSED
-        found[span.object][fate] += 1
+            outcome = UNDECIDED if own[UNDECIDED] else MISSED
+        found[span.object][outcome] += 1
     return found
 
 

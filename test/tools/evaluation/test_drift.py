@@ -8,7 +8,7 @@ from sklearn.metrics import roc_auc_score
 
 from follower_ros.classes.settings import ClassSettings
 from follower_ros.tools.evaluation.drift import results
-from follower_ros.tools.evaluation.drift.experiment import courses
+from follower_ros.tools.evaluation.drift.experiment import scenarios
 from follower_ros.tools.evaluation.drift.tiles import SuperClass
 from follower_ros.tools.synthetic.footage import Thing, view
 from support.command import follower
@@ -26,7 +26,7 @@ def test_figures_tell_a_drifting_class_from_a_constant_one():
         own = np.array([vector(name, number) for number in range(40)])
         return SuperClass(name, own[:20], own[20:], np.array([vector("x", n) for n in range(20)]))
 
-    found = [course for name in "abc" for course in courses(made(name), ClassSettings())]
+    found = [scenario for name in "abc" for scenario in scenarios(made(name), ClassSettings())]
     figures = results.figures({"frozen": found})
     assert figures["auc"]["default"] == 1
     assert figures["auc"]["eigenvalue_entropy"] == 1  # Two far clouds are the paper's own case.

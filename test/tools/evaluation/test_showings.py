@@ -47,15 +47,17 @@ def test_a_span_is_found_missed_or_filed_under_another_object():
         for at, one in enumerate(study.samples)
     ]
     study = replace(study, samples=samples)
-    fates = showings.fates(study, stream.run(study, 0), spans, showings.Names([], spans), set())
-    assert fates == {"cup": {"found": 2}, "box": {"misnamed": 1, "missed": 1}}
+    outcomes = showings.outcomes(
+        study, stream.run(study, 0), spans, showings.Names([], spans), set()
+    )
+    assert outcomes == {"cup": {"found": 2}, "box": {"misnamed": 1, "missed": 1}}
 
 
 def test_taught_objects_that_are_in_view_together_go_by_the_names_published():
     spans = spans_of(("cup", 0, 6), ("Pen", 2, 6), ("key", 3, 5), ("key", 10, 14))
     shown = {1: {"cup"}, 3: {"cup", "pen"}, 4: {"cup"}, 11: {"key"}, 12: {"cup"}, 13: {"cup"}}
     names = showings.Names([(at * SECOND, own) for at, own in shown.items()], spans)
-    assert list(map(names.fate, spans)) == ["found", "found", "missed", "misnamed"]
+    assert list(map(names.outcome, spans)) == ["found", "found", "missed", "misnamed"]
     assert names.precision == 1 - 2 / 7
 
 

@@ -16,7 +16,7 @@ _POINTS = 10
 
 
 @dataclass(frozen=True)
-class Course:
+class Scenario:
     """A class as its new samples come. Each is put in it by its label, as in the paper."""
 
     name: str
@@ -35,7 +35,7 @@ class Course:
         return self.curves[measure][-1] * (1 if measure == "default" else -1)
 
 
-def courses(data: SuperClass, settings: ClassSettings) -> list[Course]:
+def scenarios(data: SuperClass, settings: ClassSettings) -> list[Scenario]:
     """The constant scenario and the drifting one. `settings` choose the `default` trigger."""
     on_old = _first_firing(data.old, 0, settings) is not None
     found = []
@@ -44,7 +44,7 @@ def courses(data: SuperClass, settings: ClassSettings) -> list[Course]:
         counts = sorted({round(at) for at in np.linspace(0, len(new), _POINTS + 1)})
         curves = _curves(vectors, [len(data.old) + count for count in counts], settings)
         fired_at = _first_firing(vectors, len(data.old), settings)
-        found.append(Course(data.name, drift, counts, curves, fired_at, on_old))
+        found.append(Scenario(data.name, drift, counts, curves, fired_at, on_old))
     return found
 
 

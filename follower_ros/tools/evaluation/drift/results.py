@@ -9,7 +9,7 @@ from markupsafe import Markup
 from matplotlib.axes import Axes
 from sklearn.metrics import roc_auc_score, roc_curve
 
-from follower_ros.tools.evaluation.drift.experiment import MEASURES, Course
+from follower_ros.tools.evaluation.drift.experiment import MEASURES, Scenario
 from follower_ros.tools.evaluation.report import charts, page
 
 FROZEN, DEEPNCM = "frozen", "deepncm"
@@ -28,7 +28,7 @@ def trigger_name(measure: str, space: str) -> str:
     return measure if space == FROZEN else f"{measure}_{space}"
 
 
-def figures(spaces: Mapping[str, Sequence[Course]]) -> dict[str, Any]:
+def figures(spaces: Mapping[str, Sequence[Scenario]]) -> dict[str, Any]:
     triggers = [
         (trigger_name(m, space), m, all_) for space, all_ in spaces.items() for m in MEASURES
     ]
@@ -40,7 +40,7 @@ def figures(spaces: Mapping[str, Sequence[Course]]) -> dict[str, Any]:
     }
 
 
-def report(summary: Mapping[str, Any], spaces: Mapping[str, Sequence[Course]]) -> str:
+def report(summary: Mapping[str, Any], spaces: Mapping[str, Sequence[Scenario]]) -> str:
     auc, live, count = summary["auc"], summary["live"]["default"], summary["classes"]
     headline = page.tiles(
         [
@@ -68,25 +68,25 @@ def report(summary: Mapping[str, Any], spaces: Mapping[str, Sequence[Course]]) -
     )
 
 
-def _scored(courses: Sequence[Course], measure: str) -> tuple[list[bool], list[float]]:
-    return [course.drift for course in courses], [course.score(measure) for course in courses]
+def _scored(scenarios: Sequence[Scenario], measure: str) -> tuple[list[bool], list[float]]:
+    return [one.drift for one in scenarios], [one.score(measure) for one in scenarios]
 
 
-def _accuracy(courses: Sequence[Course], measure: str) -> tuple[Any, Any]:
+def _accuracy(scenarios: Sequence[Scenario], measure: str) -> tuple[Any, Any]:
     """Each score as the threshold, and the share of classes that are then judged rightly."""
-    drift, scores = map(np.array, _scored(courses, measure))
+    drift, scores = map(np.array, _scored(scenarios, measure))
     thresholds = np.sort(scores)
     return thresholds, ((scores > thresholds[:, None]) == drift).mean(axis=1)
 
 
-def _live(courses: Sequence[Course]) -> dict[str, float]:
-    delays = [course.fired_at for course in courses if course.drift and course.fired_at]
-    constant = [course for course in courses if not course.drift]
+def _live(scenarios: Sequence[Scenario]) -> dict[str, float]:
+    delays = [scenario.fired_at for scenario in scenarios if scenario.drift and scenario.fired_at]
+    constant = [scenario for scenario in scenarios if not scenario.drift]
     return {
-        "fired_constant": sum(course.fired_at is not None for course in constant),
+        "fired_constant": sum(scenario.fired_at is not None for scenario in constant),
         "fired_drift": len(delays),
         "median_samples_until_fired": float(np.median(delays)) if delays else np.nan,
-        "fired_on_old_samples": sum(course.fired_on_old for course in constant),
+        "fired_on_old_samples": sum(scenario.fired_on_old for scenario in constant),
     }
 
 
@@ -106,29 +106,29 @@ def _live_table(live: Mapping[str, Mapping[str, float]], count: int) -> Markup:
     )
 
 
-def _space_section(space: str, courses: Sequence[Course]) -> Markup:
-    names = list(dict.fromkeys(course.name for course in courses))
+def _space_section(space: str, scenarios: Sequence[Scenario]) -> Markup:
+    names = list(dict.fromkeys(scenario.name for scenario in scenarios))
     examples = names[:: max(len(names) // _EXAMPLES, 1)][:_EXAMPLES]
 
-    def draw_courses(measure: str, axes: Axes) -> None:
-        for course in (course for course in courses if course.name in examples):
-            style = {"color": charts.COLOURS[examples.index(course.name)], "lw": 1.5}
-            line = {"ls": "--"} if course.drift else {"label": course.name[:_LEGEND_LETTERS]}
-            axes.plot(course.samples, course.curves[measure], **style, **line)  # type: ignore[arg-type]
+    def draw_scenarios(measure: str, axes: Axes) -> None:
+        for scenario in (scenario for scenario in scenarios if scenario.name in examples):
+            style = {"color": charts.COLOURS[examples.index(scenario.name)], "lw": 1.5}
+            line = {"ls": "--"} if scenario.drift else {"label": scenario.name[:_LEGEND_LETTERS]}
+            axes.plot(scenario.samples, scenario.curves[measure], **style, **line)  # type: ignore[arg-type]
 
     def draw_rocs(axes: Axes) -> None:
         axes.plot([0, 1], [0, 1], ":", color=charts.GREY)
         for measure in MEASURES:
-            axes.plot(*roc_curve(*_scored(courses, measure))[:2], label=measure.replace("_", " "))
+            axes.plot(*roc_curve(*_scored(scenarios, measure))[:2], label=measure.replace("_", " "))
 
     def draw_accuracy(measure: str, axes: Axes) -> None:
-        thresholds, accuracy = _accuracy(courses, measure)
+        thresholds, accuracy = _accuracy(scenarios, measure)
         axes.plot(-thresholds, accuracy, "o-", ms=3)
         axes.set_ylim(charts.UNIT)
 
     over_time = (
         charts.chart(
-            partial(draw_courses, measure),
+            partial(draw_scenarios, measure),
             "new samples",
             "bits" if measure in PAPER_AUC else "score",
             f"{_TITLES[measure]}, as in Figure 5. Solid is constant, dashed is drifting.",
@@ -149,11 +149,11 @@ def _space_section(space: str, courses: Sequence[Course]) -> Markup:
     return page.section(title, page.row(*over_time), page.row(rocs, *accuracies))
 
 
-def _class_table(courses: Sequence[Course]) -> Markup:
-    def cells(course: Course) -> tuple[float, str]:
-        return course.score("default"), str(course.fired_at or "never")
+def _class_table(scenarios: Sequence[Scenario]) -> Markup:
+    def cells(scenario: Scenario) -> tuple[float, str]:
+        return scenario.score("default"), str(scenario.fired_at or "never")
 
-    pairs = zip(courses[::2], courses[1::2], strict=True)
+    pairs = zip(scenarios[::2], scenarios[1::2], strict=True)
     return page.table(
         ["Class", "Constant: score", "fired after", "Drifting: score", "fired after"],
         ([constant.name, *cells(constant), *cells(drift)] for constant, drift in pairs),

@@ -12,7 +12,7 @@ from follower_ros.core.encounter import CLASS, SHAPE
 from follower_ros.tools.evaluation import outputs
 from follower_ros.tools.evaluation.cache import Cache
 from follower_ros.tools.evaluation.drift import results
-from follower_ros.tools.evaluation.drift.experiment import MEASURES, Course, courses
+from follower_ros.tools.evaluation.drift.experiment import MEASURES, Scenario, scenarios
 from follower_ros.tools.evaluation.drift.tiles import SuperClass, embed_strips, find_strips
 from follower_ros.tools.evaluation.parallel import run_all
 from follower_ros.tools.training.head import BATCH, Training, accuracy, train_head
@@ -54,10 +54,10 @@ def evaluate_drift(
         "classification_accuracy": {space: _accuracy(classes) for space, classes in data.items()},
     }
     rows = (
-        (results.trigger_name(measure, space), course.name, course.drift, course.score(measure))
+        (results.trigger_name(measure, space), one.name, one.drift, one.score(measure))
         for space, found in spaces.items()
         for measure in MEASURES
-        for course in found
+        for one in found
     )
     outputs.write_csv(out / "scores.csv", ("trigger", "class", "drift", "score"), rows)
     outputs.write_json(out / "summary.json", summary)
@@ -65,9 +65,9 @@ def evaluate_drift(
     return summary
 
 
-def _run(classes: Sequence[SuperClass], settings: ClassSettings, space: str) -> list[Course]:
-    pairs = run_all(lambda at: courses(classes[at], settings), len(classes), f"Classes, {space}")
-    return [course for pair in pairs for course in pair]
+def _run(classes: Sequence[SuperClass], settings: ClassSettings, space: str) -> list[Scenario]:
+    pairs = run_all(lambda at: scenarios(classes[at], settings), len(classes), f"Classes, {space}")
+    return [scenario for pair in pairs for scenario in pair]
 
 
 def _accuracy(classes: Sequence[SuperClass]) -> float:

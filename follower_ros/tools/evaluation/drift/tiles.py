@@ -22,7 +22,7 @@ _MAX_PIXELS = 64_000_000
 
 @dataclass(frozen=True, eq=False)
 class SuperClass:
-    """One row a tile."""
+    """Each array is (tiles, D)."""
 
     name: str
     old: Floats

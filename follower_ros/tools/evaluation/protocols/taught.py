@@ -146,11 +146,11 @@ def best_recalls(study: Study, one: Naming, precisions: Sequence[float]) -> list
     positives = sum(truths[decision.sample] in names for decision in one.shown)
     guesses = [(d, truths[d.neighbour]) for d in one.shown if d.neighbour is not None]
     right = [truths[decision.sample] == guess for decision, guess in guesses]
-    points = metrics.precision_recall(_sureness([d for d, _ in guesses]), right, positives)
+    points = metrics.precision_recall(_confidence_ranks([d for d, _ in guesses]), right, positives)
     return [metrics.recall_at(wanted, *points) if positives else math.nan for wanted in precisions]
 
 
-def _sureness(decisions: Sequence[Decision]) -> Floats:
+def _confidence_ranks(decisions: Sequence[Decision]) -> Floats:
     """Ranks by probability and then by nearness, which is all that the paper's method has."""
     keys = [(decision.probability, -decision.distance) for decision in decisions]
     ranks = {key: rank for rank, key in enumerate(sorted(set(keys)))}

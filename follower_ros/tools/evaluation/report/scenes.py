@@ -64,9 +64,9 @@ def scored(
     ]
     rows = {
         name: {
-            found: [_Picture(case, _GREEN) for case in _spread(one.hits)],
-            "Missed (the true box)": [_Picture(case, _ORANGE) for case in _spread(one.misses)],
-            "False names, the surest first": _surest(one.false, _RED),
+            found: [_Picture(case, _GREEN) for case in _subsample(one.hits)],
+            "Missed (the true box)": [_Picture(case, _ORANGE) for case in _subsample(one.misses)],
+            "False names, the surest first": _most_confident(one.false, _RED),
         }
         for name, one in objects.items()
     }
@@ -97,7 +97,7 @@ def unscored(
 
     table = page.table(["Object", "Frames with its name"], frames.items())
     rows = {
-        name: {"Named": [picture(f, name) for f in _spread(own)]} for name, own in fresh.items()
+        name: {"Named": [picture(f, name) for f in _subsample(own)]} for name, own in fresh.items()
     }
     return [page.section("Names given", table), _gallery(rows, {}, read)] if names else []
 
@@ -111,12 +111,12 @@ def _by_object(boxed: Matching) -> dict[str, Matching]:
     return dict(sorted(objects.items()))
 
 
-def _spread(items: Sequence[T]) -> list[T]:
+def _subsample(items: Sequence[T]) -> list[T]:
     chosen = np.linspace(0, len(items) - 1, min(len(items), _SHOWN)).round().astype(int)
     return [items[at] for at in chosen]
 
 
-def _surest(cases: Sequence[Case], colour: tuple[int, int, int]) -> list[_Picture]:
+def _most_confident(cases: Sequence[Case], colour: tuple[int, int, int]) -> list[_Picture]:
     ranked = sorted(cases, key=lambda case: -case.published.confidence if case.published else 0)
     return [_Picture(case, colour) for case in ranked[:_SHOWN]]
 
