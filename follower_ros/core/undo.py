@@ -25,8 +25,8 @@ def net_edits(tables: Tables[Any], kinds: type | UnionType) -> list[Edit[Any]]:
     net: dict[tuple[type, str], Edit[Any]] = {}
     for before, after in tables.edits:
         row: Any = before or after
+        key = type(row), row.id
         if isinstance(row, kinds):
-            key = type(row), row.id
             net[key] = net.get(key, (before,))[0], after
     return [(before, after) for before, after in net.values() if before != after]
 

@@ -9,7 +9,7 @@ from follower_ros.core.place import Vector
 from follower_ros.recognition.records import PlaceRecord, SightingRecord
 
 K = TypeVar("K")
-Record = TypeVar("Record", SightingRecord, PlaceRecord)
+Record = TypeVar("Record", bound=SightingRecord | PlaceRecord)
 Cell = tuple[str, int, int]
 
 _CELL = 1.0
