@@ -8,6 +8,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
 from follower_ros.classes.equations import Floats
+from follower_ros.core.files import writing
 from follower_ros.core.settings import expanded
 from follower_ros.errors import InvalidInput, WrongEmbedder
 
@@ -20,13 +21,14 @@ class Head:
     """It is linear, so the projection of an object's mean is the mean of its projections."""
 
     weights: Floats
-    """Class block length x dimensions."""
+    """(D, E): from a class block to the head's space."""
     fingerprint: str
     """The embedder whose class blocks it was trained on."""
     scatter_scale: float
     """What it multiplies the variance inside a class by."""
 
     def project(self, blocks: Floats) -> Floats:
+        """(..., D) to (..., E)."""
         return np.asarray(blocks, np.float32) @ self.weights
 
     def check_fits(self, fingerprint: str) -> None:
@@ -42,13 +44,11 @@ class Head:
             "scatter_scale": np.array([self.scatter_scale], np.float32),
         }
         unfinished = path.with_name(f"{path.name}.part")
-        try:
+        with writing(path):
             unfinished.write_bytes(
                 save(tensors, {"format": _FORMAT, "fingerprint": self.fingerprint})
             )
             unfinished.replace(path)
-        except OSError as error:
-            raise InvalidInput(f"Cannot write {path}: {error.strerror}.") from error
 
 
 def read_head(name: str) -> Head | None:

@@ -26,8 +26,9 @@ from follower_ros.classes.statistics import Statistics
 from follower_ros.classes.suggested_names import SuggestedNames
 from follower_ros.classes.summary import ObjectSummary
 from follower_ros.classes.taxonomy import ROOT_NAME, Taxonomy
-from follower_ros.classes.tree_file import plant, read_tree
+from follower_ros.classes.tree_file import add_starting_tree, read_tree
 from follower_ros.classes.triggers import Assessment, assess
+from follower_ros.classes.tuning import TUNING
 from follower_ros.classes.undo import record_operation, undo
 from follower_ros.core.identity import clean_name, match_id, name_key, short
 from follower_ros.core.text import count
@@ -37,7 +38,6 @@ from follower_ros.errors import Conflict, InvalidInput, Unavailable
 Changes = Sequence[tuple[int, ObjectSummary]]
 
 _CLOCK_TOLERANCE = 2.0
-_GIVEN_CLASS_BAR = 2.0
 
 
 @dataclass
@@ -76,20 +76,20 @@ class Restructurer:
         self._paused: dict[str, None] = {}  # Classes that fired too soon after their last split.
         self._starting_tree = read_tree(settings.tree) if settings.tree else []
         with self.taxonomy.transaction():
-            self._plant()
+            self._add_starting_tree()
 
     def configure(self, settings: ClassSettings) -> None:
         """Take other settings. Another space rebuilds the statistics, and keeps every class."""
         classifier = self.classifier
         if (settings.head, settings.trigger) != (self.settings.head, self.settings.trigger):
             same = settings.head == self.settings.head
-            head = classifier.head if same else self.fitting_head(settings.head)
+            head = classifier.head if same else self.compatible_head(settings.head)
             classifier.as_published = settings.trigger == "paper"
             classifier.rebuild(list(classifier.objects.values()), head)
         self.settings = settings
         classifier.changed.update(dict.fromkeys(classifier.statistics))
 
-    def fitting_head(self, name: str) -> Head | None:
+    def compatible_head(self, name: str) -> Head | None:
         head = read_head(name)
         if head and self.restored:
             head.check_fits(self.taxonomy.position.fingerprint)
@@ -113,7 +113,7 @@ class Restructurer:
         with self._change() as update:
             update.afresh = taxonomy.is_stale(store_id, fresh_start)
             taxonomy.start_afresh(store_id, fresh_start)
-            self._plant()
+            self._add_starting_tree()
             self.labels.follow(summaries, moved)
             taxonomy.put(LogPosition(LogPosition.id, store_id, fingerprint, latest, fresh_start))
         self.restored = True
@@ -122,7 +122,7 @@ class Restructurer:
     def follow(self, changes: Changes) -> ClassUpdate:
         """Take what the log has gained, and commit the position in it along with what it did."""
         summaries = [summary for _, summary in changes]
-        self._moved |= {summary.id for summary in summaries if self.classifier.know(summary)}
+        self._moved |= {one.id for one in summaries if self.classifier.update_object(one)}
         self._moved |= self.labels.note(summaries)
         with self._change() as update:
             self.labels.follow(summaries, self._moved)
@@ -164,7 +164,8 @@ class Restructurer:
                 unseen = shown and not self.splits.was_shown(split, shown)
                 if unseen or self._is_outdated(split):
                     raise Conflict("The class has changed since that was shown. Look at it again.")
-                self._apply(update, split, names, "The operator accepted it.", verdict)
+                self.splits.apply(split, names, "The operator accepted it.", verdict)
+                self._report_split(update, split.id)
             return update
         with self._change() as update:
             said = "refused it" if verdict == REFUSE else "could not tell"
@@ -193,7 +194,7 @@ class Restructurer:
         now, waiting = self._clock(), self.splits.open()
         return [s for s in waiting if not s.variability.stamp - _CLOCK_TOLERANCE <= now < s.expires]
 
-    def wake(self) -> bool:
+    def resume_paused(self) -> bool:
         """Have the classes whose pause is over checked again. True if there was one."""
         rested = [class_id for class_id in self._paused if not self._is_paused(class_id)]
         for class_id in rested:
@@ -211,10 +212,11 @@ class Restructurer:
                 self.splits.close(waiting, "The operator asked for another.", now)
             found = self.classifier.grouped(record.id, labels)
             variability, _ = self._measure(record.id)
-            split = self._propose(record.id, found, names, ASKED, variability)
+            split = self.splits.propose(record.id, found, names, ASKED, variability, self._expiry())
             update.message = f'Proposed to split "{record.name}" in {len(found)}.'
             if apply:
-                self._apply(update, split, (), "The operator asked for it.")
+                self.splits.apply(split, (), "The operator asked for it.")
+                self._report_split(update, split.id)
         return update
 
     def assign(self, target: str, class_name: str) -> ClassUpdate:
@@ -251,7 +253,7 @@ class Restructurer:
                     " be deleted, so assign what it holds to another first."
                 )
             for one in reversed(below):
-                taxonomy.dissolve(one)
+                taxonomy.remove_leaf(one)
             self.labels.apply([m.id for m in taxonomy.labelled_with({c.id for c in below})])
             update.message = f'Deleted class "{record.name}".'
             update.operation_id = record_operation(taxonomy, update.message)
@@ -287,29 +289,21 @@ class Restructurer:
         with self._change() as update:
             yield update
 
-    def _plant(self) -> None:
-        plant(self.taxonomy, self._starting_tree)
+    def _add_starting_tree(self) -> None:
+        add_starting_tree(self.taxonomy, self._starting_tree)
         if not self.taxonomy.classes:
             self.taxonomy.add(ROOT_NAME)
 
     def _measure(self, class_id: str) -> tuple[Variability, Assessment]:
         """The paper's V and T. The class's history gains the point."""
         statistics = self.classifier.statistics.get(class_id, Statistics())
-        diagonal, eigenvalue, spread = statistics.variability()
+        measures = _, eigenvalue_entropy, _ = statistics.variability()
         settings, members = self.settings, self.taxonomy.members
         given = sum(members[i].pinned == class_id for i in statistics.samples)
         if 2 * given > len(statistics):
             settings = replace(settings, split_threshold=_stricter(settings.split_threshold))
-        found = assess(self.classifier.samples(class_id), eigenvalue, settings)
-        point = Variability(
-            self._clock(),
-            len(statistics),
-            diagonal,
-            eigenvalue,
-            spread,
-            found.score,
-            found.threshold,
-        )
+        found = assess(self.classifier.samples(class_id), eigenvalue_entropy, settings)
+        point = Variability(self._clock(), len(statistics), *measures, found.score, found.threshold)
         history = self.taxonomy.histories.get(class_id, History(class_id))
         if not history.points or not np.allclose(history.points[-1][1:], point[1:]):
             self.taxonomy.put(history.extended(point))
@@ -322,8 +316,7 @@ class Restructurer:
         if waiting and not all(splits.remaining(waiting, part) for part in waiting.parts):
             splits.close(waiting, "One of its parts has no object left.", self._clock())
         elif waiting and (groups := self._regrouped(waiting, assessment)):
-            expires = self._clock() + settings.question_lifetime
-            splits.renew(waiting, groups, assessment.reason, variability, expires)
+            splits.renew(waiting, groups, assessment.reason, variability, self._expiry())
         if waiting or assessment.labels is None or settings.splits == "never":
             return
         if self._is_paused(class_id):
@@ -333,8 +326,9 @@ class Restructurer:
             self._held_back[class_id] = None
             return
         found = self.classifier.grouped(class_id, assessment.labels)
-        if splits.is_news(class_id, found) and self.taxonomy.has_room(len(found)):
-            split = self._propose(class_id, found, (), assessment.reason, variability)
+        if splits.has_new_evidence(class_id, found) and self.taxonomy.has_room(len(found)):
+            reason, expires = assessment.reason, self._expiry()
+            split = splits.propose(class_id, found, (), reason, variability, expires)
             if settings.splits == "auto":
                 splits.apply(split, (), "Splits are set to go ahead without asking.")
 
@@ -357,34 +351,18 @@ class Restructurer:
     def _is_paused(self, class_id: str) -> bool:
         return self.splits.is_paused(class_id, self.settings.split_pause, self._clock())
 
-    def _propose(
-        self,
-        class_id: str,
-        found: list[list[str]],
-        names: Sequence[str],
-        reason: str,
-        variability: Variability,
-    ) -> SplitRecord:
-        expires = self._clock() + self.settings.question_lifetime
-        return self.splits.propose(class_id, found, names, reason, variability, expires)
+    def _expiry(self) -> float:
+        return self._clock() + self.settings.question_lifetime
 
-    def _apply(
-        self,
-        update: ClassUpdate,
-        split: SplitRecord,
-        names: Sequence[str],
-        reason: str,
-        verdict: str = "",
-    ) -> None:
-        self.splits.apply(split, names, reason, verdict)
-        update.message = self.taxonomy.operations[split.id].description
-        update.operation_id = split.id
+    def _report_split(self, update: ClassUpdate, split_id: str) -> None:
+        update.message = self.taxonomy.operations[split_id].description
+        update.operation_id = split_id
 
 
 def _stricter(threshold: float) -> float:
     """For a class that the operator filled: they have said that its objects belong together."""
     limits = ClassSettings.specs()["split_threshold"].limits
-    return min(_GIVEN_CLASS_BAR * threshold, limits[1] if limits else np.inf)
+    return min(TUNING.labelled_class_factor * threshold, limits[1] if limits else np.inf)
 
 
 def _answer_again(split: SplitRecord, verdict: str, names: Sequence[str]) -> ClassUpdate:

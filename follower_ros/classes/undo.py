@@ -1,59 +1,49 @@
 """The changes to classes, remembered so that they can be taken back."""
 
 from dataclasses import replace
+from functools import partial
 
 from follower_ros.classes.classifier import Classifier
 from follower_ros.classes.labels import Labels
 from follower_ros.classes.records import UNDONE, ClassRecord, Member, Operation
 from follower_ros.classes.taxonomy import ROOT_NAME, Taxonomy
-from follower_ros.core.identity import derived_id, match_id
+from follower_ros.core.identity import derived_id
+from follower_ros.core.undo import net_edits, push, select, undoable
 from follower_ros.errors import Conflict, NotFound
-
-KEPT_OPERATIONS = 200
 
 
 def record_operation(taxonomy: Taxonomy, description: str, operation_id: str = "") -> str:
     """Make the transaction so far one that can be undone. The id is empty if it changed nothing."""
-    classes: list[tuple[ClassRecord | None, ClassRecord | None]] = []
-    members: dict[str, tuple[Member, Member]] = {}
-    for before, after in taxonomy.edits:
-        if isinstance(before, ClassRecord | None) and isinstance(after, ClassRecord | None):
-            classes.append((before, after))
-        elif isinstance(before, Member) and isinstance(after, Member):
-            members[after.id] = members.get(after.id, (before,))[0], after
+    classes = tuple(net_edits(taxonomy, ClassRecord))
+    members = tuple((old, new) for old, new in net_edits(taxonomy, Member) if old and new)
     if not classes and not members:
         return ""
     number = taxonomy.next_number()
     operation_id = operation_id or derived_id("class operation", description, number)
-    taxonomy.put(Operation(operation_id, number, description, (*classes,), (*members.values(),)))
-    for old in sorted(taxonomy.operations.values(), key=lambda o: o.number)[:-KEPT_OPERATIONS]:
-        taxonomy.remove(old)
+    operation = Operation(operation_id, number, description, classes, members)
+    push(taxonomy, taxonomy.operations, operation)
     return operation_id
 
 
 def next_to_undo(taxonomy: Taxonomy) -> Operation:
-    standing = [operation for operation in taxonomy.operations.values() if not operation.undone]
-    if not standing:
+    if not (found := undoable(taxonomy.operations)):
         raise NotFound("There is no change to classes to undo.")
-    return max(standing, key=lambda operation: operation.number)
+    return found[0]
 
 
 def undo(
     taxonomy: Taxonomy, classifier: Classifier, labels: Labels, operation_id: str, now: float
 ) -> Operation:
     """Take back an operation, or with no id the latest. Undoing it twice does nothing more."""
-    operations = taxonomy.operations
-    if operation_id.strip():
-        operation = operations[match_id(operation_id, operations, "change to classes")]
-    else:
-        operation = next_to_undo(taxonomy)
+    history, default = taxonomy.operations, partial(next_to_undo, taxonomy)
+    operation = select(history, operation_id, "change to classes", default)
     if operation.undone:
         return operation
     split = taxonomy.splits.get(operation.id)
     if not split:
         _check_not_assigned_again(taxonomy, operation)
-    for stand_in in _stand_ins(taxonomy, classifier, operation):
-        taxonomy.dissolve(stand_in)
+    for fallback in _later_fallbacks(taxonomy, classifier, operation):
+        taxonomy.remove_leaf(fallback)
     if split:
         _clear_later_children(taxonomy, classifier, operation, split.class_id)
     for earlier, later in reversed(operation.classes):
@@ -68,16 +58,16 @@ def undo(
         elif earlier:
             touched += (member.id for member in taxonomy.labelled_with([earlier.id]))
         elif later and (split or not taxonomy.labelled_with([later.id])):
-            _dissolve(taxonomy, later)
+            _remove_class(taxonomy, later)
     labels.apply(touched)
-    classifier.settle()
+    classifier.reassign_orphans()
     if split:
         taxonomy.put(replace(split, state=UNDONE, reason="The operator undid it.", closed=now))
     taxonomy.put(replace(operation, undone=True))
     return operation
 
 
-def _stand_ins(
+def _later_fallbacks(
     taxonomy: Taxonomy, classifier: Classifier, operation: Operation
 ) -> list[ClassRecord]:
     """Leaves for unclassified objects, made only since the operation took a name away."""
@@ -85,11 +75,11 @@ def _stand_ins(
     for earlier in filter(None, (earlier for earlier, _ in operation.classes)):
         for within in (earlier.id, earlier.parent_id):
             is_there = within in taxonomy.classes or (not within and earlier.name == ROOT_NAME)
-            rest = taxonomy.classes.get(classifier.existing_rest(within)) if is_there else None
-            if rest and (within == earlier.id or rest in taxonomy.namesakes(earlier.name)):
-                found[rest.id] = rest
-    later = (rest for rest in found.values() if rest.number > operation.number)
-    return [rest for rest in later if not (rest.planted or taxonomy.labelled_with([rest.id]))]
+            leaf = taxonomy.classes.get(classifier.existing_fallback(within)) if is_there else None
+            if leaf and (within == earlier.id or leaf in taxonomy.name_variants(earlier.name)):
+                found[leaf.id] = leaf
+    later = (leaf for leaf in found.values() if leaf.number > operation.number)
+    return [leaf for leaf in later if not (leaf.planted or taxonomy.labelled_with([leaf.id]))]
 
 
 def _clear_later_children(
@@ -99,12 +89,12 @@ def _clear_later_children(
 
     One that the operator gave to an object moves up beside it.
     """
-    parent, rest = taxonomy.classes[class_id], classifier.existing_rest(class_id)
+    parent, fallback = taxonomy.classes[class_id], classifier.existing_fallback(class_id)
     for child in [c for c in taxonomy.classes.values() if c.parent_id == class_id]:
         if child.number < split.number or child.planted:
             continue
-        if child.id == rest or not taxonomy.labelled_with([child.id]):
-            _dissolve(taxonomy, child)
+        if child.id == fallback or not taxonomy.labelled_with([child.id]):
+            _remove_class(taxonomy, child)
             continue
         taxonomy.put(replace(child, parent_id=parent.parent_id))
         for member in [m for m in taxonomy.members.values() if m.pinned == class_id]:
@@ -117,9 +107,8 @@ def _check_not_assigned_again(taxonomy: Taxonomy, operation: Operation) -> None:
         return {after.id for before, after in one.members if before.labels != after.labels}
 
     own = relabelled(operation)
-    for later in taxonomy.operations.values() if own else ():
-        if later.number > operation.number and not later.undone and own & relabelled(later):
-            raise Conflict("That object's class was changed again since; undo that first.")
+    if any(own & relabelled(later) for later in undoable(taxonomy.operations, operation.number)):
+        raise Conflict("That object's class was changed again since; undo that first.")
 
 
 def _restore_member(taxonomy: Taxonomy, before: Member, after: Member) -> None:
@@ -153,7 +142,7 @@ def _restore_class(taxonomy: Taxonomy, record: ClassRecord) -> None:
     taxonomy.put(record)
 
 
-def _dissolve(taxonomy: Taxonomy, made: ClassRecord) -> None:
+def _remove_class(taxonomy: Taxonomy, made: ClassRecord) -> None:
     """An object that was given the class since then keeps the class above it."""
     record = taxonomy.classes.get(made.id)
     if record is None:
@@ -166,4 +155,4 @@ def _dissolve(taxonomy: Taxonomy, made: ClassRecord) -> None:
             for label in member.labels
         )
         taxonomy.put(replace(member, labels=tuple(raised)))
-    taxonomy.dissolve(record)
+    taxonomy.remove_leaf(record)
