@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from follower_ros.core.encounter import Blocks, Box, Encounter, View
+from follower_ros.core.encounter import NO_BOX, Blocks, Box, Encounter, View
 
 _HALF = np.dtype("<f2")
 
@@ -38,7 +38,7 @@ class EncodedEncounter(NamedTuple):
     visible_with: str
     """JSON: ids."""
     views: str
-    """JSON: [stamp, x, y, width, height] of each view."""
+    """JSON: [stamp, *box, *crop] of each view, as x, y, width, height. Format 2 had no crop."""
     layout: str
     """JSON: {block: length} of the encounter, and of one view."""
     checksum: int
@@ -84,7 +84,7 @@ def encode_encounter(encounter: Encounter) -> EncodedEncounter:
         height=int(encounter.frame_size[1]),
         track=encounter.track,
         visible_with=to_json(encounter.visible_with),
-        views=to_json([[view.stamp, *view.box] for view in encounter.views]),
+        views=to_json([[view.stamp, *view.box, *view.crop] for view in encounter.views]),
         layout=to_json([{name: len(b) for name, b in blocks.items()} for blocks in (own, of_view)]),
         checksum=zlib.crc32(features),
         features=features,
@@ -109,8 +109,8 @@ def decode_encounter(encoded: EncodedEncounter, pictures: Sequence[bytes] = ()) 
         end=encoded.end,
         blocks=_cut(values, own),
         views=tuple(
-            View(stamp, Box(*box), picture, _cut(part, of_view))
-            for (stamp, *box), picture, part in views
+            View(stamp, Box(*boxes[:4]), picture, _cut(part, of_view), Box(*boxes[4:] or NO_BOX))
+            for (stamp, *boxes), picture, part in views
         ),
         frames=encoded.frames,
         revision=encoded.revision,

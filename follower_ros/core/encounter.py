@@ -47,16 +47,22 @@ class Box(NamedTuple):
     height: int
 
 
+NO_BOX = Box(0, 0, 0, 0)
+
+
 @dataclass(frozen=True, eq=False)
 class View:
     """One kept frame of an encounter."""
 
     stamp: int
     box: Box
-    """Where the object is in the frame."""
+    """Where the object is in the frame, in the camera's pixels."""
     picture: bytes = field(repr=False)
     """A JPEG of all that the backbone saw, so that another backbone can embed it again."""
     blocks: Blocks = field(repr=False)
+    crop: Box = NO_BOX
+    """The part of the frame that `picture` shows, shrunk and turned upright. It is empty in a view
+    that was stored before format 3."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -55,6 +55,7 @@ def to_encounter_message(encounter: Encounter) -> msg.Encounter:
             box=to_region(view.box),
             picture=array.array("B", view.picture),
             blocks=_to_blocks(view.blocks),
+            crop=to_region(view.crop),
         )
         for view in encounter.views
     ]
@@ -81,7 +82,13 @@ def to_encounter_message(encounter: Encounter) -> msg.Encounter:
 
 def from_encounter_message(message: msg.Encounter) -> Encounter:
     views = tuple(
-        View(from_time(v.stamp), from_region(v.box), bytes(v.picture), _from_blocks(v.blocks))
+        View(
+            from_time(v.stamp),
+            from_region(v.box),
+            bytes(v.picture),
+            _from_blocks(v.blocks),
+            from_region(v.crop),
+        )
         for v in message.views
     )
     return Encounter(

@@ -2,7 +2,7 @@
 
 import fcntl
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any
@@ -15,16 +15,20 @@ _APPLICATION_ID = 0x464F4C57  # "FOLW"
 _BUSY_SECONDS = 5
 _PAGES_A_STEP = 4096
 
+Migration = str | Callable[[sqlite3.Connection], None]
+
 
 class Database:
-    """`versions[i]` is the SQL that takes the file from format version i to i + 1.
+    """`versions[i]` is the SQL, or function, that takes the file from format version i to i + 1.
 
     Entries are only ever appended, and statements end with a semicolon and a line break.
     A `readonly` database takes no lock and changes nothing, so it can be opened beside a running
     node. It sees the file as it was at that moment, through a migrated copy if that is older.
     """
 
-    def __init__(self, path: Path, versions: Sequence[str], *, readonly: bool = False) -> None:
+    def __init__(
+        self, path: Path, versions: Sequence[Migration], *, readonly: bool = False
+    ) -> None:
         self.path = expanded(path)
         self._damage: StoreError | None = None
         self._open = ExitStack()
@@ -117,7 +121,7 @@ class Database:
         finally:
             self._connection.execute(f"PRAGMA busy_timeout = {_BUSY_SECONDS * 1000}")
 
-    def _connect(self, versions: Sequence[str]) -> None:
+    def _connect(self, versions: Sequence[Migration]) -> None:
         if self.path.parent.is_file():
             raise StoreError(f"{self.path.parent} is a file, and a store is a folder.")
         private_folder(self.path.parent)
@@ -138,7 +142,7 @@ class Database:
             self._connection.execute(f"PRAGMA {pragma}")
         self._migrate(versions, version)
 
-    def _connect_readonly(self, versions: Sequence[str]) -> None:
+    def _connect_readonly(self, versions: Sequence[Migration]) -> None:
         if not self.path.is_file():
             raise StoreError(f"There is no {self.path}.")
         self._connection = self._connected(f"{self.path.resolve().as_uri()}?mode=ro")
@@ -159,12 +163,16 @@ class Database:
         connection.execute("PRAGMA trusted_schema = OFF")
         return connection
 
-    def _migrate(self, versions: Sequence[str], version: int) -> None:
+    def _migrate(self, versions: Sequence[Migration], version: int) -> None:
         # Begun also when there is nothing to do: it shows at the start that the file is writable.
         with self.transaction() as connection:
             if version < len(versions):
-                for statement in "\n".join(versions[version:]).split(";\n"):
-                    connection.execute(statement)
+                for migration in versions[version:]:
+                    if callable(migration):
+                        migration(connection)
+                    else:
+                        for statement in migration.split(";\n"):
+                            connection.execute(statement)
                 connection.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
                 connection.execute(f"PRAGMA user_version = {len(versions)}")
 

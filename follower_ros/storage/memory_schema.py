@@ -124,6 +124,10 @@ VERSIONS = (
         ORDER BY number DESC LIMIT 1
     ), 0);
     """,
+    """
+    -- New rows have more in their JSON: a view's crop, and a sighting's maybe and maybe_confidence.
+    -- Older rows read with the defaults, so none is rewritten.
+    """,
 )
 
 TABLES: dict[type, str] = {

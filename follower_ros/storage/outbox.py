@@ -9,6 +9,7 @@ from typing import NamedTuple
 from follower_ros.errors import StoreError
 from follower_ros.sources.timeline import Playhead
 from follower_ros.storage.database import Database
+from follower_ros.storage.outbox_migration import add_crops
 
 VERSIONS = (
     """
@@ -21,6 +22,7 @@ VERSIONS = (
     CREATE TABLE learning_state (paused INTEGER NOT NULL, fresh_start INTEGER NOT NULL);
     INSERT INTO learning_state SELECT 0, CASE count(*) WHEN 0 THEN -1 ELSE 0 END FROM waiting;
     """,
+    add_crops,
 )
 
 

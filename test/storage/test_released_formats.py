@@ -1,4 +1,4 @@
-"""Files of format version 1 open whole."""
+"""Files of format versions 1 and 2 open whole."""
 
 import json
 import shutil
@@ -6,13 +6,17 @@ import sqlite3
 import struct
 import zlib
 from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 from rclpy.serialization import deserialize_message, serialize_message
+from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
 from follower_ros import msg
-from follower_ros.core.encounter import SECOND
+from follower_ros.core.encounter import NO_BOX, SECOND
+from follower_ros.core.place import Place, Vector
 from follower_ros.errors import NotFound
 from follower_ros.nodes.convert import to_encounter_message
 from follower_ros.recognition import corrections
@@ -76,20 +80,42 @@ def test_what_version_1_forgot_or_undid_stays_so(tmp_path):
             corrections.undo(robot, "")
 
 
-def test_an_encounter_that_waited_in_a_version_1_outbox_can_still_be_read(tmp_path):
-    sent = to_encounter_message(point(1, objectness=0.75))
-    now = serialize_message(sent)
-    then = now[: now.rindex(struct.pack("<f", 0.75))]  # version 1 ended before objectness
+def as_version_2_sent_it(message):
+    """Serialised by rosbags, from today's definitions less the view's crop."""
+    types, name = get_typestore(Stores.ROS2_JAZZY), "follower_ros/msg/Encounter"
+    older = get_typestore(Stores.ROS2_JAZZY)
+    for kind in ("FeatureBlock", "Place", "View", "Encounter"):
+        text = (Path(__file__).parents[2] / "msg" / f"{kind}.msg").read_text()
+        types.register(get_types_from_msg(text, f"follower_ros/msg/{kind}"))
+        text = text.replace("sensor_msgs/RegionOfInterest crop", "")
+        older.register(get_types_from_msg(text, f"follower_ros/msg/{kind}"))
+    return bytes(older.serialize_cdr(types.deserialize_cdr(serialize_message(message), name), name))
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_encounters_that_waited_in_an_older_outbox_can_still_be_read(tmp_path, version):
+    place = Place("map", Vector(1, 2, 3), Vector(0.1, 0.2, 0.3), Vector(4, 5, 6), 7, "run:1")
+    sent, then = [], []
+    for n in range(8):  # Every alignment, with odd and even numbers of views.
+        fields = {"continues": "c" * n, "place": place} if version == 2 else {}
+        one = point(n, objectness=0.75, visible_with=("a" * n,) * (n % 3), **fields)
+        sent.append(to_encounter_message(replace(one, views=one.views * (1 + n % 3))))
+        then.append(as_version_2_sent_it(sent[-1]))
+        if version == 1:  # It ended before objectness.
+            then[-1], sent[-1].objectness = then[-1].rpartition(struct.pack("<f", 0.75))[0], 1.0
     path = tmp_path / "outbox-head.db"
-    with Database(path, outbox.VERSIONS[:1]) as database, database.transaction() as sql:
-        sql.execute("INSERT INTO waiting VALUES (1, ?)", (then,))
-    sent.objectness = 1.0
+    with Database(path, outbox.VERSIONS[:version]) as database, database.transaction() as sql:
+        sql.executemany("INSERT INTO waiting VALUES (?, ?)", enumerate([*then, b"\0\1\0\0 junk"]))
+    *beside, _ = (data for _, data in outbox.waiting_in(path))
+    assert [deserialize_message(data, msg.Encounter) for data in beside] == sent
     with closing(outbox.Outbox(tmp_path, "/head", 9)) as waiting:
-        assert deserialize_message(waiting.first()[1], msg.Encounter) == sent
+        assert len(waiting) == 9
+        assert deserialize_message(waiting.first()[1], msg.Encounter) == sent[0]
 
 
-def test_the_releases_own_store_and_export_open_whole(tmp_path, shared_data):
-    released = shared_data.parent / "releases" / "bac0333"
+@pytest.mark.parametrize("release", ["bac0333", "52b98b1"])
+def test_the_releases_own_store_and_export_open_whole(tmp_path, shared_data, release):
+    released = shared_data.parent / "releases" / release
     if not released.is_dir():
         pytest.skip("The release's sample files are not beside FOLLOWER_TEST_DATA.")
     copy = shutil.copytree(released, tmp_path / "copy", copy_function=shutil.copyfile)
@@ -103,8 +129,14 @@ def test_the_releases_own_store_and_export_open_whole(tmp_path, shared_data):
             names = dict(sql.execute("SELECT id, name FROM objects"))
             homes = dict(sql.execute("SELECT id, object_id FROM placements"))
             answers = dict(sql.execute("SELECT id, same FROM pairs"))
+            views = {i: json.loads(v) for i, v in sql.execute("SELECT id, views FROM encounters")}
+            assert sql.execute("PRAGMA user_version").fetchone()[0] < 3
         with MemoryStore(folder) as store:
             memory = Memory(store)
+            assert store.database.value("PRAGMA user_version") == 3
+            for one in memory.encounters.values():
+                assert [[view.stamp, *view.box] for view in one.views] == views[one.id]
+                assert {view.crop for view in one.views} == {NO_BOX}
         assert names and {i: record.name for i, record in memory.objects.items()} == names
         assert {i: memory.object_of(i) for i in memory.encounters} == homes
         assert {i: pair.same for i, pair in memory.pairs.items()} == answers
