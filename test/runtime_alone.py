@@ -36,7 +36,9 @@ with av.open(video, "w") as container:
 video.write_bytes(video.read_bytes().replace(b"Video camera", b"Vid\xe9o camera"))  # not UTF-8
 first, second = open_input(video).frames()
 
-things = [one for one in open_proposer(EmbeddingSettings()).survey(first) if not one.doubtful]
+things = [
+    one for one in open_proposer(EmbeddingSettings()).survey(first).detections if not one.doubtful
+]
 assert len(things) == len(picture.truths), things
 
 embedder = Embedder(EmbeddingSettings())

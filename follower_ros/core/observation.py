@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from follower_ros.core.camera import CameraModel
-from follower_ros.core.encounter import Box, Image
+from follower_ros.core.encounter import OBJECT_LIKE, Box, Image
 from follower_ros.core.pose import Pose
 
 Depth = NDArray[np.float32]
@@ -38,14 +38,29 @@ class Canvas(NamedTuple):
         return Box(x, y, round(across * box.width), round(down * box.height))
 
 
-class Detection(NamedTuple):
-    """A box from an outside detector."""
+@dataclass(frozen=True)
+class Detection:
+    """One thing in one frame, from whichever detector."""
 
     box: Box
-    id: str = ""
-    """The detector's own track, if it keeps any."""
+    score: float = 1.0
+    """From 0 to 1."""
+    mask: NDArray[np.bool_] | None = field(default=None, repr=False, compare=False)
+    """(H, W), as the frame, if one has been made."""
+    track: str = ""
+    """The detector's own id, if it keeps any, until the tracker gives it ours."""
+    tight: bool = True
+    """Whether the box outlines the thing. If not, it only says where to look: the embedding then
+    tells whether an object is there, and where."""
     canvas: Canvas | None = None
-    """None when the box is in the frame's own pixels."""
+    """The picture that an outside detector's box is in, if that is not the frame itself."""
+    maybe_person: bool = False
+    """Of class 0: a person in COCO, but the only class of many a detector. Its pixels must tell."""
+
+    @property
+    def doubtful(self) -> bool:
+        """Worth comparing with what the robot knows, but not worth storing."""
+        return self.score < OBJECT_LIKE
 
     def box_in(self, size: tuple[int, int]) -> Box:
         return self.canvas.to_frame(self.box, size) if self.canvas else self.box

@@ -29,10 +29,6 @@ _MANY_CLASSES = 20
 """A detector that sends a class number as high as this is taken to number them as COCO does."""
 
 
-class MaybePerson(Detection):
-    """Of class 0: a person in COCO, but the only class of many a detector. Its pixels must tell."""
-
-
 class Report(NamedTuple):
     """One entry of a message, whatever its type. `x` and `y` are the box's centre."""
 
@@ -101,8 +97,8 @@ class DetectionReader:
         unsure = set() if self._as_in_coco else self._people & {"0"}
         people, labels = self._people - unsure, [name_key(report.label) for report in reports]
         found = [
-            (MaybePerson if label in unsure else Detection)(box, id, canvas)
-            for label, box, id in zip(labels, boxes, ids, strict=True)
+            Detection(box, report.score, track=id, canvas=canvas, maybe_person=label in unsure)
+            for report, label, box, id in zip(reports, labels, boxes, ids, strict=True)
         ]
         things = [n for n, label in enumerate(labels) if label not in people]
         things.sort(key=lambda n: -reports[n].score)

@@ -2,19 +2,20 @@
 
 import math
 from collections.abc import Container, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from follower_ros.core.encounter import Box
 from follower_ros.core.identity import new_id
+from follower_ros.core.observation import Detection
 from follower_ros.errors import InvalidInput
 from follower_ros.vision.overlap import corners_of, iou
-from follower_ros.vision.proposals import Proposal, Step
+from follower_ros.vision.proposals import Step
 from follower_ros.vision.regions import clipped, off_centre
+from follower_ros.vision.tracking import Tracked
+from follower_ros.vision.tuning import DETECT
 
 _SAME_BOX = 0.5
-_LEAST_SUBJECT = 0.15
-_OBJECTNESS_WEIGHT = 0.3
-"""How much further from the middle, in diagonals, a sure object may be than a hopeless box."""
 
 
 class Pointer(NamedTuple):
@@ -24,26 +25,25 @@ class Pointer(NamedTuple):
     box: Box | None = None
 
 
-def pointed_at(box: Box, size: tuple[int, int]) -> Proposal:
+def pointed_at(box: Box, size: tuple[int, int]) -> Tracked:
     if not (inside := clipped(box, *size)):
         raise InvalidInput(f"The box is outside the picture, which is {size[0]} x {size[1]}.")
-    return Proposal(inside, 1.0, new_id())
+    return Tracked(inside, track=new_id())
 
 
-def may_be_meant(proposal: Proposal) -> bool:
-    """Unless it is pointed at, a hopeless box is not what the operator shows."""
-    return proposal.objectness is None or proposal.objectness >= _LEAST_SUBJECT
+def may_be_meant(detection: Detection) -> bool:
+    return detection.score >= DETECT.min_subject_score
 
 
-def most_central(proposals: Sequence[Proposal], region: Box) -> Proposal:
+def most_central(detections: Sequence[Detection], region: Box) -> Detection:
     """Of boxes over the middle that are equally likely, the smallest: a thing, not its holder."""
 
-    def cost(proposal: Proposal) -> tuple[float, int]:
-        distance, area = off_centre(proposal.box, region)
+    def cost(detection: Detection) -> tuple[float, int]:
+        distance, area = off_centre(detection.box, region)
         share = distance / math.hypot(region.width, region.height)
-        return share - _OBJECTNESS_WEIGHT * (proposal.objectness or 0.0), area
+        return share - DETECT.subject_score_weight * detection.score, area
 
-    return min(proposals, key=cost)
+    return min(detections, key=cost)
 
 
 class Capture:
@@ -56,23 +56,23 @@ class Capture:
         self._bystanders: set[str] = set()
 
     def subject(
-        self, step: Step, tracks: Sequence[Proposal], followed: Container[str], proposed: bool
-    ) -> list[Proposal]:
-        """The thing to capture, if it is in this frame. A box waits for one that was `proposed` on.
+        self, step: Step, tracks: Sequence[Tracked], followed: Container[str], detected: bool
+    ) -> list[Tracked]:
+        """The thing to capture, if it is in this frame. A box waits for a `detected` frame.
 
         Once it is lost, a thing that came later takes its place, unless it was pointed at.
         """
-        subject = self._choose(step, tracks, followed, proposed)
-        self._found |= any(one.confirmed for one in subject)
+        subject = self._choose(step, tracks, followed, detected)
+        self._found |= any(one.detected for one in subject)
         self.searching = not self._found
         return subject
 
     def _choose(
-        self, step: Step, tracks: Sequence[Proposal], followed: Container[str], proposed: bool
-    ) -> list[Proposal]:
-        if not self._track and self._box and step.sampled and proposed:
+        self, step: Step, tracks: Sequence[Tracked], followed: Container[str], detected: bool
+    ) -> list[Tracked]:
+        if not self._track and self._box and step.sampled and detected:
             given = pointed_at(self._box, step.size)
-            outlines = [track for track in tracks if track.outlines and track.confirmed]
+            outlines = [track for track in tracks if track.tight and track.detected]
             overlaps = iou(corners_of([given.box]), corners_of([t.box for t in outlines]))[0]
             if overlaps.max(initial=0) < _SAME_BOX:
                 self._track = given.track
@@ -80,10 +80,10 @@ class Capture:
             self._track = outlines[overlaps.argmax()].track
         elif not self._pointed and self._track not in followed:
             likely = filter(may_be_meant, tracks)
-            fresh = [t for t in likely if t.confirmed and t.track not in self._bystanders]
+            fresh = [t for t in likely if t.detected and t.track not in self._bystanders]
             self._track = most_central(fresh, step.region).track if fresh else self._track
         subject = [track for track in tracks if track.track == self._track]
         if subject:
             self._bystanders.update(track.track for track in tracks if track.track != self._track)
         # Of what is pointed at, the operator has said that it is an object.
-        return [t._replace(objectness=1.0) if self._pointed and t.outlines else t for t in subject]
+        return [replace(t, score=1.0) if self._pointed else t for t in subject]

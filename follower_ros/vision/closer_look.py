@@ -21,7 +21,7 @@ def closer_crop(image: Image, wide: CropEmbedding) -> Image | None:
 
 
 def sharpened(wide: CropEmbedding, close: CropEmbedding) -> CropEmbedding:
-    """The whole frame's look, with the cues of the close one."""
+    """The whole frame's embedding, with the cues of the close one."""
     if close.blocks[PROMINENCE][0] < wide.blocks[PROMINENCE][0]:
         return wide  # The crop's border is more of the same thing: this was a part of it.
     return CropEmbedding(

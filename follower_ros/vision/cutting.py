@@ -1,10 +1,10 @@
-"""Where encounters begin and end, in the looks of each track."""
+"""Where encounters begin and end, in the embeddings of each track."""
 
 import itertools
 import zlib
 from collections import deque
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -12,24 +12,22 @@ from numpy.typing import NDArray
 
 from follower_ros.core.encounter import SECOND, Box, Encounter
 from follower_ros.core.identity import derived_id
+from follower_ros.core.observation import Detection
 from follower_ros.sources.timeline import Moment
 from follower_ros.vision import recipe
 from follower_ros.vision.camera_settings import StreamSettings
 from follower_ros.vision.crops import Crop
 from follower_ros.vision.overlap import apart, corners_of
 from follower_ros.vision.pooling import EncounterBuilder
-from follower_ros.vision.proposals import Proposal
+from follower_ros.vision.tracking import Tracked
+from follower_ros.vision.tuning import CUT
 
 Descriptor = NDArray[np.float32]
 
-_NOTHING_NEW = 0.95
-_RECENT_LOOKS = 6
-_REMEMBERED_LOOKS = 128
 
-
-def appearance(look: recipe.CropEmbedding) -> Descriptor:
+def appearance(embedding: recipe.CropEmbedding) -> Descriptor:
     """A unit vector. Shape alone would not cut between two mugs, nor colour between red things."""
-    cues = np.concatenate([look.blocks[recipe.SHAPE], look.blocks[recipe.COLOUR]])
+    cues = np.concatenate([embedding.blocks[recipe.SHAPE], embedding.blocks[recipe.COLOUR]])
     return np.asarray(cues / np.sqrt(2), np.float32)
 
 
@@ -39,32 +37,32 @@ class Segment:
     def __init__(self, builder: EncounterBuilder, time: int) -> None:
         self.builder = builder
         self.open = True
-        self.worthy = False
-        """Whether its track has been steady and object-like. If not, it never becomes final."""
+        self.should_store = False
+        """Whether its track has been confirmed and object-like. If not, it never becomes final."""
         self.began = self.seen = self.changed = time
-        self.known: deque[Descriptor] = deque(maxlen=_REMEMBERED_LOOKS)
-        """Unlike looks of this thing, also from the encounters that this one continues."""
-        self._recent: deque[Descriptor] = deque(maxlen=_RECENT_LOOKS)
+        self.known: deque[Descriptor] = deque(maxlen=CUT.known_embeddings)
+        """Unlike embeddings of this thing, also from the encounters that this one continues."""
+        self._recent: deque[Descriptor] = deque(maxlen=CUT.recent_embeddings)
 
-    def sequel(self, builder: EncounterBuilder, time: int) -> "Segment":
+    def continuation(self, builder: EncounterBuilder, time: int) -> "Segment":
         """For a new side of the same thing."""
         segment = Segment(builder, time)
-        segment.known, segment.worthy = self.known.copy(), self.worthy
+        segment.known, segment.should_store = self.known.copy(), self.should_store
         builder.continue_from(self.builder)
         return segment
 
-    def rate(self, proposal: Proposal, unchanged: bool = False) -> None:
-        """One look may be a blur or half a thing. A second like it shows that it is not."""
-        self.builder.rate(proposal)
-        borne_out = not proposal.outlines or unchanged or self.builder.frames > 1
-        self.worthy |= proposal.steady and borne_out and not proposal.doubtful
+    def rate(self, tracked: Tracked, unchanged: bool = False) -> None:
+        """One crop may be a blur or half a thing. A second like it shows that it is not."""
+        self.builder.rate(tracked)
+        borne_out = not tracked.tight or unchanged or self.builder.frames > 1
+        self.should_store |= tracked.confirmed and borne_out and not tracked.doubtful
 
     def similarity(self, descriptor: Descriptor) -> float:
         mean = np.mean(self._recent, axis=0)
         return float(mean @ descriptor / (np.linalg.norm(mean) + 1e-12))
 
     def is_new(self, descriptor: Descriptor) -> bool:
-        return not self.known or float((np.stack(self.known) @ descriptor).max()) < _NOTHING_NEW
+        return not self.known or float((np.stack(self.known) @ descriptor).max()) < CUT.same_side
 
     def note(self, time: int, descriptor: Descriptor) -> None:
         if self.is_new(descriptor):
@@ -78,11 +76,11 @@ class Segment:
 
     def close(self) -> list[Encounter]:
         was_open, self.open = self.open, False
-        return [self.builder.encounter(final=True)] if was_open and self.worthy else []
+        return [self.builder.encounter(final=True)] if was_open and self.should_store else []
 
 
 class Cutter:
-    """An unlike look begins a newcomer, which ends the current encounter only if it stays.
+    """An unlike crop begins a newcomer, which ends the current encounter only if it stays.
 
     So a passing hand cuts nothing, and yet a new object is recognised from its first frame.
     """
@@ -100,7 +98,7 @@ class Cutter:
         """Let time pass, and return the encounters that this ends.
 
         Against a current encounter, a newcomer gains time only while the picture is `unchanged`
-        since its last look, for it may have gone already.
+        since its last embedding, for it may have gone already.
         """
         finals: list[Encounter] = []
         if self.shown and (unchanged or not (self._current and self._newcomer)):
@@ -111,7 +109,7 @@ class Cutter:
         current = self._current
         if (
             current
-            and current.worthy
+            and current.should_store
             and (
                 time - current.seen > settings.gap_seconds * SECOND
                 or (
@@ -130,13 +128,13 @@ class Cutter:
         threshold: float,
         begin: Callable[[], EncounterBuilder],
     ) -> EncounterBuilder | None:
-        """The encounter that a look belongs to, or None when it only repeats a closed one."""
+        """The encounter that an embedding belongs to, or None when it only repeats a closed one."""
         segments = [s for s in (self._current, self._newcomer) if s]
         closest = max(segments, key=lambda s: s.similarity(descriptor), default=None)
         if closest is None or closest.similarity(descriptor) < threshold:
             closest = self._newcomer = Segment(begin(), time)
         elif not closest.open and closest.is_new(descriptor):
-            closest = closest.sequel(begin(), time)
+            closest = closest.continuation(begin(), time)
             self._current, self._newcomer = closest, None
         elif closest is self._current:
             self._newcomer = None
@@ -152,13 +150,13 @@ class Cutter:
 
 @dataclass
 class _Track:
-    proposal: Proposal
+    tracked: Tracked
     seen: int
     cutter: Cutter = field(default_factory=Cutter)
     box: Box | None = None
     """Where its last embedding found the object."""
     compared: bool = False
-    """The frame before was compared with its last look, and was not that look itself."""
+    """The frame before was compared with its last crop, and was not that crop itself."""
 
 
 class Shown(NamedTuple):
@@ -184,8 +182,8 @@ class Cutting:
         ready, self._ready = self._ready, []
         return ready
 
-    def drop_lost(self, time: int, present: Sequence[Proposal], settings: StreamSettings) -> None:
-        here = {proposal.track for proposal in present}
+    def drop_lost(self, time: int, present: Sequence[Tracked], settings: StreamSettings) -> None:
+        here = {tracked.track for tracked in present}
         for name, track in list(self.tracks.items()):
             if name not in here and time - track.seen > settings.gap_seconds * SECOND:
                 self._ready += self.tracks.pop(name).cutter.close(keep_brief=False)
@@ -193,17 +191,17 @@ class Cutting:
     def advance(
         self,
         time: int,
-        present: Sequence[Proposal],
+        present: Sequence[Tracked],
         unchanged: Callable[[str], bool],
         settings: StreamSettings,
     ) -> None:
-        for proposal in present:
-            track = self.tracks.setdefault(proposal.track, _Track(proposal, time))
-            # Between keyframes nobody compares a track with its last look.
-            still = track.proposal.confirmed and unchanged(proposal.track)
-            track.proposal, track.seen = proposal, time
+        for tracked in present:
+            track = self.tracks.setdefault(tracked.track, _Track(tracked, time))
+            # Between keyframes nobody compares a track with its last embedding.
+            still = track.tracked.detected and unchanged(tracked.track)
+            track.tracked, track.seen = tracked, time
             if segment := track.cutter.shown:
-                segment.rate(proposal, still and track.compared)
+                segment.rate(tracked, still and track.compared)
             self._ready += track.cutter.advance(time, still, settings)
             track.compared = True
 
@@ -211,32 +209,32 @@ class Cutting:
         self,
         now: Moment,
         crops: Sequence[Crop],
-        present: Sequence[Proposal],
+        present: Sequence[Tracked],
         settings: StreamSettings,
     ) -> None:
         """Put one frame's crops into their encounters, and make a revision of each."""
-        builders = []
+        builders, by_track = [], {one.track: one for one in present}
         for number, crop in enumerate(crops):
-            track = self.tracks[crop.proposal.track]
+            track = self.tracks[crop.detection.track]
             track.box, track.compared = crop.box, False
             if builder := self._builder_for(now, number, crop, settings):
                 builder.add(crop)
                 builders.append(builder)
-            if segment := self._segment(crop.proposal):
-                segment.rate(crop.proposal)
+            if segment := self._segment(crop.detection):
+                segment.rate(by_track[crop.detection.track])
         if crops:
             self._note_neighbours(present)
         self._ready += [builder.encounter(final=False) for builder in builders]
 
-    def shown(self, proposal: Proposal) -> Shown | None:
+    def shown(self, tracked: Tracked) -> Shown | None:
         """None while nothing is known of where the track's object is."""
-        box = proposal.box if proposal.outlines else self.tracks[proposal.track].box
+        box = tracked.box if tracked.tight else self.tracks[tracked.track].box
         if not box:
             return None
-        if segment := self._segment(proposal):
-            doubtful = proposal.doubtful and not segment.worthy
+        if segment := self._segment(tracked):
+            doubtful = tracked.doubtful and not segment.should_store
             return Shown(box, segment.builder.id, segment.builder.continues, doubtful)
-        return Shown(box, "", "", proposal.doubtful)
+        return Shown(box, "", "", tracked.doubtful)
 
     def close(self, now: Moment, settings: StreamSettings) -> None:
         """The frames have ended, and the last one was shown for as long as the one before it."""
@@ -244,55 +242,55 @@ class Cutting:
             if track.seen == now.time:
                 self._ready += track.cutter.advance(now.time + now.period, True, settings)
             # A box that came and went may be a proposer's mistake, unless it is all there is.
-            keep_brief = not (track.proposal.outlines and now.period)
+            keep_brief = not (track.tracked.tight and now.period)
             if not now.period and (segment := track.cutter.shown):
-                segment.rate(track.proposal._replace(steady=True), unchanged=True)
+                segment.rate(replace(track.tracked, confirmed=True), unchanged=True)
             self._ready += track.cutter.close(keep_brief)
         self.tracks = {}
 
     def rest(self, now: Moment, settings: StreamSettings) -> None:
         """Close what is open. What is outlined stays known as the encounter that it was."""
-        outlined = {name: track for name, track in self.tracks.items() if track.proposal.outlines}
+        outlined = {name: track for name, track in self.tracks.items() if track.tracked.tight}
         self.close(now, settings)
         self.tracks = outlined
 
     def hold(self, encounter_id: str, time: int) -> None:
-        """Until `release`, put every look into one encounter, and cut none."""
+        """Until `release`, put every embedding into one encounter, and cut none."""
         self._held = Segment(EncounterBuilder(encounter_id, self._source, self._fingerprint), time)
-        self._held.worthy, self._subject = True, ""
+        self._held.should_store, self._subject = True, ""
 
     def release(self, rest: bool) -> Encounter | None:
-        """The held encounter, if it got a look. With `rest`, its thing begins no other one."""
+        """The held encounter, if it got a crop. With `rest`, its thing begins no other one."""
         held, self._held = self._held, None
         if not held or not held.builder.frames:
             return None
         track = self.tracks.get(self._subject)
-        if track and (rest or track.proposal.outlines):
+        if track and (rest or track.tracked.tight):
             track.cutter = Cutter(held)
         else:
             self.tracks.pop(self._subject, None)
         return held.close()[0]
 
-    def _segment(self, proposal: Proposal) -> Segment | None:
-        if self._held and proposal.track == self._subject:
+    def _segment(self, tracked: Detection) -> Segment | None:
+        if self._held and tracked.track == self._subject:
             return self._held
-        return self.tracks[proposal.track].cutter.shown
+        return self.tracks[tracked.track].cutter.shown
 
-    def _note_neighbours(self, present: Sequence[Proposal]) -> None:
+    def _note_neighbours(self, present: Sequence[Tracked]) -> None:
         """Things that share a frame are two objects, unless one may be a part of the other."""
-        segments = [self._segment(proposal) for proposal in present]
-        certain = [not proposal.doubtful and proposal.confirmed for proposal in present]
-        rows = apart(corners_of([proposal.box for proposal in present]))
-        for proposal, one, row in zip(present, segments, rows, strict=True):
+        segments = [self._segment(tracked) for tracked in present]
+        certain = [not tracked.doubtful and tracked.detected for tracked in present]
+        rows = apart(corners_of([tracked.box for tracked in present]))
+        for tracked, one, row in zip(present, segments, rows, strict=True):
             # A box that was only followed may have slid off its thing, which another now has.
-            if one and one.open and proposal.confirmed:
+            if one and one.open and tracked.detected:
                 others = itertools.compress(segments, row & certain)
                 one.builder.visible_with.update(other.builder.id for other in others if other)
 
     def _builder_for(
         self, now: Moment, number: int, crop: Crop, settings: StreamSettings
     ) -> EncounterBuilder | None:
-        track, descriptor = crop.proposal.track, appearance(crop.look)
+        track, descriptor = crop.detection.track, appearance(crop.embedding)
         cutter = self.tracks[track].cutter
         if held := self._held:
             before = None if held.builder.frames else cutter.shown

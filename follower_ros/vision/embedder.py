@@ -34,7 +34,7 @@ class Embedder:
         self.description = f"{backbone.weights.name} at {self.size} px, {self._model.description}"
 
     def embed(self, images: Sequence[Image]) -> list[recipe.CropEmbedding]:
-        """One look for each image, of any size. Several images at once are faster on a GPU."""
+        """One for each (H, W, 3) RGB image, of any size. Several at once are faster on a GPU."""
         return embed_with(self._model.run, self.size, self._closer_look, images)
 
 
@@ -49,21 +49,21 @@ def embed_with(
     run: Run, size: int, closer_look: bool, images: Sequence[Image]
 ) -> list[recipe.CropEmbedding]:
     """The recipe around any way of running the backbone."""
-    looks = _looks(run, size, images)
-    crops = enumerate(map(closer_crop, images, looks)) if closer_look else ()
+    embeddings = _embed(run, size, images)
+    crops = enumerate(map(closer_crop, images, embeddings)) if closer_look else ()
     small = {index: crop for index, crop in crops if crop is not None}
-    for index, close in zip(small, _looks(run, size, list(small.values())), strict=True):
-        looks[index] = sharpened(looks[index], close)
-    return looks
+    for index, close in zip(small, _embed(run, size, list(small.values())), strict=True):
+        embeddings[index] = sharpened(embeddings[index], close)
+    return embeddings
 
 
-def _looks(run: Run, size: int, images: Sequence[Image]) -> list[recipe.CropEmbedding]:
-    looks = []
+def _embed(run: Run, size: int, images: Sequence[Image]) -> list[recipe.CropEmbedding]:
+    embeddings = []
     for first in range(0, len(images), MAX_BATCH):
         prepared = [recipe.prepare(image, size) for image in images[first : first + MAX_BATCH]]
         batch = run(np.stack(prepared))
         # A second BLAS thread would spin after each small product, and double a frame's cost.
         with _THREAD_POOLS.limit(limits=1, user_api="blas"):
             for image, *features in zip(prepared, *batch, strict=True):
-                looks.append(recipe.look(image, Features(*features)))
-    return looks
+                embeddings.append(recipe.embedding_of(image, Features(*features)))
+    return embeddings

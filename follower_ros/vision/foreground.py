@@ -15,9 +15,9 @@ _TINY = 1e-9
 
 class Foreground(NamedTuple):
     weights: Floats
-    """Rows x columns, summing to 1: how much each patch says about the object."""
+    """(G, G), summing to 1: how much each patch says about the object."""
     cover: Floats
-    """Rows x columns, from 0 to 1: how surely each patch is part of it."""
+    """(G, G), from 0 to 1: how surely each patch is part of it."""
     novelty: float
     """How unlike the border the object is. A wall or a floor scores little."""
 
@@ -30,7 +30,7 @@ class Foreground(NamedTuple):
 
 
 def find_foreground(patches: Floats, attention: Floats) -> Foreground:
-    """`patches` are unit vectors, rows x columns x channels; `attention` has one number each."""
+    """`patches` is (G, G, C), of unit vectors, and `attention` (G, G)."""
     grid = len(patches)
     flat = patches.reshape(grid * grid, -1)
     border, off_centre = _layout(grid)

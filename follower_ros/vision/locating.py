@@ -15,28 +15,16 @@ from follower_ros.core.free_space import depth_noise
 from follower_ros.core.observation import Depth
 from follower_ros.core.place import Place, Vector
 from follower_ros.core.pose import Points, Pose
+from follower_ros.vision.tuning import LOCATE
 
 Mask = NDArray[np.bool_]
 
 _SAMPLES = 36
 """Along each side of the box and its surround."""
-_SURROUND = 1.5
-_FEWEST_POINTS = 12
-_LEAST_MEASURED, _LEAST_MEASURED_FLAT = 0.2, 0.6
-"""Of the box. Glass and black plastic leave holes, and what remains is then the background."""
-_PLANE_TRIALS = 48
-_LEAST_PLANE = 0.25
-"""Of the surround."""
-_STANDS_OUT = 0.12
-"""With less of the box before the plane, the thing lies flat on it."""
-_THICKNESS = 0.35
-"""From the visible surface to the centre, in widths: between a ball's 1/3 and a cube's 1/2."""
-_LAYERS = 16
-_SLAB = 0.35
-"""Half a layer's thickness, in widths of the box."""
+_PLANE_TRIALS, _LAYERS = 48, 16
 _LEAST_SIZE = 0.01
 
-_ACROSS = np.linspace(-_SURROUND, _SURROUND, _SAMPLES)
+_ACROSS = np.linspace(-LOCATE.surround, LOCATE.surround, _SAMPLES)
 _GRID = np.stack(np.meshgrid(_ACROSS, _ACROSS), axis=-1).reshape(-1, 2)
 """The box runs from -1 to 1."""
 _TRIALS = np.random.default_rng(0).random((_PLANE_TRIALS, 3))
@@ -44,7 +32,7 @@ _TRIALS = np.random.default_rng(0).random((_PLANE_TRIALS, 3))
 
 class _Samples(NamedTuple):
     points: Points
-    """In the camera's frame."""
+    """(N, 3), in metres in the camera's optical frame."""
     grid: Points
     inside: Mask
     weights: Points
@@ -61,7 +49,7 @@ class _Plane(NamedTuple):
 
 
 def locate(box: Box, depth: Depth, camera: CameraModel, pose: Pose) -> Place | None:
-    """The place in the pose's frame. None if too little of the thing was measured."""
+    """In the pose's frame, from (H, W) metres. None if too little of the thing was measured."""
     middle = np.array([box.x + (box.width - 1) / 2, box.y + (box.height - 1) / 2])
     half = np.array([box.width, box.height]) / 2
     samples = _sample(middle, half, depth, camera)
@@ -75,18 +63,20 @@ def locate(box: Box, depth: Depth, camera: CameraModel, pose: Pose) -> Place | N
     if background:
         raised = background.height(samples.points) > depth_noise(samples.points[:, 2])
     own, fit = _layer(samples, raised, float(sides.max()))
-    if background and fit < _STANDS_OUT:
+    if background and fit < LOCATE.min_raised:
         level = np.abs(background.height(samples.points)) <= depth_noise(samples.points[:, 2])
         if _coverage(samples, level & samples.inside) > _coverage(samples, own):
-            if samples.weights.sum() < _LEAST_MEASURED_FLAT:
+            if samples.weights.sum() < LOCATE.min_measured_flat:
                 return None
             own = level & samples.inside
-    if own.sum() < _FEWEST_POINTS:
+    if own.sum() < LOCATE.min_points:
         return None
 
     points = samples.points[own]
     surface = float(np.median(points[:, 2]))
-    behind = _THICKNESS * float((sides * np.ptp(samples.grid[own], axis=0) / 2).min()) * surface
+    behind = (
+        LOCATE.thickness * float((sides * np.ptp(samples.grid[own], axis=0) / 2).min()) * surface
+    )
     if background and (slope := float(ray @ background.normal)) < 0:
         # The thing ends where the plane begins, so its centre is at most half way there.
         behind = min(behind, max(-background.offset / slope - surface, 0) / 2)
@@ -107,7 +97,7 @@ def _sample(middle: Points, half: Points, depth: Depth, camera: CameraModel) -> 
     z, inside = depth[pixels[:, 1], pixels[:, 0]], np.abs(grid).max(axis=1) <= 1
     weights = inside * np.exp(-(grid**2).sum(axis=1))
     known = np.isfinite(z) & (z > 0)
-    if weights[known].sum() <= _LEAST_MEASURED * weights.sum():
+    if weights[known].sum() <= LOCATE.min_measured * weights.sum():
         return None
     points = camera.rays(pixels[known]) * z[known, None]
     return _Samples(points, grid[known], inside[known], weights[known] / weights.sum())
@@ -116,7 +106,7 @@ def _sample(middle: Points, half: Points, depth: Depth, camera: CameraModel) -> 
 def _background(samples: _Samples) -> _Plane | None:
     """The table or wall around the box, by RANSAC. It hides nothing of what is in the box."""
     around = samples.points[~samples.inside]
-    if len(around) < _FEWEST_POINTS:
+    if len(around) < LOCATE.min_points:
         return None
     a, b, c = around[(_TRIALS * len(around)).astype(int)].transpose(1, 0, 2)
     normals = np.cross(b - a, c - a)
@@ -124,7 +114,7 @@ def _background(samples: _Samples) -> _Plane | None:
     normals /= np.where(lengths > 0, lengths, np.nan)
     on_plane = np.abs(around @ normals.T - (a * normals).sum(axis=1)) < depth_noise(around[:, 2:])
     members = around[on_plane[:, on_plane.sum(axis=0).argmax()]]
-    if len(members) < max(_LEAST_PLANE * len(around), _FEWEST_POINTS):
+    if len(members) < max(LOCATE.min_plane * len(around), LOCATE.min_points):
         return None
     mean = members.mean(axis=0)
     normal = np.linalg.eigh(np.cov(members.T))[1][:, 0]
@@ -144,7 +134,7 @@ def _layer(samples: _Samples, raised: Mask, width: float) -> tuple[Mask, float]:
     if not ordered.size:
         return np.zeros_like(raised), 0.0
     levels = ordered[np.linspace(0, ordered.size - 1, _LAYERS).astype(int), None]
-    off = np.abs(z - levels) / (_SLAB * width * levels + depth_noise(levels))
+    off = np.abs(z - levels) / (LOCATE.slab * width * levels + depth_noise(levels))
     within = raised & (off < 1) & samples.inside
     # An upright thing that is seen from above leaves its slab as it leaves the box.
     inner, outer = within.sum(axis=1), (raised & (off < 2) & ~samples.inside).sum(axis=1)

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from follower_ros.core.encounter import Box
+from follower_ros.core.observation import Detection
 from follower_ros.vision.overlap import (
     Corners,
     areas,
@@ -17,7 +18,7 @@ from follower_ros.vision.overlap import (
     nested,
     without_duplicates,
 )
-from follower_ros.vision.proposals import Proposal
+from follower_ros.vision.tuning import DETECT
 
 Logits = NDArray[np.float64]
 
@@ -64,103 +65,88 @@ def _logit(chance: float) -> float:
     return float(np.log(chance / (1 - chance)))
 
 
-_OBJECT_LIKE = _logit(0.15)
-"""The model's scores run low. This one becomes an objectness of a half."""
-_HOPELESS = _logit(0.02)
-_SLOPE = 1.5
-_PENALTY = 0.7
-"""Logits that a box loses for each edge of the picture that cuts it, or below `_OBJECT_LIKE`."""
+_OBJECT_LIKE, _HOPELESS = _logit(DETECT.object_chance), _logit(DETECT.min_chance)
+_BODY_LIKE, _FAINT = _logit(DETECT.body_chance), _logit(DETECT.worn_chance)
 _EDGE = 0.01
-_SMALLEST, _SMALLEST_KEPT = 8, 20
-"""Pixels, as the side of a square: to be looked at, and to be remembered."""
-_CANDIDATES = 0.37
-"""The share of the model's boxes that are considered, and no fewer than the next."""
-_FEWEST_CANDIDATES = 160
-_SAME_BOX = 0.55
-_LARGE_PART = 0.25
-_SMALL_PART_LEAD = 0.6
-"""Logits by which a thing must lead a small box within it, for that to be its part."""
-_TOUCHES_FACE, _ON_BODY, _PRINTED = 0.2, 0.5, 0.9
-"""Shares of a box that lie in another."""
-_BODY_LIKE, _FAINT = _logit(0.06), _logit(0.04)
-_LEAD = 0.6
-"""Logits by which a body must lead the things, lest it be a figurine, and by which a thing on a
-body must lead a face or what is worn, to count as held."""
-_FACE_MARGIN = 0.1
 
 
-def proposals_among(boxes: Corners, fits: Logits, size: tuple[int, int]) -> list[Proposal]:
+def things_among(boxes: Corners, logits: Logits, size: tuple[int, int]) -> list[Detection]:
     """One box for each thing in a picture of that size, the likeliest first. None is a person's.
 
-    `boxes` is (N, 4), in pixels, and `fits` (N, phrases).
+    `boxes` is (N, 4), in pixels, and `logits` (N, phrases).
     """
-    thing = _best(fits, _THINGS)
-    rank = _best(fits, _GENERAL) + thing
+    thing = _best(logits, _THINGS)
+    rank = _best(logits, _GENERAL) + thing
 
-    order = np.argsort(-rank, kind="stable")[
-        : max(int(_CANDIDATES * len(boxes)), _FEWEST_CANDIDATES)
-    ]
-    order = order[(thing[order] >= _HOPELESS) & (areas(boxes[order]) >= _SMALLEST**2)]
+    considered = max(int(DETECT.candidate_share * len(boxes)), DETECT.min_candidates)
+    order = np.argsort(-rank, kind="stable")[:considered]
+    order = order[(thing[order] >= _HOPELESS) & (areas(boxes[order]) >= DETECT.min_side**2)]
     order = order[without_duplicates(boxes[order])]
-    # Each tile gives one box, so another tile may say that much the same box is something else.
-    same = iou(boxes[order], boxes) >= _SAME_BOX
+    # Each patch gives one box, so another may say that much the same box is something else.
+    same = iou(boxes[order], boxes) >= DETECT.same_box_iou
     human, room, part = (
-        np.where(same, _best(fits, other), -np.inf).max(axis=1) > thing[order]
+        np.where(same, _best(logits, other), -np.inf).max(axis=1) > thing[order]
         for other in (f"{_FACES}, {_PEOPLE}", _ROOM, _PARTS)
     )
-    human |= _worn(boxes, fits)[order]
-    human |= _on_a_face(boxes[order], boxes[_heads(boxes, fits)], _bodies(boxes, fits))
+    human |= _worn(boxes, logits)[order]
+    human |= _on_a_face(boxes[order], boxes[_heads(boxes, logits)], _bodies(boxes, logits))
     order, room, part = order[~human], room[~human], part[~human]
 
     found = boxes[order]
-    scores = thing[order] - _PENALTY * _cut_edges(found, size)
-    no_thing = room | (areas(found) < _SMALLEST_KEPT**2)
+    scores = thing[order] - DETECT.penalty * _cut_edges(found, size)
+    no_thing = room | (areas(found) < DETECT.min_stored_side**2)
     within = _within_a_likelier(found, scores, (scores >= _OBJECT_LIKE) & ~no_thing, part)
     doubted = no_thing | part | within
-    scores = np.where(doubted, np.minimum(scores, _OBJECT_LIKE) - _PENALTY, scores)
-    objectness = 1 / (1 + np.exp(-_SLOPE * (scores - _OBJECT_LIKE)))
+    scores = np.where(doubted, np.minimum(scores, _OBJECT_LIKE) - DETECT.penalty, scores)
+    objectness = 1 / (1 + np.exp(-DETECT.slope * (scores - _OBJECT_LIKE)))
     return [
-        Proposal(box_of(found[index]), float(objectness[index]))
+        Detection(box_of(found[index]), float(objectness[index]))
         for index in np.argsort(-objectness, kind="stable")
         if not (part[index] and within[index])
     ]
 
 
-def faces_among(boxes: Corners, fits: Logits) -> list[Box]:
-    """The faces and heads, real or printed, each with a margin. Arrays as for `proposals_among`."""
-    heads = boxes[_heads(boxes, fits)]
-    margins = _FACE_MARGIN * (heads[:, 2:] - heads[:, :2])
+def faces_among(boxes: Corners, logits: Logits) -> list[Box]:
+    """The faces and heads, real or printed, each with a margin. Arrays as for `things_among`."""
+    heads = boxes[_heads(boxes, logits)]
+    margins = DETECT.face_margin * (heads[:, 2:] - heads[:, :2])
     return list(map(box_of, heads + np.hstack([-margins, margins])))
 
 
-def _best(fits: Logits, phrases: str) -> Logits:
+def _best(logits: Logits, phrases: str) -> Logits:
     """(N,): each box's highest logit among these phrases."""
-    return np.asarray(fits[:, [PHRASES.index(one) for one in phrases.split(", ")]].max(axis=1))
+    return np.asarray(logits[:, [PHRASES.index(one) for one in phrases.split(", ")]].max(axis=1))
 
 
-def _bodies(boxes: Corners, fits: Logits, phrases: str = _BODIES) -> Corners:
-    return boxes[_best(fits, phrases) >= np.maximum(_BODY_LIKE, _best(fits, _THINGS) + _LEAD)]
+def _bodies(boxes: Corners, logits: Logits, phrases: str = _BODIES) -> Corners:
+    return boxes[
+        _best(logits, phrases) >= np.maximum(_BODY_LIKE, _best(logits, _THINGS) + DETECT.body_lead)
+    ]
 
 
-def _heads(boxes: Corners, fits: Logits) -> NDArray[np.bool_]:
+def _heads(boxes: Corners, logits: Logits) -> NDArray[np.bool_]:
     """(N,): a clear face anywhere, and on a body also a faint one, or a hat, helmet or glasses."""
-    bodies = _bodies(boxes, fits)
-    clear = _best(fits, "a human face") >= np.maximum(_OBJECT_LIKE, _best(fits, _THINGS) - _LEAD)
-    faint = _looks_like(fits, _FACES) & _on(boxes, bodies, 0, 0.3, _LARGE_PART)
-    covered = _looks_like(fits, _HEADWEAR) & _on(boxes, bodies, 0, 0.3)
+    bodies = _bodies(boxes, logits)
+    clear = _best(logits, "a human face") >= np.maximum(
+        _OBJECT_LIKE, _best(logits, _THINGS) - DETECT.body_lead
+    )
+    faint = _looks_like(logits, _FACES) & _on(boxes, bodies, 0, 0.3, DETECT.large_part)
+    covered = _looks_like(logits, _HEADWEAR) & _on(boxes, bodies, 0, 0.3)
     return np.asarray(clear | faint | covered)
 
 
-def _worn(boxes: Corners, fits: Logits) -> NDArray[np.bool_]:
+def _worn(boxes: Corners, logits: Logits) -> NDArray[np.bool_]:
     """(N,): whether it is worn below the head. The same thing lying on a table is not."""
     worn = np.zeros(len(boxes), bool)
     for things, wearers, top, bottom in _WEAR:
-        worn |= _looks_like(fits, things) & _on(boxes, _bodies(boxes, fits, wearers), top, bottom)
+        worn |= _looks_like(logits, things) & _on(
+            boxes, _bodies(boxes, logits, wearers), top, bottom
+        )
     return worn
 
 
-def _looks_like(fits: Logits, phrases: str) -> NDArray[np.bool_]:
-    return _best(fits, phrases) >= np.maximum(_FAINT, _best(fits, _THINGS) - _LEAD)
+def _looks_like(logits: Logits, phrases: str) -> NDArray[np.bool_]:
+    return _best(logits, phrases) >= np.maximum(_FAINT, _best(logits, _THINGS) - DETECT.body_lead)
 
 
 def _on(
@@ -172,16 +158,17 @@ def _on(
         boxes[:, 1:2] <= bodies[:, 1] + bottom * heights
     )
     larger = most * areas(bodies) > areas(boxes)[:, None]
-    return np.asarray(((inside(boxes, bodies) >= _ON_BODY) & in_band & larger).any(axis=1))
+    return np.asarray(((inside(boxes, bodies) >= DETECT.on_body) & in_band & larger).any(axis=1))
 
 
 def _on_a_face(boxes: Corners, faces: Corners, bodies: Corners) -> NDArray[np.bool_]:
     """Whether a box covers some of a face. One is printed on it only if its body is, too."""
-    shares = inside(faces, boxes).T
-    reaches_out = (inside(bodies, boxes).T < _PRINTED) @ (inside(faces, bodies).T >= _ON_BODY)
-    small = areas(faces) < _LARGE_PART * areas(boxes)[:, None]
-    printed = (shares >= _PRINTED) & small & ~reaches_out
-    touches = np.maximum(shares, inside(boxes, faces)) >= _TOUCHES_FACE
+    shares, on_body = inside(faces, boxes).T, inside(faces, bodies).T
+    unprinted = np.less(inside(bodies, boxes).T, DETECT.printed)
+    reaches_out = unprinted @ (on_body >= DETECT.on_body)
+    small = areas(faces) < DETECT.large_part * areas(boxes)[:, None]
+    printed = (shares >= DETECT.printed) & small & ~reaches_out
+    touches = np.maximum(shares, inside(boxes, faces)) >= DETECT.touches_face
     return np.asarray((touches & ~printed).any(axis=1))
 
 
@@ -195,9 +182,9 @@ def _within_a_likelier(
 ) -> NDArray[np.bool_]:
     """Whether a box is a part of a likelier thing, or a group around one."""
     ratios = areas(boxes)[:, None] / areas(boxes)
-    small = ratios < _LARGE_PART
+    small = ratios < DETECT.large_part
     # A large box around a small thing may be a thing too, such as a tray.
-    lead = np.where(small, _SMALL_PART_LEAD, np.where(small.T, np.inf, 0))
+    lead = np.where(small, DETECT.small_part_lead, np.where(small.T, np.inf, 0))
     beaten = nested(boxes) & (scores > scores[:, None] + lead)
     # A mug on its side may pass for a cap, and its opening is then still no thing. But a label
     # says nothing against the bottle around it.

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from follower_ros.core.encounter import Box
 
 Corners = NDArray[np.float64]
-"""Left, top, right and bottom, in the last axis."""
+"""(..., 4): left, top, right and bottom, in pixels."""
 
 _DUPLICATE = 0.5
 """The intersection over union from which two boxes outline the same thing."""
@@ -33,12 +33,12 @@ def areas(boxes: Corners) -> NDArray[np.float64]:
 
 
 def inside(boxes: Corners, others: Corners) -> NDArray[np.float64]:
-    """The share of each box (row) that lies in each of the others (column)."""
+    """(N, M): the share of each of N boxes that lies in each of M others."""
     return _intersections(boxes, others) / areas(boxes).clip(1e-9)[:, None]
 
 
 def iou(boxes: Corners, others: Corners) -> NDArray[np.float64]:
-    """Intersection over union."""
+    """Intersection over union, (N, M), of (N, 4) and (M, 4)."""
     shared = _intersections(boxes, others)
     return np.asarray(shared / (areas(boxes)[:, None] + areas(others) - shared).clip(1e-9))
 
@@ -48,13 +48,13 @@ def box_iou(one: Box, other: Box) -> float:
 
 
 def nested(boxes: Corners) -> NDArray[np.bool_]:
-    """For each pair: whether one lies in the other, and so may be a part of it."""
+    """(N, N): whether one lies in the other, and so may be a part of it."""
     shares = inside(boxes, boxes)
     return np.asarray(np.maximum(shares, shares.T) >= _INSIDE)
 
 
 def apart(boxes: Corners) -> NDArray[np.bool_]:
-    """For each pair: whether they are surely two things."""
+    """(N, N): whether they are surely two things."""
     return ~nested(boxes) & (iou(boxes, boxes) < _DUPLICATE)
 
 

@@ -18,30 +18,11 @@ from follower_ros.core.sighting import Sighting
 from follower_ros.sources.synchronizer import PATIENCE
 from follower_ros.vision.locating import locate
 from follower_ros.vision.proposals import Step
+from follower_ros.vision.tuning import LOCATE
 
-_MOST_WAITING = 20
-_FRESH = 3 * SECOND
-"""A place that was not measured for this long is not given out: its thing may have moved."""
-_REST = SECOND // 4
-_LONGEST_REST = 2 * SECOND
-"""Each measurement that agrees lengthens the rest before the next, up to this."""
-_KEPT = 32
-_STRAYS = 3
-"""This many measurements in a row that are elsewhere show that the thing has moved."""
-_ENCOUNTERS_KEPT = 1024
+_MOST_WAITING, _KEPT, _ENCOUNTERS_KEPT = 20, 32, 1024
 _EDGE = 2
-_HOLES = 0.4
-
-_FREE_SPACE_PERIOD = SECOND // 2
 _FREE_SPACE_CELLS = 80
-
-_LEEWAY, _ACCELERATION, _TOP_SPEED = 0.15, 2.0, 2.5
-"""In metres and seconds: how far a camera may be from where it was heading."""
-_TURN_LEEWAY, _TOP_TURN = 0.3, 4.0
-_SURE_OF_A_JUMP = 0.7
-"""Seconds between two poses. After more, a robot may really have got there."""
-_LONGEST_GAP = 3.0
-_LONGEST_STRIDE = 1.0
 
 
 class Epochs:
@@ -57,13 +38,15 @@ class Epochs:
 
     def at(self, time: int, pose: Pose, image: Image) -> str:
         seconds = (time - self._last[0]) / SECOND if self._last else np.inf
+        if not seconds:  # The same frame again, with detections that came late.
+            return f"{self._run}:{self._jumps}"
         if (
             self._last
-            and 0 < seconds <= _LONGEST_GAP
+            and 0 < seconds <= LOCATE.max_gap_seconds
             and self._follows(self._last[1], pose, seconds)
         ):
             self._velocity = np.subtract(pose.translation, self._last[1].translation) / seconds
-        elif 0 < seconds <= _SURE_OF_A_JUMP:
+        elif 0 < seconds <= LOCATE.jump_seconds:
             self._jumps += 1
             self._velocity = None
         else:
@@ -76,13 +59,13 @@ class Epochs:
     def _follows(self, last: Pose, pose: Pose, seconds: float) -> bool:
         step = np.subtract(pose.translation, last.translation)
         if self._velocity is None:
-            off, reach = np.linalg.norm(step), _TOP_SPEED * seconds
+            off, reach = np.linalg.norm(step), LOCATE.max_speed * seconds
         else:
             off = min(np.linalg.norm(step), np.linalg.norm(step - self._velocity * seconds))
-            reach = _ACCELERATION * seconds**2
+            reach = LOCATE.max_acceleration * seconds**2
         return bool(
-            off <= min(_LEEWAY + reach, _LONGEST_STRIDE)
-            and (last.inverse() @ pose).angle <= _TURN_LEEWAY + _TOP_TURN * seconds
+            off <= min(LOCATE.leeway + reach, LOCATE.max_stride)
+            and (last.inverse() @ pose).angle <= LOCATE.turn_leeway + LOCATE.max_turn_rate * seconds
         )
 
 
@@ -94,7 +77,7 @@ class _Track:
     measured: int = 0
     due: int = 0
     agreeing: deque[Place] = field(default_factory=lambda: deque(maxlen=_KEPT))
-    strays: list[Place] = field(default_factory=list)
+    outliers: list[Place] = field(default_factory=list)
     whole: bool = False
     """Whether they are of the whole thing, and not of a part that the edge or holes left."""
 
@@ -102,26 +85,26 @@ class _Track:
         if self.place is None or self.place.epoch != place.epoch or whole > self.whole:
             self._begin([place], whole)
         elif self._agrees(self.place, place, whole):
-            self.strays = []
+            self.outliers = []
             if whole == self.whole:
                 self.agreeing.append(place)
-        elif len(self.strays) + 1 >= min(_STRAYS, len(self.agreeing)):
-            self._begin([*(stray for stray in self.strays if stray.coincides(place)), place], whole)
+        elif len(self.outliers) + 1 >= min(LOCATE.outliers, len(self.agreeing)):
+            self._begin([*(one for one in self.outliers if one.coincides(place)), place], whole)
         else:
-            self.strays.append(place)
+            self.outliers.append(place)
         fused = fuse(self.agreeing)
         self.place = replace(
             fused, seen_from=place.seen_from, measurements=fused.measurements if self.whole else 1
         )
-        rest = 0 if self.strays else min(_REST * (len(self.agreeing) - 1), _LONGEST_REST)
-        self.measured, self.due = time, time + rest
+        rest = 0 if self.outliers else min(LOCATE.rest * (len(self.agreeing) - 1), LOCATE.max_rest)
+        self.measured, self.due = time, time + max(rest, 1)
 
     def _agrees(self, known: Place, place: Place, whole: bool) -> bool:
         cut_off = 0 if whole and self.whole else known.extent / 2
         return known.distance(place) <= known.tolerance(place) + cut_off
 
     def _begin(self, places: list[Place], whole: bool) -> None:
-        self.agreeing, self.strays, self.whole = deque(places, _KEPT), [], whole
+        self.agreeing, self.outliers, self.whole = deque(places, _KEPT), [], whole
 
 
 class Locator:
@@ -149,7 +132,7 @@ class Locator:
         self._tracks = {
             name: track
             for name, track in self._tracks.items()
-            if step.time - track.measured <= _FRESH
+            if step.time - track.measured <= LOCATE.max_age
         }
         return [replace(sighting, place=self._place_of(sighting)) for sighting in sightings]
 
@@ -188,7 +171,7 @@ class Locator:
                     whole = _is_whole(sighting.box, depth)
                     self._add(step.time, sighting.track, replace(place, epoch=self._epoch), whole)
             if pose and sweep:
-                self._free_space_due = step.time + _FREE_SPACE_PERIOD
+                self._free_space_due = step.time + LOCATE.free_space_period
                 nearest = _nearest_in_cells(depth, step.region)
                 cells = camera.resized(*nearest.shape[::-1])
                 self.free_space = FreeSpace(pose, cells, nearest, self._epoch)
@@ -213,7 +196,9 @@ class Locator:
 def _is_whole(box: Box, depth: Depth) -> bool:
     (height, width), right, bottom = depth.shape, box.x + box.width, box.y + box.height
     inside = min(box.x, box.y, width - right, height - bottom) >= _EDGE
-    return inside and bool(np.isnan(depth[box.y : bottom : 2, box.x : right : 2]).mean() < _HOLES)
+    return inside and bool(
+        np.isnan(depth[box.y : bottom : 2, box.x : right : 2]).mean() < LOCATE.max_holes
+    )
 
 
 def _nearest_in_cells(depth: Depth, region: Box) -> Depth:

@@ -1,4 +1,4 @@
-"""Pooling the looks of many frames into one encounter, in bounded memory."""
+"""Pooling the embeddings of many frames into one encounter, in bounded memory."""
 
 import itertools
 from collections.abc import Iterable
@@ -9,16 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from follower_ros.core.encounter import WHOLE, Blocks, Box, Encounter, Image, View
-from follower_ros.core.observation import Observation
+from follower_ros.core.observation import Detection, Observation
 from follower_ros.errors import InvalidInput
 from follower_ros.vision import recipe
 from follower_ros.vision.crops import Crop, embed_frames
 from follower_ros.vision.egomotion import Egomotion
 from follower_ros.vision.embedder import Embedder
-from follower_ros.vision.proposals import Proposal
-
-KEPT_VIEWS = 4
-KEPT_LOOKS = 32
+from follower_ros.vision.tuning import CUT
 
 _PICTURE_SIDE = 256
 _JPEG_QUALITY = 85
@@ -28,12 +25,13 @@ _JPEG_QUALITY = 85
 class _Kept:
     stamp: int
     box: Box
+    crop: Box
     picture: bytes
-    look: recipe.CropEmbedding
+    embedding: recipe.CropEmbedding
 
 
 class EncounterBuilder:
-    """An open encounter. However long it lasts, it holds `KEPT_LOOKS` unlike looks at most."""
+    """An open encounter. However long it lasts, it holds a bounded number of unlike embeddings."""
 
     def __init__(self, id: str, source: str, fingerprint: str, track: str = "") -> None:
         self.id = id
@@ -41,8 +39,9 @@ class EncounterBuilder:
         self.start = self.end = 0
         self.visible_with: set[str] = set()
         """Add the ids of the encounters that share a frame with this one."""
-        self.objectness: float | None = None
-        """The most that its track had. Without one, it goes by how its foreground stands out."""
+        self.tight, self.score = False, 0.0
+        """Whether a tight box has shown it, and the best score of those. Without one, objectness
+        goes by how its foreground stands out."""
         self.continues = ""
         self._source, self._fingerprint, self._track = source, fingerprint, track
         self._frame_id, self._frame_size = "", (0, 0)
@@ -58,27 +57,29 @@ class EncounterBuilder:
             self._frame_id, self._frame_size = seen.frame_id, seen.size
         self.frames += 1
         self.end = max(self.end, seen.stamp)
-        self.rate(crop.proposal)
-        self._whole_sum = self._whole_sum + crop.look.blocks[WHOLE].astype(np.float64)
+        self.rate(crop.detection)
+        self._whole_sum = self._whole_sum + crop.embedding.blocks[WHOLE].astype(np.float64)
 
-        if not crop.proposal.outlines:
-            self._egomotion.add(crop.pixels, crop.look.extent)
-        self._kept.append(_Kept(seen.stamp, crop.box, _jpeg(crop.pixels), crop.look))
-        if len(self._kept) > KEPT_LOOKS:
+        if not crop.detection.tight:
+            self._egomotion.add(crop.pixels, crop.embedding.extent)
+        self._kept.append(
+            _Kept(seen.stamp, crop.box, crop.region, _jpeg(crop.pixels), crop.embedding)
+        )
+        if len(self._kept) > CUT.pooled_embeddings:
             del self._kept[_most_redundant(self._similarities())]
 
-    def rate(self, proposal: Proposal) -> None:
-        if proposal.objectness is not None:
-            self.objectness = max(self.objectness or 0.0, proposal.objectness)
+    def rate(self, detection: Detection) -> None:
+        if detection.tight:
+            self.tight, self.score = True, max(self.score, detection.score)
 
     def continue_from(self, earlier: "EncounterBuilder") -> None:
         """Only a thing with an outline is followed: the middle of the picture may hold anything."""
-        if earlier.objectness is not None:
-            self.objectness, self.continues = earlier.objectness, earlier.id
+        if earlier.tight:
+            self.tight, self.score, self.continues = True, earlier.score, earlier.id
 
     def encounter(self, final: bool) -> Encounter:
         """The encounter so far, of at least one frame. Each call gives the next revision."""
-        blocks, view_blocks = recipe.pool([kept.look for kept in self._kept])
+        blocks, view_blocks = recipe.pool([kept.embedding for kept in self._kept])
         chosen = [(self._kept[i], view_blocks[i]) for i in _diverse(self._similarities(), final)]
         overall = {
             # The paper's mean is over every frame, not only those that are kept.
@@ -93,7 +94,7 @@ class EncounterBuilder:
             start=self.start,
             end=self.end,
             blocks=blocks,
-            views=tuple(View(k.stamp, k.box, k.picture, _halved(own)) for k, own in chosen),
+            views=tuple(View(k.stamp, k.box, k.picture, _halved(own), k.crop) for k, own in chosen),
             frames=self.frames,
             revision=next(self._revisions),
             final=final,
@@ -101,12 +102,12 @@ class EncounterBuilder:
             frame_size=self._frame_size,
             track=self._track,
             visible_with=tuple(sorted(self.visible_with)),
-            objectness=recipe.objectness(blocks) if self.objectness is None else self.objectness,
+            objectness=self.score if self.tight else recipe.objectness(blocks),
             continues=self.continues,
         )
 
     def _similarities(self) -> NDArray[np.float32]:
-        descriptors = np.stack([recipe.descriptor(kept.look) for kept in self._kept])
+        descriptors = np.stack([recipe.descriptor(kept.embedding) for kept in self._kept])
         return np.asarray(descriptors @ descriptors.T)
 
 
@@ -129,18 +130,18 @@ def encounter_of(
 
 
 def _most_redundant(similarities: NDArray[np.float32]) -> int:
-    """The earlier of the two looks that are most alike, so that the newest always stays."""
+    """The earlier of the most alike pair in (N, N) cosines, so that the newest always stays."""
     others = np.where(np.tri(len(similarities), dtype=bool), -np.inf, similarities)
     return int(others.max(axis=1).argmax())
 
 
 def _diverse(similarities: NDArray[np.float32], final: bool) -> list[int]:
-    """The most typical look first, then each time the one least like those chosen."""
+    """The most typical embedding first, then each time the one least like those chosen."""
     chosen = [int(similarities.sum(axis=1).argmax())]
     newest = len(similarities) - 1
     if not final and newest not in chosen:
         chosen.append(newest)  # Its box says where the object is now.
-    while len(chosen) < min(KEPT_VIEWS, len(similarities)):
+    while len(chosen) < min(CUT.views, len(similarities)):
         closeness = similarities[chosen].max(axis=0)
         closeness[chosen] = np.inf
         chosen.append(int(closeness.argmin()))

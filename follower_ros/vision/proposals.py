@@ -1,18 +1,14 @@
-"""Boxes that may hold an object: what the stages pass on, and the proposers with no model."""
+"""What the stages pass on, and the proposers with no model."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import NamedTuple, Protocol
 
-from follower_ros.core.encounter import OBJECT_LIKE, Box
+from follower_ros.core.encounter import Box
 from follower_ros.core.observation import Detection, Observation
-from follower_ros.core.turning import turned, turned_box, turned_size
-from follower_ros.vision.camera_settings import StreamSettings
 from follower_ros.vision.embedder import MAX_BATCH
 from follower_ros.vision.overlap import corners_of, one_box_a_thing
-from follower_ros.vision.regions import with_margin
-
-_BATCH_SECONDS = 0.5
-"""A frame's crops may take this much of the budget, so that a crowd does not stall the stream."""
+from follower_ros.vision.tuning import SELECT
 
 
 class Step(NamedTuple):
@@ -23,12 +19,10 @@ class Step(NamedTuple):
     size: tuple[int, int]
     region: Box
     sampled: bool = True
-    """Whether the stages may look at its pixels. A fast camera's frames are not all decoded."""
-    fresh: bool = False
-    """It does not follow on from the frame before."""
+    """Whether the stages may read its pixels. A fast camera's frames are not all decoded."""
     capturing: bool = False
-    behind: bool = False
-    """Later frames are waiting, so slow work is better spent on one of those."""
+    detections: Sequence[Detection] = ()
+    """An outside detector's, in the frame's pixels and less the people."""
 
 
 class Pace(NamedTuple):
@@ -39,115 +33,73 @@ class Pace(NamedTuple):
     batch: int
     """In one frame."""
     rest: int = 0
-    """Nanoseconds for which a thing with two looks needs no other, unless it changes much."""
+    """Nanoseconds for which a track with two embeddings needs no other, unless it changes much."""
     doubtful: int = MAX_BATCH
     """How many of a frame's may be doubtful."""
     borrowed: int = 2
     """How far ahead of the rate a thing that has just appeared may be embedded."""
 
 
-class Proposal(NamedTuple):
-    box: Box
-    objectness: float | None
-    """From 0 to 1. None when the box only says where to look: the embedding then tells whether
-    an object is there, and where."""
-    track: str = ""
-    """The tracker fills it in, unless the proposer keeps tracks of its own."""
-    confirmed: bool = True
-    """The proposer gave it for this very frame. A box that was only followed is not embedded."""
-    steady: bool = True
-    """False while it may be a single keyframe's mistake."""
-
-    @property
-    def outlines(self) -> bool:
-        """Whether the box is the thing's own outline."""
-        return self.objectness is not None
-
-    @property
-    def doubtful(self) -> bool:
-        """Worth comparing with what the robot knows, but not worth remembering."""
-        return self.objectness is not None and self.objectness < OBJECT_LIKE
-
-    def crop(self, size: tuple[int, int]) -> Box:
-        """The part of a frame of that size that is embedded."""
-        return with_margin(self.box, *size) if self.outlines else self.box
-
-
 class Found(NamedTuple):
     """What a proposer made of one picture. Boxes are in the picture's pixels."""
 
-    proposals: Sequence[Proposal]
+    detections: Sequence[Detection] = ()
     private: Sequence[Box] = ()
     """Faces, and what was not checked for faces. It is painted over before anything is cropped."""
 
     def mapped(self, move: Callable[[Box], Box]) -> "Found":
-        proposals = [one._replace(box=move(one.box)) for one in self.proposals]
-        return Found(proposals, list(map(move, self.private)))
+        detections = [replace(one, box=move(one.box)) for one in self.detections]
+        return Found(detections, list(map(move, self.private)))
 
 
 class Proposer(Protocol):
+    """A detector, or what stands in for one. It keeps no state."""
+
     description: str
     """Empty if it has no model."""
-    in_keyframes: bool
-    """Whether it skips most frames, so that its boxes must be followed by their pixels."""
+    keyframe_rate: float
+    """Keyframes a second for each unit of max_rate. 0 with no model: it then gets every frame."""
 
-    def pace(self, settings: StreamSettings) -> Pace: ...
+    def pace(self, max_rate: float) -> Pace: ...
 
-    def propose(self, step: Step, settings: StreamSettings) -> Found | None:
-        """None when it did not look at this frame."""
+    def detect(self, step: Step) -> Found: ...
 
     def survey(self, picture: Observation) -> Found:
-        """All the things in a picture by itself. It leaves no trace in the stream."""
+        """All the things in a photo."""
 
-    def subject(self, picture: Observation, pointed: Proposal | None) -> Found:
-        """Likewise, the one thing that a photo is of: the one `pointed` at, if any."""
-
-
-def propose_upright(proposer: Proposer, step: Step, settings: StreamSettings) -> Found | None:
-    """The proposer is shown a turned camera's picture upright, and its boxes are turned back."""
-    seen, size = step.observation, step.size
-    if not (turns := seen.turns):
-        return proposer.propose(step, settings)
-    boxes = [Detection(turned_box(d.box_in(size), size, turns), d.id) for d in seen.detections]
-    upright = Observation(seen.stamp, lambda: turned(seen.image, turns), seen.frame_id, boxes)
-    region, size = turned_box(step.region, size, turns), turned_size(size, turns)
-    found = proposer.propose(step._replace(observation=upright, size=size, region=region), settings)
-    return found and found.mapped(lambda box: turned_box(box, size, -turns))
+    def subject(self, picture: Observation, pointed: Sequence[Detection]) -> Found:
+        """The one thing that a photo is of: the one `pointed` at, if any."""
 
 
-def whole_frame(observation: Observation) -> Proposal:
-    return Proposal(Box(0, 0, *observation.size), None)
+def whole_frame(observation: Observation) -> Detection:
+    return Detection(Box(0, 0, *observation.size), tight=False)
 
 
 class _WithoutModel:
     """It cannot look into a photo, so that is taken whole."""
 
-    description = ""
-    in_keyframes = False
+    description, keyframe_rate = "", 0.0
 
-    def pace(self, settings: StreamSettings) -> Pace:
-        rate = settings.max_rate
-        return Pace(rate, min(max(int(rate * _BATCH_SECONDS), 1), MAX_BATCH))
+    def pace(self, max_rate: float) -> Pace:
+        return Pace(max_rate, min(max(int(max_rate * SELECT.batch_seconds), 1), MAX_BATCH))
 
     def survey(self, picture: Observation) -> Found:
         return Found([whole_frame(picture)])
 
-    def subject(self, picture: Observation, pointed: Proposal | None) -> Found:
-        return Found([pointed or whole_frame(picture)])
+    def subject(self, picture: Observation, pointed: Sequence[Detection]) -> Found:
+        return Found(pointed or [whole_frame(picture)])
 
 
 class CentreProposer(_WithoutModel):
     """One object near the middle of the watched region: the papers' setting."""
 
-    def propose(self, step: Step, settings: StreamSettings) -> Found:
-        return Found([Proposal(step.region, None, "centre")])
+    def detect(self, step: Step) -> Found:
+        return Found([Detection(step.region, track="centre", tight=False)])
 
 
 class DetectorProposer(_WithoutModel):
-    """The boxes of an outside detector, which has judged each to be an object."""
+    """An outside detector's boxes. Each passed its own threshold, and so counts as an object."""
 
-    def propose(self, step: Step, settings: StreamSettings) -> Found:
-        found = step.observation.detections
-        boxes = [one.box_in(step.size) for one in found]
-        distinct = one_box_a_thing(corners_of(boxes))
-        return Found([Proposal(boxes[i], 1.0, found[i].id) for i in distinct])
+    def detect(self, step: Step) -> Found:
+        distinct = one_box_a_thing(corners_of([one.box for one in step.detections]))
+        return Found([replace(step.detections[at], score=1.0) for at in distinct])

@@ -36,7 +36,7 @@ _BLANK = 3.0
 
 @dataclass(frozen=True, eq=False)
 class CropEmbedding:
-    """What one frame shows."""
+    """The features of one crop."""
 
     blocks: Blocks
     extent: tuple[float, float, float, float]
@@ -62,8 +62,8 @@ def prepare(image: Image, size: int) -> Image:
     return np.asarray(cv2.resize(image, (size, size), interpolation=method), np.uint8)
 
 
-def look(image: Image, features: Features) -> CropEmbedding:
-    """`image` is as `prepare` gave it."""
+def embedding_of(image: Image, features: Features) -> CropEmbedding:
+    """`image` is (S, S, 3), as `prepare` gave it, and `features` are the backbone's of it."""
     patches = _unit(features.patches)
     foreground = find_foreground(patches, features.attention)
     colour, tint = histograms(image, foreground)
@@ -79,19 +79,21 @@ def look(image: Image, features: Features) -> CropEmbedding:
     return CropEmbedding(blocks, foreground.extent)
 
 
-def descriptor(look: CropEmbedding) -> Floats:
-    """A unit vector that is close for two looks when keeping both would add little."""
-    return np.asarray(look.blocks[SHAPE], np.float32)
+def descriptor(embedding: CropEmbedding) -> Floats:
+    """A unit vector that is close for two crops when keeping both would add little."""
+    return np.asarray(embedding.blocks[SHAPE], np.float32)
 
 
-def pool(looks: Sequence[CropEmbedding]) -> tuple[Blocks, list[Blocks]]:
-    """The blocks of an encounter, and of each of the looks as a view of it."""
-    means = {name: np.mean([o.blocks[name] for o in looks], axis=0) for name in looks[0].blocks}
-    return means, [{name: o.blocks[name] for name in CUES} for o in looks]
+def pool(embeddings: Sequence[CropEmbedding]) -> tuple[Blocks, list[Blocks]]:
+    """The blocks of an encounter, and of each embedding as a view of it."""
+    means = {
+        name: np.mean([o.blocks[name] for o in embeddings], axis=0) for name in embeddings[0].blocks
+    }
+    return means, [{name: o.blocks[name] for name in CUES} for o in embeddings]
 
 
 def objectness(blocks: Blocks) -> float:
-    """From 0 to 1, for an encounter whose proposals gave none: a half at LEAST_PROMINENCE."""
+    """From 0 to 1, for an encounter that had no tight box: a half at LEAST_PROMINENCE."""
     excess = float(blocks[PROMINENCE][0]) - LEAST_PROMINENCE
     return 1 / (1 + math.exp(-_OBJECTNESS_SLOPE * excess))
 

@@ -3,6 +3,7 @@
 import math
 
 from follower_ros.core.encounter import Box, Image
+from follower_ros.core.observation import Detection
 from follower_ros.sources.rasters import BadFrame
 from follower_ros.vision.camera_settings import StreamSettings
 
@@ -42,11 +43,12 @@ def off_centre(box: Box, region: Box) -> tuple[float, int]:
     return math.hypot(across, down), box.width * box.height
 
 
-def with_margin(box: Box, width: int, height: int) -> Box:
-    """The recipe tells an object from its background by the border of what it is shown."""
-    x, y = round(_MARGIN * box.width), round(_MARGIN * box.height)
+def crop_of(detection: Detection, size: tuple[int, int]) -> Box:
+    """What is embedded of a frame of that size. The recipe needs a border of background."""
+    box, margin = detection.box, _MARGIN * detection.tight
+    x, y = round(margin * box.width), round(margin * box.height)
     wider = Box(box.x - x, box.y - y, box.width + 2 * x, box.height + 2 * y)
-    return clipped(wider, width, height) or box
+    return clipped(wider, *size) or box
 
 
 def outside(region: Box, width: int, height: int) -> list[Box]:

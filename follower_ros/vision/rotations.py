@@ -1,7 +1,8 @@
-"""A thing's looks on its sides and upside down. The backbone takes those for other things."""
+"""Embeddings of a thing on its sides and upside down, which the backbone takes for others."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
 
 import cv2
 import numpy as np
@@ -17,14 +18,25 @@ _MOST_VIEWS = 3
 
 
 def with_rotated_embeddings(
-    embedder: Embedder,
-    encounter: Encounter,
-    pictures: Sequence[Image] = (),
-    views: int = _MOST_VIEWS,
+    embedder: Embedder, encounter: Encounter, pictures: Sequence[Image] = ()
 ) -> Encounter:
     """From its views' pictures, unless those are given."""
-    images = pictures[:views] or [_decoded(view.picture) for view in encounter.views[:views]]
-    means = [recipe.pool(embedder.embed([turned(i, turns) for i in images]))[0] for turns in _TURNS]
+    shown = pictures[:_MOST_VIEWS] or [view.picture for view in encounter.views[:_MOST_VIEWS]]
+    return with_rotations(encounter, iter(embedder.embed(rotated_views(shown))), len(shown))
+
+
+def rotated_views(pictures: Sequence[bytes | Image]) -> list[Image]:
+    """Each JPEG or image after one, two and three quarter turns."""
+    images = (_decoded(one) if isinstance(one, bytes) else one for one in pictures)
+    return [turned(image, turns) for image in images for turns in _TURNS]
+
+
+def with_rotations(
+    encounter: Encounter, embeddings: Iterator[recipe.CropEmbedding], views: int = 1
+) -> Encounter:
+    """It takes the embeddings of that many pictures' `rotated_views`."""
+    own = list(islice(embeddings, views * len(_TURNS)))
+    means = [recipe.pool(own[at :: len(_TURNS)])[0] for at in range(len(_TURNS))]
     block = np.concatenate([mean[name] for mean in means for name in _BLOCKS])
     return replace(encounter, blocks={**encounter.blocks, ROTATED: block.astype(np.float16)})
 

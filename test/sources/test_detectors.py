@@ -9,8 +9,8 @@ from rosbags import rosbag2
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
 from follower_ros.core.encounter import Box
-from follower_ros.core.observation import Canvas, Detection
-from follower_ros.sources.detectors import MAX_DETECTIONS, DetectionReader, MaybePerson
+from follower_ros.core.observation import Canvas
+from follower_ros.sources.detectors import MAX_DETECTIONS, DetectionReader
 from follower_ros.sources.opening import open_input
 from follower_ros.sources.settings import SourceSettings
 
@@ -87,22 +87,23 @@ def test_boxes_that_seem_to_be_of_another_picture_are_reported(box, words):
 def test_an_id_is_a_track_only_while_it_behaves_like_one(messages, tracks):
     one = reader()
     *_, last = (read(one, *entries) for entries in messages)
-    assert [found.id for found in last] == tracks
+    assert [found.track for found in last] == tracks
 
 
 def test_people_are_left_out_and_the_likeliest_comes_first():
     people = [entry(LEFT, label=label) for label in ("Person", "human face", "hand")]
     crowd = [entry(LEFT, score=0.2)] * MAX_DETECTIONS
     found = read(reader(), *people, *crowd, entry(RIGHT, score=0.5))
+    assert [one.score for one in found[:2]] == [0.5, 0.2]
     assert [one.box for one in found] == [RIGHT] + [LEFT] * (MAX_DETECTIONS - 1)
 
 
 def test_class_0_may_be_a_person_until_the_detector_shows_cocos_numbers():
     one, zero = reader(), entry(LEFT, label="0")
-    assert list(map(type, read(one, zero, entry(RIGHT, label="2")))) == [MaybePerson, Detection]
+    assert [d.maybe_person for d in read(one, zero, entry(RIGHT, label="2"))] == [True, False]
     assert [found.box for found in read(one, zero, entry(RIGHT, label="41"))] == [RIGHT]
     assert not read(one, zero)
-    assert list(map(type, read(reader(detector_people="person"), zero))) == [Detection]
+    assert not read(reader(detector_people="person"), zero)[0].maybe_person
 
 
 def test_a_wrapped_array_is_read_like_a_plain_one():

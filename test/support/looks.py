@@ -44,5 +44,5 @@ def encounter(thing, place="room", *, seed=0, frames=3, noise=0.15, **fields):
     for number in range(frames):
         image, features = frame(thing, place, seed=(seed, number), noise=noise)
         seen = Observation.of(number * SECOND // 5, image)
-        builder.add(Crop(seen, whole_frame(seen), recipe.look(image, features)))
+        builder.add(Crop(seen, whole_frame(seen), recipe.embedding_of(image, features)))
     return replace(builder.encounter(final=True), **fields)

@@ -4,9 +4,11 @@ import pytest
 
 from follower_ros.core.encounter import SECOND, Box
 from follower_ros.core.observation import Observation
-from follower_ros.vision.frame_selection import Scheduler, Settling
-from follower_ros.vision.proposals import Pace, Proposal, Step
+from follower_ros.vision.frame_selection import Scheduler
+from follower_ros.vision.keyframes import Settling
+from follower_ros.vision.proposals import Pace, Step
 from follower_ros.vision.thumbnails import thumbnail_of
+from follower_ros.vision.tracking import Tracked
 
 PACE = Pace(rate=10, batch=10, borrowed=10)
 IMAGE = np.random.default_rng(0).integers(0, 256, (120, 160, 3), np.uint8)
@@ -14,8 +16,8 @@ IMAGE = np.random.default_rng(0).integers(0, 256, (120, 160, 3), np.uint8)
 
 def embed(scheduler, seconds, names):
     time, whole = round(seconds * SECOND), Box(0, 0, 160, 120)
-    step = Step(Observation.of(time, IMAGE), time, (160, 120), whole, True, False, False)
-    tracks = [Proposal(Box(10, 10, 40, 40), 0.9, name, True, True) for name in names]
+    step = Step(Observation.of(time, IMAGE), time, (160, 120), whole)
+    tracks = [Tracked(Box(10, 10, 40, 40), 0.9, track=name) for name in names]
     chosen = scheduler.choose(step, tracks, PACE, 0.02)
     scheduler.embedded(time, chosen)
     return [track.track for track in chosen]

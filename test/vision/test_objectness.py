@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from follower_ros.vision.objectness import PHRASES, faces_among, proposals_among
+from follower_ros.vision.objectness import PHRASES, faces_among, things_among
 from follower_ros.vision.overlap import box_of, corners_of, inside
 
 MUG, ELSEWHERE = (100, 100, 200, 200), (300, 100, 400, 200)
@@ -19,7 +19,7 @@ def predictions(*found):
 
 def proposed(*found):
     """Whether each proposal is object-like."""
-    return {one.box: not one.doubtful for one in proposals_among(*predictions(*found), (640, 480))}
+    return {one.box: not one.doubtful for one in things_among(*predictions(*found), (640, 480))}
 
 
 def is_painted(box, *found):

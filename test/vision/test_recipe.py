@@ -11,7 +11,7 @@ from support.looks import GRID, frame
 
 
 def look(*arguments, **keywords):
-    return recipe.look(*frame(*arguments, **keywords))
+    return recipe.embedding_of(*frame(*arguments, **keywords))
 
 
 @pytest.mark.parametrize(("at", "side"), [((3, 3), 5), ((1, 7), 2), ((7, 1), 3), ((1, 1), 8)])
@@ -35,7 +35,7 @@ def test_the_cues_go_by_the_object_where_the_whole_frame_goes_by_the_room():
 def test_the_tint_bears_a_change_of_light_better_than_the_colour():
     image, features = frame("mug")
     evening = (image * np.array([0.8, 0.65, 0.5])).astype(np.uint8)
-    before, after = (recipe.look(one, features).blocks for one in (image, evening))
+    before, after = (recipe.embedding_of(one, features).blocks for one in (image, evening))
     colour, tint = (cosine(before[name], after[name]) for name in (recipe.COLOUR, recipe.TINT))
     assert tint > colour + 0.2
 
@@ -48,7 +48,7 @@ def test_an_object_is_prominent_and_a_bare_wall_is_not():
 def test_only_a_small_object_gets_a_closer_look_and_is_inside_it():
     def crop(thing, **where):
         image, features = frame(thing, **where)
-        return image, closer_crop(image, recipe.look(image, features))
+        return image, closer_crop(image, recipe.embedding_of(image, features))
 
     image, small = crop("mug", at=(1, 7), side=2)
     wall = image[0, 0]

@@ -24,6 +24,7 @@ from follower_ros.tools.synthetic.tour import Tour, Visit
 from follower_ros.vision.camera_settings import EmbeddingSettings
 from follower_ros.vision.capture import Pointer
 from follower_ros.vision.embedder import Embedder
+from follower_ros.vision.model_queue import ModelQueue
 from follower_ros.vision.objectness import PHRASES
 from follower_ros.vision.overlap import box_iou, corners_of, inside
 from follower_ros.vision.pooling import encounter_of, pool
@@ -45,8 +46,7 @@ def loaded():
 
 @pytest.fixture
 def stream(loaded):
-    proposer = SceneProposer(loaded.proposer._model)
-    return Stream(loaded.embedder, proposer, SETTINGS, "camera")
+    return Stream(loaded.embedder, loaded.proposer, SETTINGS, "camera")
 
 
 @pytest.fixture(scope="module", params=precisions())
@@ -57,7 +57,7 @@ def embedder(request):
 @pytest.fixture
 def in_each_precision(stream, embedder):
     """Of the backbone. Compiling the proposer in each would take minutes."""
-    stream.embedder = embedder
+    stream.embedder, stream.models = embedder, ModelQueue(embedder.embed)
 
 
 def on(things, truth):
@@ -101,7 +101,7 @@ def test_under_a_moving_camera_each_thing_keeps_its_track_and_becomes_one_object
     for encounter in finals:
         robot.observe(encounter)
     assert [len(set(own)) for own in tracks.values()] == [1] * len(THINGS)
-    assert stream.proposer.keyframes <= 5
+    assert stream.keyframes <= 5
     assert len(robot.memory.objects) == len(THINGS)
     assert all(encounter.objectness >= OBJECT_LIKE for encounter in finals)
 
@@ -114,29 +114,15 @@ def test_a_still_scene_takes_one_keyframe_and_its_things_stay_in_view(stream):
         image = noisy[number % 3].astype(np.uint8)
         encounters, sightings = stream.push(Observation.of((10 + number) * SECOND // 10, image))
         finals += (one for one in encounters if one.final)
-    assert stream.proposer.keyframes == 1
+    assert stream.keyframes == 1
     assert len(finals) == len(THINGS)
-    assert all(on(sightings, truth) for truth in PICTURE.truths)
-
-
-def test_a_frame_that_is_behind_the_camera_leaves_the_keyframe_to_a_later_one(stream):
-    first, second = Tour([Visit(TABLE, 0.2)]).frames()
-    assert not stream.push(first, behind=True).sightings
-    assert len(stream.push(second).sightings) >= len(THINGS)
-
-
-def test_a_machine_that_is_always_behind_still_finds_things(stream):
-    for number in range(60):
-        frame = Observation.of((10 + number) * SECOND // 10, PICTURE.image)
-        sightings = stream.push(frame, behind=True).sightings
-    assert stream.proposer.keyframes == 1
     assert all(on(sightings, truth) for truth in PICTURE.truths)
 
 
 def test_while_the_picture_slides_keyframes_are_rare_but_a_new_thing_gets_one_at_once(stream):
     before = TABLE.removed(THINGS[0]).picture(viewpoint(), pinhole()).image
     for step, image in enumerate([before] * 25 + [PICTURE.image]):
-        assert stream.proposer.keyframes == min(step, 1)
+        assert stream.keyframes == min(step, 1)
         slid = np.ascontiguousarray(image[:, 25 - step : 615 - step])
         update = stream.push(Observation.of((10 + step) * SECOND // 10, slid))
     (new,) = (truth for truth in PICTURE.truths if truth.thing == THINGS[0])

@@ -42,7 +42,7 @@ class ByColour:
         self.batches += [images] if images else []
         things = [int(image.sum(axis=(0, 1)).argmax()) for image in images]
         seed = len(self.batches) if self.noise else 0
-        return [recipe.look(*looks.frame(t, seed=seed, noise=self.noise)) for t in things]
+        return [recipe.embedding_of(*looks.frame(t, seed=seed, noise=self.noise)) for t in things]
 
 
 def picture(colour, shift=0):
@@ -197,7 +197,7 @@ def test_a_failed_frame_or_batch_loses_nothing_else():
 def test_a_model_that_fails_as_encounters_end_loses_none_of_them(end):
     run = Run().play(moving(RED, 1), detections=[Detection(LEFT), Detection(RIGHT)])
     stream = run.stream
-    stream.proposer.in_keyframes = True  # So that finished encounters are embedded once more.
+    stream._rotates = lambda encounter: encounter.final  # As in a scene.
     run.embedder.error = Unavailable("No memory.")
     if end == "gap":
         with pytest.raises(Unavailable):
@@ -254,16 +254,16 @@ def side_by_side(left, right):
 
 def test_each_box_is_an_encounter_that_knows_the_others_and_crops_are_batched():
     images = side_by_side(moving(RED, 2), moving(RED, 2))
-    run = Run().play(images, detections=[Detection(LEFT, "a"), Detection(RIGHT)])
+    run = Run().play(images, detections=[Detection(LEFT, track="a"), Detection(RIGHT)])
     assert [seen.box for seen in run.sightings] == [LEFT, RIGHT]
     one, other = run.close()
     assert (one.visible_with, other.visible_with) == ((other.id,), (one.id,))
     assert [one.track, other.track] == [seen.track for seen in run.sightings]
-    assert {view.box for view in other.views} == {RIGHT}
+    assert {(view.box, view.crop) for view in other.views} == {(RIGHT, Box(69, 12, 52, 66))}
     assert len(run.embedder.batches[0]) == 2 and run.stream.embedded <= 2 * 4 + 2
 
 
-@pytest.mark.parametrize("detections", [None, [Detection(LEFT)], [Detection(LEFT, "1")]])
+@pytest.mark.parametrize("detections", [None, [Detection(LEFT)], [Detection(LEFT, track="1")]])
 def test_a_track_from_before_a_restart_points_at_nothing(detections):
     before, after = (Run().play(moving(RED, 0.2), detections=detections) for _ in range(2))
     with pytest.raises(Conflict, match="no longer in view"):
@@ -301,7 +301,7 @@ _BOXES = st.builds(Box, *[st.integers(-20, 130)] * 4)
 _STEPS = st.tuples(
     st.sampled_from([PERIOD, 8 * PERIOD, SECOND, 0, -PERIOD, -SECOND, 9 * SECOND]),
     st.sampled_from([RED, GREEN]),
-    st.lists(st.builds(Detection, _BOXES, st.sampled_from(["", "a", "b"])), max_size=3),
+    st.lists(st.builds(Detection, _BOXES, track=st.sampled_from(["", "a", "b"])), max_size=3),
 )
 
 

@@ -2,18 +2,18 @@ import cv2
 import numpy as np
 
 from follower_ros.core.encounter import SECOND, Box
-from follower_ros.core.observation import Observation
-from follower_ros.vision.proposals import Proposal, Step
+from follower_ros.core.observation import Detection, Observation
+from follower_ros.vision.proposals import Step
 from follower_ros.vision.tracking import BoxTracker, FlowTracker
 
 
 def at(x, id=""):
-    return Proposal(Box(1000 + x, 50, 40, 40), 1.0, id)
+    return Detection(Box(1000 + x, 50, 40, 40), track=id)
 
 
 def follow(tracker, proposals, seconds=0):
     step = Step(None, seconds * SECOND, (3000, 200), Box(0, 0, 3000, 200))
-    return [proposal.track for proposal in tracker.follow(step, proposals, 1.5)]
+    return [proposal.track for proposal in tracker.update(step, proposals, 1.5)]
 
 
 def test_boxes_keep_their_tracks_in_any_order_while_the_camera_pans():
@@ -50,11 +50,18 @@ WALL = cv2.resize(
 THING = Box(200, 100, 60, 60)
 
 
+def flow(tracker, step, detections):
+    tracker.predict(step)
+    if detections is None:
+        return tracker.visible(step, 1.5)
+    return tracker.update(step, detections, 1.5)
+
+
 def pan(tracker, number, proposals=None, speed=5):
     """Frames are a tenth of a second apart, and the camera pans right."""
     image = WALL[:240, speed * number : speed * number + 320]
     step = Step(Observation.of(0, image), number * SECOND // 10, (320, 240), Box(0, 0, 320, 240))
-    return tracker.follow(step, proposals and [Proposal(box, 0.9) for box in proposals], 1.5)
+    return flow(tracker, step, proposals and [Detection(box, 0.9) for box in proposals])
 
 
 def test_between_keyframes_a_box_moves_with_its_pixels_and_keeps_its_track():
@@ -62,9 +69,9 @@ def test_between_keyframes_a_box_moves_with_its_pixels_and_keeps_its_track():
     (first,) = pan(tracker, 0, [THING])
     for number in range(1, 10):
         (followed,) = pan(tracker, number)
-        assert abs(followed.box.x - (THING.x - 5 * number)) <= 2 and not followed.confirmed
+        assert abs(followed.box.x - (THING.x - 5 * number)) <= 2 and not followed.detected
     (again,) = pan(tracker, 10, [THING._replace(x=150)])
-    assert (again.track, again.steady, first.steady) == (first.track, True, False)
+    assert (again.track, again.confirmed, first.confirmed) == (first.track, True, False)
 
 
 def test_another_tracker_gives_other_ids_to_the_same_boxes():
@@ -84,9 +91,9 @@ def test_a_thing_that_tilts_between_keyframes_keeps_its_track_from_a_doubtful_bo
     tracker, whole = FlowTracker(), Box(0, 0, 320, 240)
     upright, with_hand, tilted = Box(130, 50, 40, 110), Box(90, 50, 150, 110), Box(90, 50, 120, 110)
     first, second = (Step(Observation.of(0, WALL), n * SECOND, (320, 240), whole) for n in (1, 2))
-    cup, _ = tracker.follow(first, [Proposal(upright, 0.9), Proposal(with_hand, 0.2)], 1.5)
-    shown = tracker.follow(second, [Proposal(tilted, 0.8)], 1.5)
-    assert [one.track for one in shown if one.confirmed] == [cup.track]
+    cup, _ = flow(tracker, first, [Detection(upright, 0.9), Detection(with_hand, 0.2)])
+    shown = flow(tracker, second, [Detection(tilted, 0.8)])
+    assert [one.track for one in shown if one.detected] == [cup.track]
 
 
 def test_a_box_is_followed_through_changes_of_exposure():
@@ -94,7 +101,7 @@ def test_a_box_is_followed_through_changes_of_exposure():
     for number, gain in enumerate([0.15, 0.4, 1.0, 1.6, 0.5, 1.0]):
         image = cv2.convertScaleAbs(WALL[:240, 5 * number : 5 * number + 320], alpha=gain)
         step = Step(Observation.of(0, image), number * SECOND // 6, (320, 240), Box(0, 0, 320, 240))
-        (followed,) = tracker.follow(step, None if number else [Proposal(THING, 0.9)], 1.5)
+        (followed,) = flow(tracker, step, None if number else [Detection(THING, 0.9)])
         assert abs(followed.box.x - (THING.x - 5 * number)) <= 2
         tracks.add(followed.track)
     assert len(tracks) == 1

@@ -5,17 +5,15 @@ This needs message_filters and vision_msgs, so it is imported only when `detecto
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
-from functools import cached_property
 from importlib import import_module
-from typing import Any
+from typing import Any, NamedTuple
 
 from message_filters import ApproximateTimeSynchronizer, SimpleFilter
 from rclpy.node import Node
 from std_msgs.msg import Header
 from vision_msgs.msg import Detection2D, ObjectHypothesis, ObjectHypothesisWithPose, VisionInfo
 
-from follower_ros.core.observation import Detection, Observation
+from follower_ros.core.observation import Detection
 from follower_ros.core.sighting import Sighting
 from follower_ros.nodes.calls import LATEST
 from follower_ros.nodes.convert import from_time
@@ -24,22 +22,12 @@ from follower_ros.nodes.embedding.feeds import Feed
 from follower_ros.nodes.embedding.objects import ObjectsPublisher, named, to_bbox
 from follower_ros.sources.detectors import TYPES, DetectionReader, Reading, entries_of, report_of
 from follower_ros.vision.camera_settings import EmbeddingSettings
-from follower_ros.vision.person_check import PersonCheck
 from follower_ros.vision.regions import clipped
 
 
-@dataclass
-class Detected:
+class Detected(NamedTuple):
     message: Any
-    frame: Observation
-    unchecked: Reading
-    check: PersonCheck
-
-    @cached_property
-    def reading(self) -> Reading:
-        """It may take a model, so only the worker asks."""
-        followed = self.check.things(self.frame, self.unchecked.followed)
-        return self.unchecked._replace(followed=followed)
+    reading: Reading
 
 
 class Detector:
@@ -52,7 +40,7 @@ class Detector:
         self._node, self._settings, self._paired = node, settings, paired
         self._objects = ObjectsPublisher(node)
         self._info = node.create_publisher(VisionInfo, "vision_info", LATEST)
-        self.reader, self._check = DetectionReader(settings), PersonCheck(settings)
+        self.reader = DetectionReader(settings)
         topics = [node.resolve_topic_name("detections")]
         self.feed = Feed(node, "detections", topics, _installed_types(), self._add_detections)
         self.unpaired = 0
@@ -81,7 +69,7 @@ class Detector:
         self, detected: Detected, sightings: Sequence[Sighting], size: tuple[int, int]
     ) -> None:
         """`size` is the frame's."""
-        message, reading = detected.message, detected.reading
+        message, reading = detected
         self.reader.compare(reading, size)
         if not self._objects.wanted:
             return
@@ -110,9 +98,7 @@ class Detector:
 
     def _pair(self, frame: Arrival, message: Any) -> None:
         self.unpaired = 0
-        # A copy, so that the frames which wait for their boxes keep no pixels.
-        seen = replace(frame.observation)
-        self._paired(frame, Detected(message, seen, self.reader.read(message), self._check))
+        self._paired(frame, Detected(message, self.reader.read(message)))
 
 
 def _installed_types() -> dict[str, Any]:

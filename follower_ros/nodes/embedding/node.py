@@ -20,7 +20,7 @@ from follower_ros.nodes.embedding.geometry import GeometryFeeds
 from follower_ros.nodes.embedding.health import NO_FRAMES, Monitor
 from follower_ros.nodes.embedding.pipeline import Pipeline
 from follower_ros.nodes.embedding.requests import Requests
-from follower_ros.nodes.embedding.worker import QUEUE_FRAMES, QUEUE_FRAMES_IN_SCENES, Worker
+from follower_ros.nodes.embedding.worker import Worker
 from follower_ros.nodes.parameters import declare
 from follower_ros.sources.timeline import Playhead
 from follower_ros.vision.camera_settings import EmbeddingSettings
@@ -100,7 +100,10 @@ class EmbeddingNode(LifecycleNode):
         self._delivery = Delivery(self, settings.store, settings.outbox_limit)
         self._parts.callback(self._delivery.outbox.close)
         playhead = self._delivery.outbox.playhead
-        self._pipeline = Pipeline(self, settings, playhead, self._detector, self._deliver)
+        self._pipeline = Pipeline(
+            self, settings, playhead, self._detector, self._deliver, self._on_result
+        )
+        self._parts.callback(self._pipeline.unload)
         self._worker = Worker(self, self._fall_silent, self._silence_that_ends_encounters)
         self._parts.callback(self._worker.stop)
         self._delivery.follow_learning(self._after_closing)
@@ -147,13 +150,11 @@ class EmbeddingNode(LifecycleNode):
         self._pipeline.settings = settings
 
     def _enqueue(self, frame: Arrival, detections: Any = None) -> None:
-        arrived = time.monotonic()
+        work = partial(self._pipeline.handle, frame, detections, time.monotonic())
+        self._worker.offer(work, partial(self._pipeline.dropped, frame))
 
-        def work() -> None:
-            self._pipeline.handle(frame, detections, arrived, self._worker.is_behind)
-
-        limit = QUEUE_FRAMES_IN_SCENES if self.settings.in_scenes else QUEUE_FRAMES
-        self._worker.offer(work, partial(self._pipeline.dropped, frame), limit)
+    def _on_result(self) -> None:
+        self._worker.submit(self._pipeline.collect)
 
     def _deliver(self, encounter: Encounter, playhead: Playhead) -> None:
         self._worker.hand_back(partial(self._delivery.add, encounter, playhead))
@@ -166,6 +167,7 @@ class EmbeddingNode(LifecycleNode):
         return bool({one.node_name for one in players} & {one.node_name for one in waiting})
 
     def _fall_silent(self) -> None:
+        self._pipeline.overrun = False
         if not self._in_lock_step:
             self._pipeline.close()
 

@@ -4,7 +4,8 @@ import functools
 import gc
 import time
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -12,9 +13,10 @@ from rclpy.node import Node
 from std_msgs.msg import Header
 
 from follower_ros import msg
-from follower_ros.core.encounter import Box, Encounter
+from follower_ros.core.encounter import Box, Encounter, Image
 from follower_ros.core.identity import new_id
 from follower_ros.core.observation import Observation
+from follower_ros.core.sighting import Sighting
 from follower_ros.errors import FollowerError, Unavailable
 from follower_ros.nodes.calls import DEEP
 from follower_ros.nodes.convert import from_time, to_encounter_message
@@ -37,7 +39,7 @@ _LATENCIES_KEPT = 100
 
 
 class Pipeline:
-    """Only `dropped` and the figures are for another thread than the worker's."""
+    """For the worker's thread, but for `dropped`, the figures, and what the models do of photos."""
 
     def __init__(
         self,
@@ -46,10 +48,13 @@ class Pipeline:
         playhead: Playhead,
         detector: "Detector | None",
         on_final: Callable[[msg.Encounter, Playhead], None],
+        on_result: Callable[[], None],
     ) -> None:
         self.settings = settings
         self.description = self.fingerprint = ""
         self.embedded = self.skipped = self.drops = 0
+        self.overrun = False
+        """A frame was dropped since the last break, so the player does not wait for replies."""
         self.found_nothing = False
         """The latest capture got sound frames, but nothing to capture in them."""
         self.problem, self.problem_at = "", float("-inf")
@@ -62,6 +67,9 @@ class Pipeline:
         self._in_view = InViewPublisher(node, with_objects=not detector)
         self._annotator = Annotator(node)
         self._stream: Stream | None = None
+        self._on_result, self._job_arrived = on_result, 0.0
+        self._shown: tuple[Header, Callable[[], Image]]
+        """The last frame whose boxes went out."""
 
     @property
     def stream(self) -> Stream:
@@ -75,29 +83,35 @@ class Pipeline:
 
     def load(self) -> None:
         self._stream = open_stream(self.settings, self._playhead.camera, self._playhead)
-        embedder = self._stream.embedder
+        embedder, self._stream.on_result = self._stream.embedder, self._on_result
         models = filter(None, (embedder.description, self._stream.proposer.description))
         self.description, self.fingerprint = "; boxes by ".join(models), embedder.fingerprint
 
     def unload(self) -> None:
         if self._stream:
+            self._stream.models.shutdown()
             self._playhead, self._stream, self.description = self._stream.playhead, None, ""
             gc.collect()
 
-    def handle(self, frame: Arrival, detections: Any, arrived: float, behind: bool) -> None:
-        try:
-            self._push(frame, detections, arrived, behind)
-        except FollowerError as error:
-            self.skipped += 1
-            self.problem, self.problem_at = str(error), time.monotonic()
-            self._emit(self._stream.take() if self._stream else ())
+    def handle(self, frame: Arrival, detections: Any, arrived: float) -> None:
+        with self._counting():
+            self._push(frame, detections, arrived)
         self._acknowledge(frame)
 
+    def collect(self) -> None:
+        """Publish what the models have finished, without waiting for the next frame."""
+        if stream := self._stream:
+            with self._counting():
+                if stream.resume():
+                    self._show(stream.sightings())
+                self._emit(stream.take())
+
     def dropped(self, frame: Arrival) -> None:
-        self.drops += 1
+        self.drops, self.overrun = self.drops + 1, True
         self._acknowledge(frame)
 
     def close(self) -> None:
+        self.overrun = False
         if self._stream:
             self._emit(self._stream.close())
             self._in_view.clear()
@@ -123,31 +137,49 @@ class Pipeline:
     def things_in(self, photo: ImageMessage) -> list[Encounter]:
         return self.stream.examine(_still(photo), new_id())
 
-    def _push(self, frame: Arrival, detections: Any, arrived: float, behind: bool) -> None:
-        stream, header = self.stream, frame.header
-        stream.settings = self.settings
+    @contextmanager
+    def _counting(self) -> Iterator[None]:
+        before = self._stream.embedded if self._stream else 0
+        try:
+            yield
+        except FollowerError as error:
+            self.skipped += 1
+            self.problem, self.problem_at = str(error), time.monotonic()
+            self._emit(self._stream.take() if self._stream else ())
+        if self._stream and self._stream.embedded > before:
+            self.embedded += self._stream.embedded - before
+            self.latencies.append(time.monotonic() - self._job_arrived)
+
+    def _push(self, frame: Arrival, detections: Any, arrived: float) -> None:
+        stream, answered = self.stream, bool(self._handled.get_subscription_count())
+        self.overrun &= answered
+        stream.settings, stream.lock_step = self.settings, answered and not self.overrun
         decode = functools.cache(frame.observation.decode)
-        before = stream.embedded
         boxes = detections.reading.followed if detections else ()
         observation = replace(frame.observation, decode=decode, detections=boxes)
-        # In lock step, frames come when they are asked for, which says nothing of their stamps.
-        if self._handled.get_subscription_count():
+        if answered:  # Frames come when they are asked for, which says nothing of their stamps.
             observation = replace(observation, arrived=None)
-        encounters, sightings = stream.push(observation, behind)
+        if not stream.job:
+            self._job_arrived = arrived
+        encounters, sightings = stream.push(observation)
         if stream.intake.camera.passed_over:
             return
         self._emit(encounters)
-        if stream.embedded > before:
-            self.embedded += stream.embedded - before
-            self.latencies.append(time.monotonic() - arrived)
-
-        named = self._in_view.named(sightings)
         if decode.cache_info().currsize or stream.free_space:
-            self._in_view.publish(header, named, stream.free_space)
+            self._shown = frame.header, decode
+            self._show(sightings)
         else:
             frame.check()  # So that a corrupt frame counts even if it was not needed.
+            self._annotate(frame.header, decode, self._in_view.named(sightings))
         if self._detector:
-            self._detector.publish(detections, named, stream.size)
+            self._detector.publish(detections, self._in_view.named(sightings), stream.size)
+
+    def _show(self, sightings: list[Sighting]) -> None:
+        (header, decode), named = self._shown, self._in_view.named(sightings)
+        self._in_view.publish(header, named, self.stream.free_space)
+        self._annotate(header, decode, named)
+
+    def _annotate(self, header: Header, decode: Callable[[], Image], named: list[Sighting]) -> None:
         drawn = [one for one in named if one.object_id or not one.doubtful]
         self._annotator.show(header, decode, [(s.box, s if s.status else None) for s in drawn])
 

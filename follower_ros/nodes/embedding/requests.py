@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 from rclpy.node import Node
 
@@ -21,6 +21,8 @@ from follower_ros.sources.rasters import BadFrame
 from follower_ros.srv import Capture, EmbedImages
 from follower_ros.vision.capture import Pointer
 from follower_ros.vision.pooling import EncounterBuilder
+
+T = TypeVar("T")
 
 
 class Requests:
@@ -74,6 +76,7 @@ class Requests:
         response.result.message = "Capturing, until the action stop."
 
     async def _stop(self, _: Any, response: Any) -> None:
+        await self._let_the_models_finish()
         if self.capturing != Capture.Request.START:
             raise Conflict("No capture was started.")
         encounter = await self._finish(send=True)
@@ -85,7 +88,9 @@ class Requests:
             raise InvalidInput("Say for how many seconds to watch.")
         encounter_id = await self._open(Capture.Request.WATCH, request)
         deadline = time.monotonic() + request.seconds
-        if await until(self._node, lambda: self._encounter_id != encounter_id, deadline):
+        await until(self._node, lambda: self._encounter_id != encounter_id, deadline)
+        await self._let_the_models_finish()
+        if self._encounter_id != encounter_id:
             raise Unavailable("The embedding node was deactivated while it watched.")
         encounter = await self._finish(send=False)
         response.encounter_id, response.encounter = encounter.id, [await self._as_lesson(encounter)]
@@ -108,10 +113,10 @@ class Requests:
         subject_of = partial(self._pipeline.subject_of, box=_box(request))
         source = self._node.get_fully_qualified_name()
         builder = EncounterBuilder(new_id(), source, self._pipeline.fingerprint)
-        # One job each, so that the camera's frames are handled in between.
+        # One job each, so that the camera's keyframes get their turns in between.
         for number, image in enumerate(request.images, 1):
             try:
-                builder.add(await self._worker.run(partial(subject_of, image)))
+                builder.add(await self._in_models(partial(subject_of, image)))
             except BadFrame as error:
                 raise InvalidInput(f"Picture {number} of {len(request.images)}: {error}") from error
         encounter = await self._worker.run(partial(builder.encounter, final=True))
@@ -119,17 +124,29 @@ class Requests:
 
     async def _as_lesson(self, encounter: Encounter) -> Any:
         return to_encounter_message(
-            await self._worker.run(partial(self._pipeline.turned, encounter))
+            await self._in_models(partial(self._pipeline.turned, encounter))
         )
 
     async def _things_in(self, images: Sequence[Any]) -> list[Any]:
         if len(images) > 1:
             raise InvalidInput(f"Give one picture to list all that it holds, not {len(images)}.")
         try:
-            things = await self._worker.run(partial(self._pipeline.things_in, images[0]))
+            things = await self._in_models(partial(self._pipeline.things_in, images[0]))
         except BadFrame as error:
             raise InvalidInput(str(error)) from error
         return [to_encounter_message(thing) for thing in things]
+
+    async def _in_models(self, work: Callable[[], T]) -> T:
+        outcome = await self._worker.run(lambda: self._pipeline.stream.models.submit(work))
+        await self._worker.wait_for(outcome)
+        return outcome.result()
+
+    async def _let_the_models_finish(self) -> None:
+        """The frame that they are on belongs to the capture that is about to end."""
+        for _ in ("its detections", "its crops"):
+            if job := await self._worker.run(lambda: self._pipeline.stream.job):
+                await self._worker.wait_for(job.result)
+        await self._worker.run(self._pipeline.collect)
 
     def _check_active(self) -> None:
         if not self._active:

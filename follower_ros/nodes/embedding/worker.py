@@ -1,8 +1,9 @@
-"""The one thread that decodes and embeds, and the way back from it to the executor."""
+"""The one thread that decodes and tracks, and the way back from it to the executor."""
 
 import threading
 from collections import deque
 from collections.abc import Callable
+from concurrent import futures
 from typing import Any, NamedTuple, TypeVar
 
 from rclpy.callback_groups import ReentrantCallbackGroup
@@ -12,9 +13,6 @@ from rclpy.task import Future
 T = TypeVar("T")
 
 QUEUE_FRAMES = 5
-QUEUE_FRAMES_IN_SCENES = 48
-"""Enough for the frames of a 30 Hz camera that come during a keyframe and its crops."""
-
 _STOP_SECONDS = 10.0
 
 
@@ -40,10 +38,8 @@ class Worker:
         self._thread = threading.Thread(target=self._work, name="embedding", daemon=True)
         self._thread.start()
 
-    def offer(
-        self, work: Callable[[], object], dropped: Callable[[], None], limit: int = QUEUE_FRAMES
-    ) -> None:
-        """Queue a frame. When `limit` wait, the one that leaves the shortest gap gives way.
+    def offer(self, work: Callable[[], object], dropped: Callable[[], None]) -> None:
+        """Queue a frame. When the queue is full, the one that leaves the shortest gap gives way.
 
         One long gap would pass for a pause of the camera. All tracks would begin anew, and that
         work would cause the next gap.
@@ -51,7 +47,7 @@ class Worker:
         with self._changed:
             self._offered += 1
             frames = [job for job in self._jobs if job.dropped]
-            if len(frames) >= limit:
+            if len(frames) >= QUEUE_FRAMES:
                 numbers = [self._begun, *(frame.number for frame in frames), self._offered]
                 spare = frames[min(range(len(frames)), key=lambda i: numbers[i + 2] - numbers[i])]
                 self._jobs.remove(spare)
@@ -60,12 +56,6 @@ class Worker:
             self._jobs.append(_Job(work, dropped, self._offered))
             self._changed.notify()
 
-    @property
-    def is_behind(self) -> bool:
-        """Never in lock step, which leaves fewer frames unanswered."""
-        with self._changed:
-            return sum(bool(job.dropped) for job in self._jobs) >= QUEUE_FRAMES
-
     def submit(self, work: Callable[[], object]) -> None:
         with self._changed:
             self._jobs.append(_Job(work))
@@ -73,22 +63,23 @@ class Worker:
 
     async def run(self, work: Callable[[], T]) -> T:
         """The result of a job, or its error, without holding up the executor."""
-        done = Future()
+        outcome: futures.Future[T] = futures.Future()
 
         def job() -> None:
-            outcome: tuple[Any, Exception | None]
             try:
-                outcome = work(), None
+                outcome.set_result(work())
             except Exception as error:  # It belongs to the caller, which raises it below.
-                outcome = None, error
-            self.hand_back(lambda: done.set_result(outcome))
+                outcome.set_exception(error)
 
         self.submit(job)
-        result: T
-        result, error = await done
-        if error:
-            raise error
-        return result
+        await self.wait_for(outcome)
+        return outcome.result()
+
+    async def wait_for(self, outcome: futures.Future[Any]) -> None:
+        """Until another thread has finished it."""
+        done = Future()
+        outcome.add_done_callback(lambda _: self.hand_back(lambda: done.set_result(None)))
+        await done
 
     def hand_back(self, call: Callable[[], object]) -> None:
         """From a job: have the executor's thread make a call."""

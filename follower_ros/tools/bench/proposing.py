@@ -19,9 +19,10 @@ from follower_ros.tools.bench import baselines
 from follower_ros.tools.bench.timing import interleaved
 from follower_ros.tools.synthetic.table import Table, pinhole, viewpoint
 from follower_ros.tools.synthetic.things import cast
-from follower_ros.vision.crops import embed_crops
+from follower_ros.vision.crops import embed_found
 from follower_ros.vision.embedder import Embedder
 from follower_ros.vision.objectness import PHRASES
+from follower_ros.vision.proposals import Found
 from follower_ros.vision.scene import SceneProposer
 from follower_ros.vision.settings import EmbedderSettings
 
@@ -81,6 +82,6 @@ def _batch(tiles: Tiles) -> Arrays:
 def _with_crops(proposer: SceneProposer, embedder: Embedder) -> Callable[[Image], object]:
     def work(frame: Image) -> object:
         seen, found = Observation.of(0, frame), proposer.find(frame)
-        return embed_crops(embedder, [(seen, found[at % len(found)]) for at in range(_CROPS)])
+        return embed_found(embedder, seen, Found([found[at % len(found)] for at in range(_CROPS)]))
 
     return work

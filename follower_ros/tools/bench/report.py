@@ -53,6 +53,7 @@ def headlines(summary: Figures) -> dict[str, float]:
     if "scene" in summary:
         launched = summary["scene"]["separate_processes"]
         found["scene_cores"] = launched["cores_moving"]
+        found["scene_wait_p95_s"] = launched["lag"]["p95_ms"] / 1000
         found["scene_name_p95_s"] = launched["right_name"]["p95_ms"] / 1000
     for row in summary.get("growth", ()):
         if row["encounters"] == 100_000:

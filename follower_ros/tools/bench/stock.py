@@ -21,7 +21,8 @@ from follower_ros.storage.memory_store import MemoryStore
 from follower_ros.storage.word_store import WordStore
 from follower_ros.tools.synthetic import footage
 from follower_ros.vision.embedder import Embedder
-from follower_ros.vision.pooling import KEPT_VIEWS, encounter_of
+from follower_ros.vision.pooling import encounter_of
+from follower_ros.vision.tuning import CUT
 from follower_ros.words.encoder import FINGERPRINT
 
 PER_OBJECT = 10
@@ -38,7 +39,7 @@ def embedded_templates(embedder: Embedder, count: int) -> list[Encounter]:
     for seed, thing in enumerate(footage.cast(count)):
         shot = footage.Shot(thing, seed)
         frames = (
-            Observation.of(second * SECOND, shot.image(second)) for second in range(KEPT_VIEWS)
+            Observation.of(second * SECOND, shot.image(second)) for second in range(CUT.views)
         )
         templates.append(encounter_of(embedder, frames, id=thing.name, source="bench"))
     return templates

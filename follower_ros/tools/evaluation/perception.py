@@ -37,7 +37,6 @@ from follower_ros.tools.evaluation.samples import (
 )
 from follower_ros.tools.evaluation.study import EmbeddedLesson
 from follower_ros.vision.camera_settings import EmbeddingSettings
-from follower_ros.vision.person_check import PersonCheck
 from follower_ros.vision.pooling import pool
 from follower_ros.vision.rotations import with_rotated_embeddings
 from follower_ros.vision.stream import Stream, open_stream
@@ -182,7 +181,7 @@ def survey(recording: Recording, cache: Cache) -> None:
 
 
 def _watched(settings: EmbeddingSettings, recording: Recording) -> Iterator[Entry]:
-    stream, people = open_stream(settings, CAMERA), PersonCheck(settings)
+    stream = open_stream(settings, CAMERA)
     encounters: list[Encounter] = []
     rows: list[list[Any]] = []
     what, frames, blank = f"Watching {recording.name}", 0, 0
@@ -191,8 +190,7 @@ def _watched(settings: EmbeddingSettings, recording: Recording) -> Iterator[Entr
             yield Entry(encounters, facts=rows)
             encounters, rows = [], []
         decode = functools.cache(frame.decode)
-        things = people.things(frame, frame.detections)
-        update = stream.push(replace(frame, decode=decode, detections=things))
+        update = stream.push(replace(frame, decode=decode))
         looked = decode.cache_info().currsize or stream.free_space
         frames, blank = frames + 1, blank + stream.intake.blank
         encounters += (with_pictures(one, int(one.final)) for one in update.encounters)

@@ -16,7 +16,6 @@ from typing import Any
 
 import psutil
 from diagnostic_msgs.msg import DiagnosticArray
-from std_msgs.msg import Header
 
 from follower_ros import msg
 from follower_ros.core.encounter import SECOND
@@ -116,18 +115,21 @@ class _Robot:
 
 
 class _Camera:
-    """Stamps each frame with the present, and notes when word of it comes back."""
+    """Stamps each frame with the present, and notes when word of it comes back.
+
+    It does not listen to `frames_handled`, which would put the node in lock step.
+    """
 
     def __init__(self, spinner: Spinner) -> None:
         self.sent: dict[int, Shown] = {}
         self.lags: dict[int, float] = {}
+        """Seconds until `in_view` first came for a stamp. Frames that are not decoded have none."""
         self.boxed: set[int] = set()
         """The stamps for which `in_view` had a box."""
         self.named: dict[int, int] = {}
         """For the stamps at which it had the awaited object's name on its box: when that came."""
         self.dropped = 0
         self._spinner, self._player = spinner, Player(spinner, Pace(math.inf), print)
-        spinner.node.create_subscription(Header, "frames_handled", self._on_handled, DEEP)
         spinner.node.create_subscription(msg.InView, "in_view", self._on_view, DEEP)
         spinner.node.create_subscription(DiagnosticArray, "/diagnostics", self._on_health, DEEP)
 
@@ -157,12 +159,9 @@ class _Camera:
             self.play(scene, 0.1)
         return (time.time_ns() - start) / SECOND
 
-    def _on_handled(self, header: Header) -> None:
-        stamp = from_time(header.stamp)
-        self.lags[stamp] = (time.time_ns() - stamp) / SECOND
-
     def _on_view(self, view: msg.InView) -> None:
         stamp = from_time(view.header.stamp)
+        self.lags.setdefault(stamp, (time.time_ns() - stamp) / SECOND)
         if view.sightings and (shown := self.sent.get(stamp)):
             self.boxed.add(stamp)
             if any(_is_right(sighting, shown) for sighting in view.sightings):
@@ -193,7 +192,8 @@ def _measure(camera: _Camera, script: Script, robot: _Robot, seconds: float) -> 
     moving = cores(scene, seconds)
     sent = [stamp for stamp in camera.sent if stamp >= first]
     camera.play(scene, min(seconds, _SECONDS_TO_SETTLE))  # For word of the last frames.
-    lags = [camera.lags.get(stamp, math.inf) for stamp in sent]
+    lags = [camera.lags[stamp] for stamp in sent if stamp in camera.lags] or [math.inf]
+    reached = max(camera.lags)
     quarter, span = max(len(lags) // 4, 1), (sent[-1] - sent[0]) / SECOND
     appearances = [stamp for stamp in sent if camera.sent[stamp].appears]
     return {
@@ -204,8 +204,9 @@ def _measure(camera: _Camera, script: Script, robot: _Robot, seconds: float) -> 
         "memory_mb": robot.memory_mb(),
         "frame_rate": (len(sent) - 1) / span,
         "box_rate": len(camera.boxed.intersection(sent)) / span,
-        "frames_unhandled": lags.count(math.inf),
+        "frames_unhandled": sum(stamp > reached for stamp in sent),
         "frames_dropped": camera.dropped - dropped,
+        "lag": spread(lags),
         "lag_first_quarter": spread(lags[:quarter]),
         "lag_last_quarter": spread(lags[-quarter:]),
         "appearances": len(appearances),

@@ -1,0 +1,140 @@
+"""Which frames of a scene the detector runs on. Times are nanoseconds."""
+
+from collections import deque
+from enum import Enum, auto
+
+import cv2
+import numpy as np
+
+from follower_ros.core.encounter import SECOND, Box, Image
+from follower_ros.vision.flow import Floats, grid
+from follower_ros.vision.frame_selection import Budget, Need, Selector
+from follower_ros.vision.proposals import Step
+from follower_ros.vision.regions import cut_out
+from follower_ros.vision.thumbnails import Thumbnail, shrunk, thumbnail_of
+from follower_ros.vision.tuning import KEYFRAME, SELECT
+
+_NOVELTY_SIDE = 160
+
+
+class Action(Enum):
+    TRACK = auto()
+    DETECT = auto()
+    REUSE = auto()
+    """Nothing has changed since the last keyframe, so its detections hold for this frame."""
+
+
+class KeyframeSelector:
+    """For one unbroken run of frames, and one watched region."""
+
+    def __init__(self, region: Box) -> None:
+        self.region = region
+        self._selector, self._budget = Selector(), Budget()
+        self._novelty, self._settling = _Novelty(region), Settling()
+        self._capturing, self._detected_at = False, -np.inf
+
+    def decide(
+        self, step: Step, scene: Floats, rate: float, min_change: float, busy: bool
+    ) -> Action:
+        """`scene` is the (3, 3) motion since the frame before, and `rate` keyframes a second.
+
+        While the models are `busy` a keyframe is put off, so they always get the newest frame.
+        """
+        if step.capturing and not self._capturing:  # However short, a capture gets detections.
+            self._budget, self._detected_at = Budget(), -np.inf
+        self._capturing, selector = step.capturing, self._selector
+        rate *= 2 if step.capturing else 1
+        image = cut_out(step.observation.image, step.region)
+        thumbnail = thumbnail_of(image)
+        self._novelty.move(scene)
+        if not self._settling.admits(step.time, thumbnail) and not step.capturing:
+            return Action.TRACK
+        need = selector.need(step.time, thumbnail, min_change / KEYFRAME.change_divisor)
+        if not selector.up_to_date:
+            self._novelty.compare(image)
+        if busy:
+            return Action.TRACK
+        if self._is_due(step, need, rate):
+            selector.embedded(step.time)
+            self._novelty.reset()
+            self._budget.spend(step.time, 1, rate)
+            self._detected_at = step.time
+            return Action.DETECT
+        if selector.up_to_date and step.time - self._detected_at >= round(SECOND / rate / 2):
+            self._detected_at = step.time
+            return Action.REUSE
+        return Action.TRACK
+
+    def _is_due(self, step: Step, need: Need, rate: float) -> bool:
+        period, urgent = SECOND / rate, need is Need.URGENT
+        overdue = step.time - self._selector.embedded_at >= KEYFRAME.sliding_periods * period
+        # A sudden change may have its keyframe early, but never right after another.
+        allowed = self._budget.allows(step.time + urgent * round(period / 2), need, rate)
+        return allowed and (urgent or overdue or step.capturing or self._novelty.is_news)
+
+
+class _Novelty:
+    """How much of a region is new since `reset`: come into view, or changed in itself."""
+
+    def __init__(self, region: Box) -> None:
+        self._scale = scale = min(_NOVELTY_SIDE / max(*region[2:], 1), 1)
+        self._to_small = np.diag([scale, scale, 1]) @ [
+            [1, 0, -region.x],
+            [0, 1, -region.y],
+            [0, 0, 1],
+        ]
+        self._size = scale * np.array(region[2:])
+        self._last: Image | None = None
+        self._since_last = np.eye(3)
+        self.reset()
+
+    def reset(self) -> None:
+        self._changed, self._since_reset = 0.0, np.eye(3)
+
+    @property
+    def is_news(self) -> bool:
+        corners = grid(2, 0) * self._size
+        moved = corners @ self._since_reset[:2, :2].T + self._since_reset[:2, 2]
+        entered = float(np.abs((moved - corners) / self._size).max())
+        return self._changed >= KEYFRAME.min_changed or entered >= KEYFRAME.min_entered
+
+    def move(self, scene: Floats) -> None:
+        small = self._to_small @ scene @ np.linalg.inv(self._to_small)
+        self._since_last, self._since_reset = small @ self._since_last, small @ self._since_reset
+
+    def compare(self, image: Image) -> None:
+        """Add the share of it that differs from the last one, after the camera's motion."""
+        now = np.asarray(cv2.blur(shrunk(image, self._scale), (3, 3)), np.uint8)
+        if self._last is not None:
+            size, keep = now.shape[1::-1], cv2.BORDER_TRANSPARENT
+            old = cv2.warpAffine(
+                self._last, self._since_last[:2], size, now.copy(), borderMode=keep
+            )
+            differs = cv2.absdiff(old, now).reshape(-1, 3) > KEYFRAME.changed_levels
+            self._changed += float(np.mean(differs[:, 0] | differs[:, 1] | differs[:, 2]))
+        self._last, self._since_last = now, np.eye(3)
+
+
+class Settling:
+    """Holds frames back while the exposure swings or a knock blurs them, but not for ever."""
+
+    def __init__(self) -> None:
+        self._recent: deque[tuple[int, Thumbnail]] = deque()
+        self._settled_at = 0
+
+    def admits(self, time: int, now: Thumbnail) -> bool:
+        while self._recent and time - self._recent[0][0] > KEYFRAME.blur_window:
+            self._recent.popleft()
+        if not any(self._is_worse(now, before, time - then) for then, before in self._recent):
+            self._settled_at = time
+        self._recent.append((time, now))
+        return not 0 < time - self._settled_at <= KEYFRAME.max_unsettled
+
+    @staticmethod
+    def _is_worse(now: Thumbnail, before: Thumbnail, age: int) -> bool:
+        gain = now.brightness / before.brightness
+        if max(gain, 1 / gain) > KEYFRAME.max_exposure_gain:
+            worse = age <= KEYFRAME.exposure_window
+        else:
+            worse = now.sharpness < SELECT.blurred * before.sharpness
+        return worse and now.correlation(before) >= SELECT.same_view

@@ -1,0 +1,210 @@
+"""The constants that shape each stage's behaviour, in one record a stage. Times are nanoseconds.
+
+The embedding stage has none: its constants are in `recipe`, and part of a store's fingerprint.
+"""
+
+from typing import NamedTuple
+
+from follower_ros.core.encounter import SECOND
+
+
+class Keyframes(NamedTuple):
+    """When the detector runs."""
+
+    rate: float = 0.25
+    """Keyframes a second for each unit of the parameter max_rate."""
+    gpu_gain: int = 4
+    """Multiplies that rate, and the rate of crops."""
+    change_divisor: int = 8
+    """A frame has changed when the parameter min_change over this much of it differs."""
+    min_changed: float = 0.002
+    min_entered: float = 0.15
+    """Shares of the frame that call for a keyframe: changed, and newly in view. Raising them
+    saves keyframes, and finds new things later."""
+    changed_levels: int = 32
+    """By which a pixel must differ, once the camera's motion is taken out."""
+    sliding_periods: int = 3
+    """While the picture only slides, keyframes are this many times rarer."""
+    max_exposure_gain: float = 1.12
+    exposure_window: int = 6 * SECOND // 10
+    """An exposure has settled when it has changed by less than that factor for this long."""
+    blur_window: int = 9 * SECOND // 10
+    """For this long, a frame is blurred by comparison with a sharp one."""
+    max_unsettled: int = 3 * SECOND
+
+
+class Detecting(NamedTuple):
+    """Which of OWL-ViT's boxes are things. A chance is the sigmoid of the model's logit."""
+
+    object_chance: float = 0.15
+    """The model's scores run low. This one becomes an objectness of a half."""
+    min_chance: float = 0.02
+    body_chance: float = 0.06
+    worn_chance: float = 0.04
+    """For a face on a body, and for what a body wears."""
+    slope: float = 1.5
+    penalty: float = 0.7
+    """Logits that a box loses for each edge of the picture that cuts it, or when it is doubted."""
+    min_side: int = 8
+    min_stored_side: int = 20
+    """Pixels, as the side of a square: to be embedded, and to be stored."""
+    candidate_share: float = 0.37
+    min_candidates: int = 160
+    """How many of the model's boxes are considered."""
+    same_box_iou: float = 0.55
+    large_part: float = 0.25
+    """The share of a thing's area from which a part of it is large."""
+    small_part_lead: float = 0.6
+    """Logits by which a thing must lead a small box within it, for that to be its part."""
+    touches_face: float = 0.2
+    on_body: float = 0.5
+    printed: float = 0.9
+    """Shares of a box that lie in another."""
+    body_lead: float = 0.6
+    """Logits by which a body must lead the things, lest it be a figurine, and by which a thing on
+    a body must lead a face or what is worn, to count as held."""
+    face_margin: float = 0.1
+    max_tracked: int = 32
+    max_surveyed: int = 64
+    crowded: int = 56
+    part_side: float = 0.6
+    """A photo with more detections than `crowded` is run again in four parts of this side."""
+    photo_grid: int = 14
+    """Patches along a photo of one thing, which is large in it."""
+    close_up: float = 0.2
+    """The share of a photo from which its thing counts as filling it."""
+    min_subject_score: float = 0.15
+    """Unless it is pointed at, a box with less is not what the operator shows."""
+    subject_score_weight: float = 0.3
+    """How much further from the middle, in diagonals, a sure object may be than a hopeless box."""
+
+
+class People(NamedTuple):
+    """Whether an outside detector's class 0 is people."""
+
+    grid: int = 10
+    """Patches along a crop."""
+    large_share: float = 0.25
+    """The share of a crop from which a box in it says what the crop is of."""
+    clear_lead: float = 1.2
+    """Logits by which a thing must lead, to count as evidence that the class is no people. Raising
+    it delays a detector of hand-held things; lowering it lets a half-hidden person pass."""
+    same_box_iou: float = 0.5
+    period: int = 2 * SECOND
+    max_checks: int = 4
+    """At a time."""
+    proof: int = 20
+    """By so many verdicts, and ten to one, things must outnumber people for the checks to end."""
+
+
+class Tracking(NamedTuple):
+    min_iou: float = 0.4
+    """Of a detection with its track. Raising it breaks tracks; lowering it swaps them."""
+    min_iou_confident: float = 0.25
+    """Where both are object-like. A carried box keeps its shape while its thing tilts, and falls
+    behind when the camera is slow."""
+    max_step: float = 1.0
+    """How far an outside detector's box may move between two frames, in diagonals."""
+    min_in_frame: float = 0.4
+    lost_track_buffer: int = 3 * SECOND
+    """For so long after its last detection, a track that keyframes miss may be matched again."""
+    score_smoothing: float = 0.5
+    stationary_iou: float = 0.5
+    max_replayed: int = 32
+    """Frames through which a late detection is carried. More are thinned."""
+    flow_side: int = 320
+    """Pixels along the frame in which flow is measured. The distances below are in these."""
+    max_round_trip: float = 1.0
+    """By which a point, followed forth and back, may miss its start."""
+    scene_tolerance: float = 3.0
+    min_box_points: int = 3
+    min_scene_points: int = 6
+    max_growth: float = 1.15
+    max_steady_gain: float = 1.05
+    noise_levels: int = 10
+    min_changed_pixels: int = 4
+
+
+class Selecting(NamedTuple):
+    """Which frames are decoded, and which tracks are embedded."""
+
+    sample_rate: float = 17.0
+    """Frames decoded a second at most: every other one of a 30 Hz camera."""
+    scene_crop_rate: float = 2.5
+    """A scene's crops a second for each unit of the parameter max_rate."""
+    batch_seconds: float = 0.5
+    """An outside detector's frame may take this much of the budget."""
+    rest: int = 8 * SECOND
+    rest_change: float = 0.7
+    """In a scene, a track with two embeddings rests for so long, unless this share changes."""
+    max_wait: int = 10 * SECOND
+    """What a track that was never embedded counts as having waited."""
+    sudden_ratio: float = 2.0
+    sudden_levels: float = 0.5
+    """A change is sudden when it is that many times the usual one, and this much more."""
+    blurred: float = 0.5
+    """Of the usual sharpness."""
+    blur_patience: int = SECOND // 2
+    smoothing: float = 0.25
+    noise_levels: float = 12.0
+    """Out of 255, by which a thumbnail's cell may differ and count as unchanged."""
+    max_gain: float = 1.3
+    same_view: float = 0.8
+    """The correlation from which two small images are of one view."""
+
+
+class Cuts(NamedTuple):
+    """What an encounter holds. Where it ends is set by parameters."""
+
+    same_side: float = 0.95
+    """The cosine from which an embedding shows nothing new. Raising it stores more encounters."""
+    recent_embeddings: int = 6
+    known_embeddings: int = 128
+    pooled_embeddings: int = 32
+    views: int = 4
+    scenery_travel: tuple[float, float] = (0.08, 0.2)
+    scenery_discount: float = 1.75
+    """A foreground that slides with its background must stand out up to this many times more,
+    between those shares of the frame's side. A shaking hand stays below the first."""
+
+
+class Locating(NamedTuple):
+    """Lengths are metres, and angles radians."""
+
+    surround: float = 1.5
+    """Depth is sampled over this many times a box's sides."""
+    min_points: int = 12
+    min_measured: float = 0.2
+    min_measured_flat: float = 0.6
+    """Of the box. Glass and black plastic leave holes, and what remains is then the background."""
+    min_plane: float = 0.25
+    """Of the surround."""
+    min_raised: float = 0.12
+    """With less of the box before the plane, the thing lies flat on it."""
+    thickness: float = 0.35
+    """From the visible surface to the centre, in widths: between a ball's 1/3 and a cube's 1/2."""
+    slab: float = 0.35
+    """Half a layer's thickness, in widths of the box."""
+    max_holes: float = 0.4
+    max_age: int = 3 * SECOND
+    """A place that was not measured for this long is not given out: its thing may have moved."""
+    rest: int = SECOND // 4
+    max_rest: int = 2 * SECOND
+    """Each measurement that agrees lengthens the rest before the next, up to this."""
+    outliers: int = 3
+    """This many measurements in a row that are elsewhere show that the thing has moved."""
+    free_space_period: int = SECOND // 2
+    leeway: float = 0.15
+    max_acceleration: float = 2.0
+    max_speed: float = 2.5
+    max_stride: float = 1.0
+    turn_leeway: float = 0.3
+    max_turn_rate: float = 4.0
+    """How far a camera may be from where it was heading, before that is a jump of localisation."""
+    jump_seconds: float = 0.7
+    """Between two poses. After more, a robot may really have got there."""
+    max_gap_seconds: float = 3.0
+
+
+KEYFRAME, DETECT, PEOPLE, TRACK = Keyframes(), Detecting(), People(), Tracking()
+SELECT, CUT, LOCATE = Selecting(), Cuts(), Locating()
