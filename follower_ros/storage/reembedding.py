@@ -7,12 +7,13 @@ from dataclasses import replace
 import numpy as np
 import PIL.Image
 
-from follower_ros.core.encounter import ROTATED, Blocks, Encounter
+from follower_ros.core.encounter import ROTATED, Encounter
 from follower_ros.errors import StoreError
 from follower_ros.recognition.memory import Memory
 from follower_ros.storage.memory_store import MemoryStore
 from follower_ros.vision import recipe
 from follower_ros.vision.embedder import Embedder
+from follower_ros.vision.pooling import halved
 from follower_ros.vision.rotations import with_rotated_embeddings
 
 Progress = Callable[[Sequence[Encounter]], Iterable[Encounter]]
@@ -38,12 +39,8 @@ def _embedded(store: MemoryStore, encounter: Encounter, embedder: Embedder) -> E
         ) from error
     blocks, of_views = recipe.pool(embedder.embed(images))
     views = tuple(
-        replace(view, blocks=_stored(own))
+        replace(view, blocks=halved(own))
         for view, own in zip(encounter.views, of_views, strict=True)
     )
-    new = replace(encounter, fingerprint=embedder.fingerprint, blocks=_stored(blocks), views=views)
+    new = replace(encounter, fingerprint=embedder.fingerprint, blocks=halved(blocks), views=views)
     return with_rotated_embeddings(embedder, new, images) if ROTATED in encounter.blocks else new
-
-
-def _stored(blocks: Blocks) -> Blocks:
-    return {name: block.astype(np.float16).ravel() for name, block in blocks.items()}

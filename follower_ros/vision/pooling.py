@@ -86,7 +86,7 @@ class EncounterBuilder:
             WHOLE: self._whole_sum / self.frames,
             recipe.PROMINENCE: blocks[recipe.PROMINENCE] / self._egomotion.discount,
         }
-        blocks = _halved({**blocks, **overall})
+        blocks = halved({**blocks, **overall})
         return Encounter(
             id=self.id,
             source=self._source,
@@ -94,7 +94,7 @@ class EncounterBuilder:
             start=self.start,
             end=self.end,
             blocks=blocks,
-            views=tuple(View(k.stamp, k.box, k.picture, _halved(own), k.crop) for k, own in chosen),
+            views=tuple(View(k.stamp, k.box, k.picture, halved(own), k.crop) for k, own in chosen),
             frames=self.frames,
             revision=next(self._revisions),
             final=final,
@@ -157,5 +157,6 @@ def _jpeg(image: Image) -> bytes:
     return cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, _JPEG_QUALITY])[1].tobytes()
 
 
-def _halved(blocks: Blocks) -> Blocks:
+def halved(blocks: Blocks) -> Blocks:
+    """Flat and in float16, as they are stored."""
     return {name: block.astype(np.float16).ravel() for name, block in blocks.items()}

@@ -6,14 +6,19 @@ from contextlib import contextmanager
 import cv2
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from follower_ros.core.encounter import ROTATED, SECOND
 from follower_ros.core.observation import Observation
 from follower_ros.errors import Unavailable
+from follower_ros.vision.capture import Pointer
 from follower_ros.vision.model_queue import ModelQueue
-from support.mug_and_face import MUG, assert_mug_and_no_face, opened, picture
+from follower_ros.vision.proposals import CentreProposer
+from support.mug_and_face import AROUND_BOTH, MUG, assert_mug_and_no_face, opened, picture
 
 _GRAIN = np.random.default_rng(0).integers(0, 20, (60, 80, 3), np.uint8)
+_ROOM = cv2.resize(5 * _GRAIN, (640, 480))
 SPEED = 6
 
 
@@ -99,6 +104,35 @@ def test_the_faces_of_an_older_keyframe_never_stand_in_for_a_lost_one(stream, lo
         stream.resume(wait=True)
     assert stream.keyframes == 3 and len(stream.embedder.shown) > 1
     assert_mug_and_no_face(stream)
+
+
+_EVENTS = st.sampled_from(["pan", "still", "wait", "blank", "away", "start", "point", "stop"])
+
+
+@settings(max_examples=15, deadline=None)
+@given(st.lists(st.lists(_EVENTS, max_size=4), max_size=8), st.booleans())
+def test_however_late_the_models_are_each_encounter_ends_once_and_last(rounds, centre):
+    stream, number, made = opened(), 0, []
+    stream.lock_step, stream.proposer = False, CentreProposer() if centre else stream.proposer
+    for events in rounds:
+        with held_up(stream.models):
+            for event in events:
+                number += 12 if event == "wait" else 3
+                seen = frame(number, SPEED * (event == "pan"))
+                if event in ("blank", "away"):
+                    seen = Observation.of(seen.stamp, seen.image * 0 if event == "blank" else _ROOM)
+                made += stream.push(seen).encounters
+                if event in ("start", "point", "stop"):
+                    made += filter(None, [stream.stop_capture(rest=True)])
+                if event in ("start", "point"):
+                    pointer = Pointer(box=AROUND_BOTH if event == "point" else None)
+                    made += stream.start_capture(f"lesson {number}", pointer)
+        if stream.resume():
+            assert all(one.stamp == seen.stamp for one in stream.sightings())
+        made += stream.take()
+    made += stream.close()
+    for final in (one for one in made if one.final):
+        assert [e.revision for e in made if e.id == final.id] == [*range(final.revision + 1)]
 
 
 def test_images_that_wait_together_are_one_batch_and_each_caller_gets_its_own():

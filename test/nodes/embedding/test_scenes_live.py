@@ -6,21 +6,23 @@ import time
 from dataclasses import astuple
 
 import pytest
+from sensor_msgs.msg import Image
 
 from follower_ros import msg
-from follower_ros.core.encounter import Box
+from follower_ros.core.encounter import SECOND, Box
 from follower_ros.nodes.client import Client
 from follower_ros.nodes.convert import from_encounter_message, from_region
 from follower_ros.sources.opening import open_input
 from follower_ros.tools.evaluation import cache
 from follower_ros.tools.evaluation.perception import Perception
 from follower_ros.tools.synthetic.footage import jpeg
-from follower_ros.tools.synthetic.table import Table, photos
+from follower_ros.tools.synthetic.table import Table, photos, pinhole, viewpoint
 from follower_ros.tools.synthetic.things import cast
 from follower_ros.tools.synthetic.tour import Tour, Visit
 from follower_ros.vision.camera_settings import EmbeddingSettings
 from follower_ros.vision.overlap import box_iou
 from support.bags import write_bag
+from support.camera import raw
 from support.graph import PATIENCE, Graph, executable, wait_for
 
 THINGS = cast(3)
@@ -66,6 +68,19 @@ def test_a_stall_changes_no_box_and_no_cut_against_the_offline_run(tmp_path, mon
     assert [(one.latest.box, one.end) for one in ended] == [
         (one.latest.box, one.end) for one in finals
     ]
+
+
+def test_live_a_frame_is_answered_at_once_and_again_when_the_models_are_done(tmp_path):
+    with Graph(tmp_path) as graph:
+        graph.start("embedding", proposals="scene").wait_for_output("Watching")
+        views = graph.listen(msg.InView, "in_view")
+        camera = graph.node.create_publisher(Image, "image", 10)
+        wait_for(lambda: camera.get_subscription_count() and graph.node.count_publishers("in_view"))
+        frame = raw(TABLE.picture(viewpoint(), pinhole()).image, SECOND)
+        camera.publish(frame)
+        wait_for(lambda: any(one.encounter_id for view in views for one in view.sightings))
+    first, *_, last = (view for view in views if view.header == frame.header)
+    assert (len(first.sightings), len(last.sightings)) == (0, len(THINGS))
 
 
 def test_things_taught_by_photo_and_by_track_are_found_at_their_places_after_a_kill(tmp_path):
