@@ -32,6 +32,11 @@ def everything(memory):
     return encounters, [getattr(memory, name) for name in TABLES.split()]
 
 
+def halves(trace):
+    """A page of the file may end within it, and then only one of these is there whole."""
+    return trace[: len(trace) // 2], trace[len(trace) // 2 :]
+
+
 def files(folder):
     return b"".join(path.read_bytes() for path in folder.iterdir())
 
@@ -64,17 +69,18 @@ def test_pictures_are_kept_on_disk_and_not_in_memory(tmp_path):
 
 def test_forgetting_leaves_no_picture_feature_or_name_in_the_files(tmp_path):
     secret = looks.encounter("diary")
-    traces = [secret.views[0].picture[-300:-200], b"Tagebuch"]
-    traces += [block.tobytes()[:32] for block in secret.blocks.values() if block[:16].all()]
+    long = [block for block in secret.blocks.values() if len(block) >= 16 and block[:16].all()]
+    traces = [halves(secret.views[0].picture[-300:-200]), [b"Tagebuch"]]
+    traces += [halves(block.tobytes()[:32]) for block in long]
     with MemoryStore(tmp_path) as store:
         robot = recognizer(store, method="default")
         teach(robot, looks.encounter("mug"), "mug")
         teach(robot, secret, "Tagebuch")
         corrections.rename(robot, "Tagebuch", "diary")
-        assert all(trace in files(tmp_path) for trace in traces)
+        assert all(any(part in files(tmp_path) for part in trace) for trace in traces)
         corrections.forget(robot, "diary", confirmed=True)
         assert store.scrub()
-        assert not any(trace in files(tmp_path) for trace in traces)
+        assert not any(part in files(tmp_path) for trace in traces for part in trace)
         assert [record.name for record in Memory(store).objects.values()] == ["mug"]
 
 
@@ -119,10 +125,10 @@ def test_a_full_disk_refuses_the_write_and_learning_goes_on_when_there_is_room(t
 @pytest.mark.parametrize(
     "damage",
     [
-        lambda data, features: b"not a database" * 100,
-        lambda data, features: data[: len(data) // 2],
-        lambda data, features: data[:4096] + b"\xff" * (len(data) - 4096),
-        lambda data, features: data.replace(features, bytes(len(features))),
+        lambda data, parts: b"not a database" * 100,
+        lambda data, parts: data[: len(data) // 2],
+        lambda data, parts: data[:4096] + b"\xff" * (len(data) - 4096),
+        lambda data, parts: data.replace(parts[0], bytes(16)).replace(parts[1], bytes(16)),
     ],
 )
 def test_a_damaged_store_is_refused_and_kept_as_it_is(tmp_path, damage):
@@ -130,7 +136,7 @@ def test_a_damaged_store_is_refused_and_kept_as_it_is(tmp_path, damage):
     with MemoryStore(tmp_path) as store:
         teach(recognizer(store), encounter, "mug")
     path = tmp_path / "recognition.db"
-    damaged = damage(path.read_bytes(), encounter.blocks["class"].tobytes()[:32])
+    damaged = damage(path.read_bytes(), halves(encounter.blocks["class"].tobytes()[:32]))
     path.write_bytes(damaged)
     with pytest.raises(StoreError, match=r"damaged.*backup"), MemoryStore(tmp_path) as store:
         Memory(store)
