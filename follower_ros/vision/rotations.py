@@ -18,10 +18,10 @@ _MOST_VIEWS = 3
 
 
 def with_rotated_embeddings(
-    embedder: Embedder, encounter: Encounter, pictures: Sequence[Image] = ()
+    embedder: Embedder, encounter: Encounter, pictures: Sequence[bytes | Image] = ()
 ) -> Encounter:
     """From its views' pictures, unless those are given."""
-    shown = pictures[:_MOST_VIEWS] or [view.picture for view in encounter.views[:_MOST_VIEWS]]
+    shown = [*(pictures or (view.picture for view in encounter.views))][:_MOST_VIEWS]
     return with_rotations(encounter, iter(embedder.embed(rotated_views(shown))), len(shown))
 
 

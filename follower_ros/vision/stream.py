@@ -90,6 +90,10 @@ class Stream:
         self._cutting, self._locator = Cutting(source, embedder.fingerprint), Locator()
         self._capture: Capture | None = None
         self._outgoing: deque[tuple[list[Encounter], Future[Embeddings]]] = deque()
+        self._keyframes: KeyframeSelector
+        self._tracks: list[Tracked] = []
+        self._found: Future[Found] = Future()
+        """Of the last keyframe."""
         self._latest: Step
         """The last frame that was sampled."""
         self._start_anew()
@@ -327,9 +331,7 @@ class Stream:
         self._cutting.close(self.intake.now, self.settings)
         self._box_tracker, self._flow_tracker = BoxTracker(), FlowTracker()
         self._keyframes, self._scheduler = KeyframeSelector(NO_BOX), Scheduler()
-        self._tracks: list[Tracked] = []
-        self._found: Future[Found] = Future()
-        """Of the last keyframe."""
+        self._tracks = []
 
 
 def open_stream(

@@ -152,7 +152,7 @@ def test_no_part_of_a_thing_on_its_side_comes_near_being_a_thing(stream, seed):
     for one in stream.proposer.find(image):
         is_part = inside(corners_of([one.box]), corners_of(truths)).max() > 0.8
         if is_part and max(box_iou(one.box, truth) for truth in truths) < 0.5:
-            assert one.objectness < 0.4
+            assert one.score < 0.4
 
 
 def test_swings_of_exposure_and_a_knock_make_no_more_objects_and_no_question(stream):
