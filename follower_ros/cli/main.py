@@ -25,6 +25,8 @@ COMMANDS = {
     "answer": "operator.questions:answer",
     "find": "operator.objects:find",
     "wait": "operator.waiting:wait",
+    "verify": "operator.checking:verify",
+    "reject": "operator.checking:reject",
     "search": "operator.search:search",
     "objects": "operator.objects:objects",
     "show": "operator.objects:show",

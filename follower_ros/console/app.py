@@ -30,7 +30,9 @@ _COOKIE_SECONDS = 30 * 24 * 3600
 ACTIONS: dict[str, dict[str, type]] = {
     "status": {},
     "teach": {"name": str, "class_name": str, "seconds": float, "camera": str, "track": str},
-    "find": {"object": str},
+    "find": {"object": str, "brief": bool},
+    "verify": {"object": str},
+    "reject": {"object": str, "encounter_id": str},
     "list_objects": {"query": str, "named_only": bool, "offset": int, "limit": int},
     "search": {"query": str, "limit": int, "timeout": float},
     "get_object": {"object": str},

@@ -1,7 +1,8 @@
 """What the robot has published lately. The node writes it and the web server reads it.
 
 Of recognitions and sightings it keeps ids and no names. The page looks names up, so it shows
-none that was since changed, and none is left here when its object is forgotten.
+none that was since changed, and none is left here when its object is forgotten. A maybe
+is a name, but lasts only until the camera's next frame, and is looked up too.
 """
 
 import threading

@@ -18,13 +18,14 @@ from rclpy.context import Context
 from sensor_msgs.msg import CompressedImage, RegionOfInterest
 
 from follower_ros import msg, srv
-from follower_ros.action import WaitFor
+from follower_ros.action import Verify, WaitFor
 from follower_ros.core.identity import new_id
 from follower_ros.errors import InvalidInput
 from follower_ros.nodes.connection import Connection, checked
-from follower_ros.nodes.limits import MAX_SECONDS, check_seconds
+from follower_ros.nodes.limits import LOOK_SECONDS, MAX_SECONDS, check_seconds
 from follower_ros.nodes.replies import (
     Box,
+    Candidate,
     Captured,
     ClassTree,
     Found,
@@ -36,11 +37,13 @@ from follower_ros.nodes.replies import (
     Outcome,
     Question,
     Recognized,
+    Rejected,
     Scene,
     Sighting,
     Split,
     Status,
     Taught,
+    Verified,
     from_message,
 )
 
@@ -119,14 +122,54 @@ class Client:
         reply = self._connection.call("recognize", srv.Recognize, request, timeout, False)
         return from_message(Scene, reply)
 
-    def find(self, object: str) -> Found:
+    def verify(
+        self,
+        object: str,
+        images: Sequence[bytes] = (),
+        *,
+        seconds: float = 0.0,
+        camera: str = "",
+        track: str = "",
+    ) -> Verified:
+        """Say whether the `images`, or else a fresh look, show the object. Nothing is learnt.
+
+        The camera looks at `track`, or else at the thing in view that is likeliest to be it.
+        """
+        check_seconds(seconds)
+        goal = checked(
+            Verify.Goal,
+            object=object,
+            images=_compressed(images),
+            seconds=float(seconds),
+            camera=camera,
+            track=track,
+        )
+        work = len(images) * _SECONDS_PER_IMAGE or seconds or LOOK_SECONDS
+        watcher = self._connection.watcher
+        reply = self._connection.run(lambda: watcher.verify(goal, work, self.timeout))
+        return from_message(Verified, reply)
+
+    def reject(
+        self, object: str, images: Sequence[bytes] = (), *, encounter_id: str = ""
+    ) -> Rejected:
+        """Say that the `images`, or a sighting's encounter, or else its latest, are not it."""
+        request = checked(
+            srv.Reject.Request, object=object, encounter_id=encounter_id, images=_compressed(images)
+        )
+        timeout = self.timeout + (len(images) * _SECONDS_PER_IMAGE or LOOK_SECONDS)
+        reply = self._connection.call("reject", srv.Reject, request, timeout, False)
+        return from_message(Rejected, reply)
+
+    def find(self, object: str, *, brief: bool = False) -> Found:
         """An object, with its latest sighting, how long ago that was, and whether it is in view.
 
-        Where no object has that name, a class may.
+        Where no object has that name, a class may. `brief` leaves the candidates out.
         """
-        reply = self._repeated("find", srv.Find, object=object)
+        reply = self._repeated("find", srv.Find, object=object, brief=brief)
         members = [from_message(ObjectInfo, member) for member in reply.members]
-        return Found(**vars(from_message(ObjectInfo, reply.object)), members=members)
+        candidates = [from_message(Candidate, candidate) for candidate in reply.candidates]
+        info = vars(from_message(ObjectInfo, reply.object))
+        return Found(**info, members=members, candidates=candidates)
 
     def wait_for(
         self,
@@ -134,16 +177,20 @@ class Client:
         timeout: float | None = None,
         *,
         class_name: str = "",
+        min_confidence: float = 0.0,
         on_feedback: Callable[[str], object] = bool,
     ) -> Sighting:
         """Wait until a camera has the object, or any of a class, in view. Raises `TimedOut`.
 
+        With a `min_confidence` below the robot's `name_confidence`, a maybe will do.
         `on_feedback` is told, on the client's thread, if nothing has that name yet.
         """
         seconds = math.inf if timeout is None else float(timeout)
         if not seconds >= 0:
             raise InvalidInput(f"The timeout must be 0 or more seconds, not {timeout}.")
-        goal = checked(WaitFor.Goal, object=object, class_name=class_name)
+        goal = checked(
+            WaitFor.Goal, object=object, class_name=class_name, min_confidence=float(min_confidence)
+        )
         watcher = self._connection.watcher
         seen = self._connection.run(
             lambda: watcher.wait_for(goal, seconds, self.timeout, on_feedback)

@@ -4,6 +4,8 @@ from follower_ros.errors import InvalidInput
 
 MAX_SECONDS = 60
 MAX_IMAGES = 64
+LOOK_SECONDS = 2.0
+"""How long `verify` watches unless told."""
 
 
 def check_seconds(seconds: float) -> None:

@@ -105,10 +105,24 @@ class Matches:
 
 
 @dataclass(frozen=True)
+class Candidate:
+    """A thing that may be the object. `get_picture` and `reject` take its `encounter_id`."""
+
+    score: float
+    encounter_id: str
+    object_id: str
+    sighting: Sighting
+    seconds_ago: float | None
+    in_view: bool
+    place: Place | None
+
+
+@dataclass(frozen=True)
 class Found(ObjectInfo):
     """An object. For a class it is the member that was seen last, and `members` lists them."""
 
     members: list[ObjectInfo]
+    candidates: list[Candidate]
 
 
 @dataclass(frozen=True)
@@ -176,6 +190,23 @@ class Taught(Outcome):
     encounter_id: str
     resembles: list[ObjectInfo]
     joined: list[str]
+
+
+@dataclass(frozen=True)
+class Rejected(Outcome):
+    object: ObjectInfo
+
+
+@dataclass(frozen=True)
+class Verified:
+    """`picture` is a JPEG. It is empty, and `sighting` None, when nothing was in view."""
+
+    message: str
+    verdict: str
+    confidence: float
+    reason: str
+    sighting: Sighting | None
+    picture: bytes = dataclasses.field(repr=False)
 
 
 @dataclass(frozen=True)
@@ -281,6 +312,8 @@ def _plain(hint: Any, value: Any) -> Any:
         return from_message(Place, value) if value.frame_id else None
     if isinstance(hint, type) and dataclasses.is_dataclass(hint):
         return from_message(hint, value)
+    if hint is bytes:
+        return bytes(value.data)
     if hasattr(value, "nanosec"):
         return value.sec + value.nanosec / 1e9
     if isinstance(value, float) and not math.isfinite(value):

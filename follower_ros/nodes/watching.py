@@ -1,4 +1,4 @@
-"""The client's side of `in_view` and `wait_for`. It runs on the connection's executor."""
+"""The client's side of `in_view`, `wait_for` and `verify`. It runs on the connection's executor."""
 
 import time
 from collections.abc import Callable
@@ -10,7 +10,7 @@ from rclpy.node import Node
 from rclpy.task import Future
 
 from follower_ros import msg
-from follower_ros.action import WaitFor
+from follower_ros.action import Verify, WaitFor
 from follower_ros.errors import Unavailable
 from follower_ros.nodes.calls import DEEP, LATCHED, absent, check_result, until
 from follower_ros.nodes.views import Views
@@ -28,7 +28,7 @@ class Watcher:
         self._node = node
         self._views = Views()
         self._subscription: Any = None
-        self._action: Any = None
+        self._actions: dict[str, Any] = {}
 
     async def in_view(self, patience: float) -> list[msg.Sighting]:
         node, views = self._node, self._views
@@ -48,42 +48,58 @@ class Watcher:
         self, goal: WaitFor.Goal, seconds: float, patience: float, remark: Callable[[str], object]
     ) -> msg.Sighting:
         """One short goal follows another, so a restart of either side leaves nothing hanging."""
-        node = self._node
-        self._action = self._action or ActionClient(
-            node,
-            WaitFor,
-            "wait_for",
-            goal_service_qos_profile=DEEP,
-            result_service_qos_profile=DEEP,
-            feedback_sub_qos_profile=DEEP,
-        )
-        await self._await_server(patience)
+        action = await self._served(WaitFor, "wait_for", patience)
         answered = time.monotonic()
         deadline = answered + seconds
         while True:
             left = deadline - time.monotonic()
             goal.timeout = min(max(left, _SHORTEST_GOAL), _GOAL_SECONDS)
-            if reply := await self._try(goal, remark):
+            if reply := await self._try(action, goal, goal.timeout + _LATE_SECONDS, remark):
                 if reply.result.code != msg.Result.TIMED_OUT or left <= _GOAL_SECONDS:
                     return check_result(reply).sighting
                 answered = time.monotonic()
             elif time.monotonic() > min(deadline, answered + _GOAL_SECONDS + 2 * patience):
-                path = node.resolve_topic_name("wait_for")
+                path = self._node.resolve_topic_name("wait_for")
                 raise Unavailable(f"{path} has stopped replying.")
             else:
-                await self._await_server(patience)
+                await self._served(WaitFor, "wait_for", patience)
 
-    async def _await_server(self, patience: float) -> None:
+    async def verify(self, goal: Verify.Goal, work: float, patience: float) -> Verify.Result:
+        action = await self._served(Verify, "verify", patience)
+        if reply := await self._try(action, goal, work + patience, bool, accepted_in=patience):
+            return check_result(reply)
+        path = self._node.resolve_topic_name("verify")
+        raise Unavailable(f"{path} did not reply in {work + patience:g} s.")
+
+    async def _served(self, kind: Any, name: str, patience: float) -> Any:
+        """The action's client, once there is a server."""
         node = self._node
-        if not await until(node, self._action.server_is_ready, time.monotonic() + patience):
-            raise absent(node, f"Nothing serves {node.resolve_topic_name('wait_for')}")
+        if name not in self._actions:
+            self._actions[name] = ActionClient(
+                node,
+                kind,
+                name,
+                goal_service_qos_profile=DEEP,
+                result_service_qos_profile=DEEP,
+                feedback_sub_qos_profile=DEEP,
+            )
+        if not await until(node, self._actions[name].server_is_ready, time.monotonic() + patience):
+            raise absent(node, f"Nothing serves {node.resolve_topic_name(name)}")
+        return self._actions[name]
 
-    async def _try(self, goal: WaitFor.Goal, remark: Callable[[str], object]) -> Any:
+    async def _try(
+        self,
+        action: Any,
+        goal: Any,
+        seconds: float,
+        remark: Callable[[str], object],
+        accepted_in: float = _LATE_SECONDS,
+    ) -> Any:
         """The goal's result, or None if the server lost it."""
-        sent = self._action.send_goal_async(goal, lambda heard: remark(heard.feedback.message))
-        if not (handle := await self._reply(sent, _LATE_SECONDS)):
+        sent = action.send_goal_async(goal, lambda heard: remark(heard.feedback.message))
+        if not (handle := await self._reply(sent, accepted_in)):
             return None
-        ended = await self._reply(handle.get_result_async(), goal.timeout + _LATE_SECONDS)
+        ended = await self._reply(handle.get_result_async(), seconds)
         return ended.result if ended and ended.status != GoalStatus.STATUS_UNKNOWN else None
 
     async def _reply(self, call: Future, seconds: float) -> Any:

@@ -1,7 +1,7 @@
 """What the operator can put right. Each correction is one transaction, and safe to repeat."""
 
 import heapq
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -14,7 +14,7 @@ from follower_ros.recognition.memory import Memory
 from follower_ros.recognition.outcomes import MemoryUpdate
 from follower_ros.recognition.questions import pictured
 from follower_ros.recognition.recognizer import Recognizer
-from follower_ros.recognition.records import MERGE, ObjectRecord, Row, Tally
+from follower_ros.recognition.records import MERGE, REJECTION, ObjectRecord, Pair, Row, Tally
 
 _RETRACTED = 64
 """Of forgotten encounters, those that a live view may still show with their object's name."""
@@ -33,7 +33,7 @@ def rename(recognizer: Recognizer, target: str, name: str) -> MemoryUpdate:
         memory.put(replace(record, name=name, ignored=record.ignored and bool(record.name)))
         if not record.name:  # The name is for what was shown, so no repair may part the two.
             grouping.confirm(memory, [memory.shown(record.id)])
-        _conclude(recognizer, outcome, record.id, message)
+        conclude(recognizer, outcome, record.id, message)
     return outcome
 
 
@@ -52,7 +52,7 @@ def merge(recognizer: Recognizer, source: str, into: str) -> MemoryUpdate:
         grouping.merge(memory, going, staying)
         grouping.confirm(memory, [*moved, *there])  # or a repair would part them again
         message += grouping.changed_ignoring(memory, staying)
-        _conclude(recognizer, outcome, staying, message + grouping.dropped_names(memory))
+        conclude(recognizer, outcome, staying, message + grouping.dropped_names(memory))
     return outcome
 
 
@@ -74,7 +74,7 @@ def reassign(recognizer: Recognizer, encounter: str, to: str) -> MemoryUpdate:
         grouping.confirm(memory, [encounter_id])
         message = f"Encounter {short(encounter_id)} now shows {memory.label(object_id)}."
         message += grouping.changed_ignoring(memory, object_id)
-        _conclude(recognizer, outcome, object_id, message + grouping.dropped_names(memory))
+        conclude(recognizer, outcome, object_id, message + grouping.dropped_names(memory))
     return outcome
 
 
@@ -84,7 +84,7 @@ def ignore(recognizer: Recognizer, target: str, ignored: bool = True) -> MemoryU
     with recognizer.change() as outcome:
         memory.put(replace(record, ignored=ignored))
         verb = "Ignoring" if ignored else "No longer ignoring"
-        _conclude(recognizer, outcome, record.id, f"{verb} {memory.label(record.id)}.")
+        conclude(recognizer, outcome, record.id, f"{verb} {memory.label(record.id)}.")
     return outcome
 
 
@@ -109,18 +109,32 @@ def forget(recognizer: Recognizer, target: str | None, confirmed: bool) -> Memor
         memory.put(replace(memory.tally, has_traces=True))
         outcome.message = f"Erased {what}."
     outcome.recognitions += retractions + recognizer.retract_unstored(everything=target is None)
+    unstored = recognizer.association.unstored
+    for found in [one for one in unstored.values() if one.maybe and not memory.named(one.maybe)]:
+        now = replace(found, revision=found.revision + 1, maybe="", maybe_confidence=0.0)
+        unstored[found.encounter.id] = now
+        outcome.recognitions.append(replace(now, revised=True))
     return outcome
 
 
 def undo(recognizer: Recognizer, operation_id: str) -> MemoryUpdate:
     """Take an operation back, and judge anew what the robot has learnt that may rest on it."""
-    operation = history.find_operation(recognizer.memory, operation_id)
+    memory = recognizer.memory
+    operation = history.find_operation(memory, operation_id)
     if operation.undone:
         return MemoryUpdate(message=f"That was already undone: {operation.description}")
+    rejection = any(isinstance(row, Pair) and row.origin == REJECTION for _, row in operation.edits)
     with recognizer.change() as outcome:
-        meanwhile = history.undo(recognizer.memory, operation, recognizer.clock())
+        meanwhile = history.undo(memory, operation, recognizer.clock())
+        # The sightings that a rejection gave to the stranger would otherwise go with its object.
+        returned = meanwhile.owners.keys() - memory.assignments.keys() if rejection else set()
+        for table in (memory.sightings, memory.places):
+            for encounter_id in returned & table.keys():
+                memory.put(replace(table[encounter_id], object_id=meanwhile.owners[encounter_id]))
         rejudging.rejudge_stored(recognizer, meanwhile)
         outcome.message = f"Undone: {operation.description}"
+    for encounter_id in returned:
+        recognizer.association.reassign(encounter_id, meanwhile.owners[encounter_id])
     outcome.recognitions += rejudging.rejudge_unstored(recognizer, meanwhile)
     with suppress(StoreError):  # The undo is on disk, and the next save tries these again.
         recognizer.save_sightings()
@@ -163,7 +177,14 @@ def _take_back(memory: Memory, encounter_id: str, *, same: bool, about: str) -> 
             memory.remove(pair)
 
 
-def _conclude(recognizer: Recognizer, outcome: MemoryUpdate, object_id: str, message: str) -> None:
+def conclude(
+    recognizer: Recognizer,
+    outcome: MemoryUpdate,
+    object_id: str,
+    message: str,
+    unstored: Mapping[str, str] | None = None,
+) -> None:
+    """End a correction. `unstored` has the objects of any sightings that it takes from them."""
     memory = recognizer.memory
     # A question about what the operator has just settled would only be asked in vain.
     settled = {after.id for _, after in memory.edits if after is not None}
@@ -174,4 +195,6 @@ def _conclude(recognizer: Recognizer, outcome: MemoryUpdate, object_id: str, mes
             memory.remove(question)
     outcome.object_id = object_id
     outcome.message = message
-    outcome.operation_id = recognizer.record_operation(message)
+    outcome.operation_id = history.record_operation(
+        memory, message, lambda regrouped: {**recognizer.unstored_of(regrouped), **(unstored or {})}
+    )

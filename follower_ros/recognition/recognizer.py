@@ -15,6 +15,7 @@ from follower_ros.core.transactions import Journal
 from follower_ros.errors import Conflict
 from follower_ros.recognition import grouping, outcomes, questions, retention
 from follower_ros.recognition.association import Association
+from follower_ros.recognition.maybes import maybes
 from follower_ros.recognition.memory import Memory
 from follower_ros.recognition.method import Ask, Judgement, Method
 from follower_ros.recognition.outcomes import MemoryUpdate, Recognition
@@ -119,6 +120,10 @@ class Recognizer:
         """How likely an encounter shows one object. It changes nothing."""
         check_encounter(self.memory, encounter)
         return self.method.compare(encounter, object_id)
+
+    def maybes(self, object_id: str) -> list[Candidate]:
+        """The things with no name that may be a named object, the likeliest first."""
+        return maybes(self, object_id)
 
     def recognize_together(self, encounters: Sequence[Encounter]) -> list[MemoryUpdate]:
         """Say what each thing in one picture is, with no object twice, and change nothing."""

@@ -15,6 +15,7 @@ IDENTITY = "identity"
 MERGE = "merge"
 
 TEACHING = "teaching"
+REJECTION = "rejection"
 
 
 @dataclass(frozen=True)
@@ -123,7 +124,7 @@ class Pair:
     distance: float
     """As the method measured it at the time."""
     origin: str
-    """question, correction or teaching."""
+    """question, correction, teaching or rejection. In a rejection, `first` is the stranger."""
 
     def other(self, encounter_id: str) -> str:
         return self.second if encounter_id == self.first else self.first

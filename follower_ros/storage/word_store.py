@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from follower_ros.core.settings import expanded
 from follower_ros.errors import StoreError
-from follower_ros.storage.database import Database
 from follower_ros.models.siglip import WIDTH
+from follower_ros.storage.database import Database
 
 FILE_NAME = "words.db"
 

@@ -7,6 +7,7 @@ import pytest
 
 from follower_ros import msg
 from follower_ros.nodes.calls import LATEST
+from follower_ros.recognition.settings import RecognitionSettings
 from follower_ros.tools.synthetic.footage import Thing
 from support.camera import SMALL_MODEL
 from support.graph import PATIENCE, Graph, wait_for
@@ -121,6 +122,44 @@ def test_what_is_held_up_and_taught_is_called_by_name_in_the_live_view(stage, vi
     page.locator(".branch", has_text="crockery").click()
     expect(tile(page, "マグ mug")).to_be_visible()
     wait_for(lambda: not viewers())
+
+
+@pytest.mark.parametrize("device", [DESKTOP, PHONE], ids=["desktop", "phone"])
+def test_a_named_sighting_that_was_never_stored_is_seen_and_rejected_with_one_tap(
+    stage, visit, device
+):
+    photo = stage.photo(MUG)
+    stage.robot.teach("mug", [photo])
+    stage.encounter(MUG, photo, paused=True)
+    page = visit("objects", device)
+    tile(page, "mug").click()
+    sightings = top_dialog(page).locator(".sightings")
+    expect(sightings).to_contain_text("Latest sighting")
+    expect_pictures(sightings, 1)
+    assert fits_the_screen(page)
+    button(sightings, "That is not mug").click()
+    expect(sightings).to_be_hidden()
+    assert stage.robot.find("mug").sighting is None
+    button(page.locator("#notice"), "Undo").click()
+    expect(sightings).to_contain_text("Latest sighting")
+
+
+def test_a_maybe_is_shown_in_the_live_view_and_can_be_verified_and_rejected(stage, visit):
+    stage.teach(MUG, "mug")
+    stage.set("recognition", name_confidence=0.999)
+    try:
+        with stage.showing(MUG):
+            page = visit("objects")
+            tile(page, "mug").click()
+            button(page, "Verify").click()
+            expect(page.locator(".verdict h2")).to_contain_text('Unsure whether it is "mug"')
+            expect_pictures(page.locator(".verdict"), 1)
+            page = visit()
+            expect(page.locator(".box.maybe")).to_contain_text(re.compile(r"maybemug\d+%"))
+            page.locator(".box.maybe .reject:not([aria-disabled])").dispatch_event("click")
+            expect(page.locator("#notice")).to_contain_text('that is not "mug"')
+    finally:
+        stage.set("recognition", name_confidence=RecognitionSettings().name_confidence)
 
 
 def test_teaching_without_frames_says_so_and_keeps_what_was_typed(stage, visit):

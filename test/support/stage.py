@@ -49,12 +49,14 @@ class Stage:
     def teach(self, thing, name=None, **options):
         return self.robot.teach(name or thing.name, [self.photo(thing)], **options).object
 
-    def encounter(self, thing):
+    def encounter(self, thing, photo=None, paused=False):
         """Let the robot come upon a thing. Returns what it made of it."""
-        images = [CompressedImage(format="jpeg", data=self.photo(thing))]
+        images = [CompressedImage(format="jpeg", data=photo or self.photo(thing))]
         seen = self.graph.call(srv.EmbedImages, "embed_images", images=images).encounter
         seen.final = True
-        return self.graph.call(srv.CommitEncounter, "commit_encounter", encounter=seen).recognition
+        return self.graph.call(
+            srv.CommitEncounter, "commit_encounter", encounter=seen, paused=paused
+        ).recognition
 
     def question(self, thing):
         """Have the robot ask what a thing is."""

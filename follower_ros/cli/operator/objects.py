@@ -11,6 +11,7 @@ from follower_ros.cli.operator.text import (
     last_seen,
     percent,
     place_of,
+    seen_at,
     shown_name,
     table,
     title,
@@ -18,10 +19,10 @@ from follower_ros.cli.operator.text import (
     where,
 )
 from follower_ros.core.identity import short
-from follower_ros.core.text import count
+from follower_ros.core.text import count, duration
 
 if TYPE_CHECKING:
-    from follower_ros.nodes.replies import ObjectInfo
+    from follower_ros.nodes.replies import Candidate, ObjectInfo
 
 _PAGE = 1000
 _PICTURES = 4
@@ -34,7 +35,11 @@ def find(
 ) -> None:
     """Say where an object or each of a class is, and when and by which camera it was last seen."""
     found = robot.client.find(target)
-    robot.report(found, *map(_whereabouts, found.members or [found]))
+    lines = map(_whereabouts, found.members or [found])
+    robot.report(found, *lines, *map(_candidate, found.candidates))
+    if found.candidates and robot.terminal.is_terminal and not robot.as_json:
+        shown = [(one.encounter_id, short(one.encounter_id)) for one in found.candidates]
+        robot.say(side_by_side(robot, shown, 2))
 
 
 @robot_command
@@ -86,6 +91,13 @@ def show(robot: Robot, target: Target) -> None:
     )
     headings = ("encounter", "time", "camera", "decided by", "confidence")
     robot.report(detail, table((), facts), "", table(headings, rows))
+
+
+def _candidate(thing: "Candidate") -> str:
+    ago = "earlier" if thing.seconds_ago is None else f"{duration(thing.seconds_ago)} ago"
+    what = f"maybe encounter {short(thing.encounter_id)} ({percent(thing.score)})"
+    ago = "in view now" if thing.in_view else ago
+    return f"  {what}: {ago}, {seen_at(thing.sighting, thing.place)}"
 
 
 def _whereabouts(found: "ObjectInfo") -> str:

@@ -12,7 +12,7 @@ from rich.console import Console
 
 from follower_ros.cli.operator import boxes
 from follower_ros.cli.operator.robot import Robot, robot_command
-from follower_ros.cli.operator.text import percent, table, title
+from follower_ros.cli.operator.text import maybe, percent, table, title
 from follower_ros.cli.terminal import warn
 from follower_ros.core.identity import clean_name
 from follower_ros.core.settings import expanded
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 _SENT_SIDE = 1024
 _JPEG_QUALITY = 92
-_PHOTOS_HELP = f"Up to {MAX_IMAGES} photos of one thing, or a folder of them."
+PHOTOS_HELP = f"Up to {MAX_IMAGES} photos of one thing, or a folder of them."
 
 Camera = Annotated[str, typer.Option(metavar="NODE", help="One of several embedding nodes.")]
 
@@ -41,7 +41,7 @@ def teach(
     name: Annotated[
         str | None, typer.Argument(metavar="[NAME]", help="Up to 100 characters, any script.")
     ] = None,
-    photos: Annotated[list[Path] | None, typer.Argument(help=_PHOTOS_HELP)] = None,
+    photos: Annotated[list[Path] | None, typer.Argument(help=PHOTOS_HELP)] = None,
     class_name: Annotated[str, typer.Option("--class", help="The object's class.")] = "",
     seconds: Annotated[
         float, typer.Option(help="How long to watch; 0 takes the robot's teach_seconds.")
@@ -114,7 +114,7 @@ def _teach_catalogue(robot: Robot, folder: Path, class_name: str, camera: str) -
 @robot_command
 def recognize(
     robot: Robot,
-    photos: Annotated[list[Path], typer.Argument(help=_PHOTOS_HELP)],
+    photos: Annotated[list[Path], typer.Argument(help=PHOTOS_HELP)],
     everything: Annotated[
         bool, typer.Option("--all", help="List every thing in one photo, with its box.")
     ] = False,
@@ -126,6 +126,8 @@ def recognize(
     images = jpegs_of(photos)
     reply = robot.client.recognize(images)
     lines = [reply.message]
+    if reply.recognition.maybe:
+        lines.append(f"Maybe: {maybe(reply.recognition)}")
     if reply.closest:
         closest = (
             f"{title(o.name, o.id)} ({percent(score)}{f', {kind}' if kind else ''})"
@@ -147,10 +149,12 @@ def _list_things(robot: Robot, photos: Sequence[Path]) -> None:
             title(thing.name, thing.object_id) if thing.object_id else "something new",
             percent(thing.confidence),
             ",".join(map(str, astuple(thing.box))),
+            maybe(thing),
         )
         for thing in scene.things
     ]
-    robot.report(scene, scene.message, *[table(("object", "sure", "box"), rows)] * bool(rows))
+    headings = ("object", "sure", "box", "maybe")
+    robot.report(scene, scene.message, *[table(headings, rows)] * bool(rows))
 
 
 @robot_command

@@ -12,7 +12,7 @@ from follower_ros.core.identity import short
 from follower_ros.core.text import coordinates, duration, plain
 
 if TYPE_CHECKING:
-    from follower_ros.nodes.replies import EncounterInfo, ObjectInfo, Sighting
+    from follower_ros.nodes.replies import EncounterInfo, ObjectInfo, Place, Recognition, Sighting
 
 _EARLIEST_DATE = 1e9
 
@@ -39,6 +39,10 @@ def percent(share: float | None) -> str:
     return "-" if share is None else f"{share:.0%}"
 
 
+def maybe(found: "Recognition | Sighting") -> str:
+    return found.maybe and f"{found.maybe} ({percent(found.maybe_confidence)})"
+
+
 def when(stamp: float) -> str:
     """Local time, or seconds for the stamps of a simulator or a video, which are no dates."""
     if stamp < _EARLIEST_DATE:
@@ -52,6 +56,11 @@ def where(seen: "EncounterInfo | Sighting") -> str:
         f"{box.width}x{box.height} at ({box.x_offset}, {box.y_offset}) "
         f"of {seen.frame_width}x{seen.frame_height}"
     )
+
+
+def seen_at(seen: "Sighting", place: "Place | None") -> str:
+    at = f"; at {coordinates(place.frame_id, place.x, place.y, place.z)}" if place else ""
+    return f"{seen.source}, {where(seen)}{at}"
 
 
 def place_of(found: "ObjectInfo") -> str:

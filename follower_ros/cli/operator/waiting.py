@@ -6,9 +6,8 @@ from typing import Annotated
 import typer
 
 from follower_ros.cli.operator.robot import Robot, robot_command
-from follower_ros.cli.operator.text import title, where
+from follower_ros.cli.operator.text import maybe, seen_at, title
 from follower_ros.cli.terminal import warn
-from follower_ros.core.text import coordinates
 from follower_ros.errors import TimedOut
 
 
@@ -25,16 +24,27 @@ def wait(
     is_class: Annotated[
         bool, typer.Option("--class", help="NAME is a class's, even if an object has it too.")
     ] = False,
+    min_confidence: Annotated[
+        float, typer.Option(help="Below the robot's name_confidence, a maybe ends the wait too.")
+    ] = 0.0,
 ) -> None:
     """Wait until a camera has an object in view. Exits with 1 if the time runs out."""
     wanted = ("", name) if is_class else (name, "")
     once = functools.cache(lambda remark: warn(f"{remark} Waiting for it."))
     try:
-        seen = robot.client.wait_for(wanted[0], timeout, class_name=wanted[1], on_feedback=once)
+        seen = robot.client.wait_for(
+            wanted[0],
+            timeout,
+            class_name=wanted[1],
+            min_confidence=min_confidence,
+            on_feedback=once,
+        )
     except TimedOut as error:
         warn(str(error))
         raise typer.Exit(1) from error
-    line = f"{title(seen.name, seen.object_id)}: {seen.source}, {where(seen)}"
-    if place := seen.place:
-        line += f"; at {coordinates(place.frame_id, place.x, place.y, place.z)}"
-    robot.report(seen, line)
+    what = (
+        f"maybe {maybe(seen)}"
+        if min_confidence and seen.maybe
+        else title(seen.name, seen.object_id)
+    )
+    robot.report(seen, f"{what}: {seen_at(seen, seen.place)}")

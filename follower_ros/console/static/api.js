@@ -29,7 +29,7 @@ export const call = (action, fields = {}) => post(`api/${action}`, fields);
 
 /** An object as it is now, or null once it is forgotten. */
 export function find(id) {
-  return call("find", { object: id }).catch((error) => (error.status === 404 ? null : Promise.reject(error)));
+  return call("find", { object: id, brief: true }).catch((error) => (error.status === 404 ? null : Promise.reject(error)));
 }
 
 /** How many changes this page has made, so that every view knows to fetch again. */

@@ -1,6 +1,7 @@
 // The live view: the camera's picture, and over it a box and a name for each thing in view.
 
 import { find, refresher, request } from "./api.js";
+import { rejectButton } from "./checking.js";
 import { $, h, keyed, labelOf, nameOf, percent, shown, sleep } from "./dom.js";
 import { isDown, nodesOf, SILENT } from "./nodes.js";
 import { acceptButton } from "./suggestion.js";
@@ -12,11 +13,11 @@ let sightings = [];
 let objects = new Map();
 let version;
 
-const storedIds = () => [...new Set(sightings.map((s) => s.object_id).filter(Boolean))].sort();
+const mentioned = () => [...new Set(sightings.flatMap((s) => [s.object_id, s.maybe]).filter(Boolean))].sort();
 
 // Names are looked up, because an object may be renamed or forgotten while it stands in view.
 const refreshObjects = refresher(5, async () => {
-  const found = await Promise.all(storedIds().map(async (id) => [id, await find(id)])).catch((error) => {
+  const found = await Promise.all(mentioned().map(async (id) => [id, await find(id)])).catch((error) => {
     objects = new Map();
     throw error;
   });
@@ -44,7 +45,7 @@ function drawBoxes() {
     .filter(({ kind }) => kind !== "ignored");
   keyed($("boxes"), boxes, ({ key, kind, object }) => [key, kind, object?.id, object && labelOf(object)], boxElement);
   [...$("boxes").children].forEach((element, place) => {
-    const { box: [x, y, width, height], note = "", track } = boxes[place];
+    const { box: [x, y, width, height], note = "", track, encounter_id } = boxes[place];
     // A small thing before a large one gets the tap.
     const layer = Math.round(1000 * (1 - width * height));
     for (const [name, share] of Object.entries({ x, y, width, height, layer })) element.style.setProperty(`--${name}`, share);
@@ -52,13 +53,14 @@ function drawBoxes() {
     element.classList.toggle("high", y < 0.1);
     element.classList.toggle("pointed", Boolean(track) && track === pointed);
     element.note.textContent = note;
+    element.encounterId = encounter_id;
   });
   if (pointed) notePointed(boxes.some(({ track }) => track === pointed));
 }
 
 /** The box that was under the finger as it came down, since boxes move on meanwhile. */
 function followTaps() {
-  const trackAt = ({ target }) => (target.closest(".accept") ? undefined : target.closest(".box")?.track);
+  const trackAt = ({ target }) => (target.closest(".accept, .reject") ? undefined : target.closest(".box")?.track);
   let aimed;
   $("boxes").onpointerdown = (event) => void (aimed = trackAt(event));
   $("boxes").onclick = (event) => {
@@ -69,8 +71,9 @@ function followTaps() {
   };
 }
 
-function caption({ status, object_id, confidence }) {
-  const object = objects.get(object_id);
+function caption({ status, object_id, confidence, maybe, maybe_confidence }) {
+  const [object, likely] = [objects.get(object_id), objects.get(maybe)];
+  if (likely && !object?.name && !object?.ignored) return { kind: "maybe", object: likely, note: percent(maybe_confidence) };
   if (status === "ignored" || object?.ignored) return { kind: "ignored" };
   if (!object) return { kind: status === "new" ? "new" : "pending" };
   if (status === "asking") return { kind: "asking", object, note: "asking" };
@@ -80,9 +83,11 @@ function caption({ status, object_id, confidence }) {
 function boxElement({ kind, object, track }) {
   const note = h("span.note");
   const name = object ? nameOf(object) : h("span.name.unnamed", {}, "Something new");
-  const label = kind !== "pending" && h("div.label", {}, name, note, object && acceptButton(object, "✓"));
+  const answer = object && (object.name ? rejectButton(object, () => box.encounterId, "✕") : acceptButton(object, "✓"));
+  const label = kind !== "pending" && h("div.label", {}, kind === "maybe" && h("span.doubt", {}, "maybe"), name, note, answer);
   const area = h("button.area", { "aria-label": `Point at ${object ? labelOf(object) : "something new"}` });
-  return Object.assign(h(`div.box.${kind}`, {}, area, label), { note, track });
+  const box = h(`div.box.${kind}`, {}, area, label);
+  return Object.assign(box, { note, track });
 }
 
 function hideView() {
@@ -117,7 +122,7 @@ export async function startLive() {
         lastShown = performance.now();
         drawBoxes();
       }
-      refreshObjects(version, storedIds());
+      refreshObjects(version, mentioned());
     } catch {
       await sleep(1000);
     }

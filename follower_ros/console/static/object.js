@@ -1,6 +1,7 @@
 // One object, with every correction that can be made to it.
 
 import { call, change, refresher } from "./api.js";
+import { showSightings, verifyButton } from "./checking.js";
 import { askText, dialog, forget, objectExists } from "./dialogs.js";
 import { empty, fill, h, keyed, lastSeen, nameOf, percent, picture, shortId, times, titleOf, when, whereIs } from "./dom.js";
 import { chooseObject } from "./gallery.js";
@@ -21,6 +22,8 @@ export async function openObject({ id }) {
   await dialog("dialog.wide", title, (finish) => {
     const summary = h("div");
     const encounters = h("div.grid");
+    const seen = h("div.grid.sightings");
+    const sightings = h("div", { hidden: true }, h("h3", {}, "Is this it?"), h("p.muted", {}, "Its latest sighting, and other things that may be it."), seen);
     let leaves = [];
     const refreshClasses = refresher(30, async () => {
       leaves = (await call("get_classes", { with_history: false })).classes.filter((c) => c.leaf);
@@ -38,6 +41,8 @@ export async function openObject({ id }) {
       keyed(summary, [object], (o) => [o.id, o.name, o.suggestion, o.ignored, o.shown_encounter_id], () => about(object, () => leaves, finish));
       fill(summary.querySelector("dl"), facts(object, leaf).flatMap(([name, value]) => [h("dt", {}, name), h("dd", {}, value)]));
       keyed(encounters, detail.encounters, (e) => [e, object.id], (e) => encounterTile(e, object));
+      if (object.name) showSightings(seen, await call("find", { object: id, brief: false }));
+      sightings.hidden = !object.name || !seen.children.length;
     });
     // The two nodes are asked apart, so that a stopped restructuring node holds up no correction.
     refreshOpenObject = (version) => {
@@ -45,7 +50,7 @@ export async function openObject({ id }) {
       refresh(version, leaves.find((c) => c.object_ids.includes(id))?.name);
     };
     refreshOpenObject();
-    return h("div", {}, summary,
+    return h("div", {}, summary, sightings,
       h("h3", {}, "Encounters"), h("p.muted", {}, "Does one show something else? Move it, and the robot learns from that."),
       encounters);
   });
@@ -79,6 +84,7 @@ function about(object, leaves, finish) {
     h("div.row.wrap", {},
       h("button.primary", { onclick: rename }, object.name ? "Rename" : "Name it"),
       acceptButton(object),
+      object.name && verifyButton(object),
       h("button", { onclick: merge }, "Merge into…"),
       h("button", { onclick: assign }, "Set class"),
       h("button", { onclick: () => change("ignore", { object: id, restore: object.ignored }) }, object.ignored ? "Stop ignoring" : "Ignore"),

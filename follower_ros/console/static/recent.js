@@ -1,6 +1,7 @@
 // The latest encounters, each beside the object that it was taken for: why, and a way to mend it.
 
 import { find, refresher } from "./api.js";
+import { rejectButton } from "./checking.js";
 import { $, h, keyed, nameOf, percent, picture, shown } from "./dom.js";
 import { moveEncounter, openObject } from "./object.js";
 
@@ -37,5 +38,7 @@ function card(row) {
     h("div.what", {},
       h("button.plain", { onclick: () => openObject(object) }, nameOf(object)),
       h("span.muted", {}, reason(row)),
-      h("button.plain.link", { onclick: () => moveEncounter(encounter_id, object.id) }, "Wrong?")));
+      h("div.row", {},
+        object.name && other && rejectButton(object, () => encounter_id),
+        h("button.plain.link", { onclick: () => moveEncounter(encounter_id, object.id) }, "Wrong?"))));
 }

@@ -26,7 +26,8 @@ from follower_ros.nodes import replies
 from follower_ros.nodes.calls import DEEP, LATCHED
 from follower_ros.nodes.client import Client
 
-_SERVICES = {"status": "get_status", "accept_suggestion": "rename"}  # others go by their action
+# What must be served for an action, unless it is the service of that name.
+_SERVICES = {"status": "get_status", "accept_suggestion": "rename", "verify": "reject"}
 
 # A reply may relay another node's failed call, and then only its sentence says which call it was.
 _FAILED_CALL = re.compile(r"Nothing serves (?P<absent>/\S+)\.|(?P<silent>/\S+) did not reply")
@@ -69,11 +70,12 @@ class Console:
             reply = getattr(actor, action)(**arguments)
         if isinstance(reply, replies.Outcome):
             self._live.changed("classes" if action.endswith("_class") else "objects")
-        return dataclasses.asdict(reply)
+        # The page fetches every picture by its encounter.
+        return {k: v for k, v in dataclasses.asdict(reply).items() if not isinstance(v, bytes)}
 
     def accept_suggestion(self, object: str, suggestion: str) -> replies.Outcome:
         """Name an object by the word that the page showed. A second mug becomes "mug 2"."""
-        if name := self._client.find(object).name:
+        if name := self._client.find(object, brief=True).name:
             raise Conflict(f'It has been named "{name}" meanwhile.')
         namesakes = self._client.list_objects(suggestion, named_only=True, limit=1000).objects
         taken = {name_key(namesake.name) for namesake in namesakes}
@@ -179,8 +181,11 @@ def _box(seen: msg.Sighting) -> dict[str, Any]:
     return {
         "track": seen.track,
         "object_id": seen.object_id,
+        "encounter_id": seen.encounter_id,
         "status": seen.status,
         "confidence": seen.confidence if math.isfinite(seen.confidence) else None,
+        "maybe": seen.maybe,
+        "maybe_confidence": seen.maybe_confidence if math.isfinite(seen.maybe_confidence) else None,
         "box": [
             box.x_offset / width,
             box.y_offset / height,

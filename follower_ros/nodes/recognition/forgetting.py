@@ -15,6 +15,7 @@ from follower_ros.nodes.calls import every, serve
 from follower_ros.nodes.convert import from_encounter_message
 from follower_ros.recognition import corrections
 from follower_ros.recognition.outcomes import MemoryUpdate
+from follower_ros.recognition.recent_encounters import RecentEncounters
 from follower_ros.recognition.recognizer import Recognizer
 from follower_ros.storage import outbox
 from follower_ros.storage.class_transfer import erase_classes
@@ -30,11 +31,12 @@ class Forgetting:
         self,
         node: Node,
         recognizer: Recognizer,
+        recent: RecentEncounters,
         store: MemoryStore,
         announce: Callable[[MemoryUpdate], msg.Result],
     ) -> None:
         self._log, self._announce = node.get_logger(), announce
-        self._recognizer, self._store = recognizer, store
+        self._recognizer, self._recent, self._store = recognizer, recent, store
         self._scrub_due = 0.0
         serve(node, srv.Forget, "forget", self._forget)
         every(node, 0.5, self._scrub_if_due)
@@ -47,6 +49,7 @@ class Forgetting:
         # Only while the object is still known can a waiting encounter be seen to show it.
         waiting = self._waiting_of(target) if target and request.confirm else {}
         response.result = self._announce(corrections.forget(recognizer, target, request.confirm))
+        self._recent.forget(request.all)
         for path in outbox.files_in(self._store.database.path.parent):
             recognizer.never_learn(waiting.get(path, {}).values())
             with suppress(StoreError):  # a running camera holds it, and clears it by itself

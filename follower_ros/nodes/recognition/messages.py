@@ -4,7 +4,7 @@ import math
 
 from follower_ros import msg
 from follower_ros.classes.summary import ObjectSummary
-from follower_ros.core.encounter import SECOND
+from follower_ros.core.encounter import SECOND, Encounter
 from follower_ros.nodes.convert import (
     header_of,
     to_floats,
@@ -17,7 +17,8 @@ from follower_ros.recognition import questions
 from follower_ros.recognition.memory import Memory
 from follower_ros.recognition.outcomes import Recognition
 from follower_ros.recognition.recognizer import Recognizer
-from follower_ros.recognition.records import Question
+from follower_ros.recognition.records import Candidate, Question
+from follower_ros.recognition.sightings import sighting_of
 
 
 def recognition(found: Recognition) -> msg.Recognition:
@@ -86,6 +87,21 @@ def object_info(recognizer: Recognizer, object_id: str) -> msg.ObjectInfo:
             record_there = recognizer.places.record(sighting.encounter_id)
             sighting.place = to_place_message(record_there.place if record_there else None)
     return info
+
+
+def candidate(recognizer: Recognizer, maybe: Candidate, seen: Encounter) -> msg.Candidate:
+    found = msg.Candidate(score=float(maybe.probability), encounter_id=seen.id)
+    info = object_info(recognizer, maybe.object_id) if maybe.object_id else None
+    if info and info.sighting:
+        found.object_id, found.sighting, found.place = info.id, info.sighting[0], info.place
+        found.seconds_ago, found.in_view = info.seconds_ago, info.in_view
+    else:
+        found.sighting = to_sighting_message(sighting_of(seen, "", 0.0))
+        found.sighting.place = found.place = to_place_message(seen.place)
+        found.in_view = seen.id in recognizer.sightings.encounters_in_view()
+        ago = recognizer.clock() - recognizer.sightings.time_of(seen)
+        found.seconds_ago = 0.0 if found.in_view else float(ago)
+    return found
 
 
 def question(recognizer: Recognizer, asked: Question) -> msg.Question:

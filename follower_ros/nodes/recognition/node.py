@@ -26,15 +26,19 @@ from follower_ros.nodes.convert import (
 )
 from follower_ros.nodes.parameters import declare
 from follower_ros.nodes.recognition import messages
+from follower_ros.nodes.recognition.cameras import Cameras
+from follower_ros.nodes.recognition.checking import Checking
 from follower_ros.nodes.recognition.classes import Classes
 from follower_ros.nodes.recognition.forgetting import Forgetting
 from follower_ros.nodes.recognition.places import PlaceOutputs
 from follower_ros.nodes.recognition.queries import Queries
 from follower_ros.nodes.recognition.teaching import Teaching
 from follower_ros.nodes.recognition.waiting import Waiting
-from follower_ros.recognition import corrections, retention
+from follower_ros.nodes.views import Views
+from follower_ros.recognition import corrections, rejecting, retention
 from follower_ros.recognition.outcomes import MemoryUpdate
 from follower_ros.recognition.questions import Answer
+from follower_ros.recognition.recent_encounters import RecentEncounters
 from follower_ros.recognition.recognizer import PREFERENCES, Recognizer
 from follower_ros.recognition.settings import RecognitionSettings
 from follower_ros.recognition.sightings import SAVE_SECONDS
@@ -55,6 +59,7 @@ class RecognitionNode(Node):
         except BaseException:
             self.store.close()
             raise
+        self._encounters, self._views = RecentEncounters(self.recognizer), Views()
         self._published: dict[str, Any] = {}
         self._sightings_due = 0.0
         self._named_seen: set[tuple[str, bool]] = set()
@@ -87,6 +92,7 @@ class RecognitionNode(Node):
     def announce(self, update: MemoryUpdate) -> msg.Result:
         """Publish what a call did, and return the result to reply with."""
         memory, paused = self.recognizer.memory, self.recognizer.settings.paused
+        self._encounters.note(update.recognitions)
         for recognition in update.recognitions:
             self._recognitions.publish(messages.recognition(recognition))
         if self._is_news("learning_state", (paused, memory.tally.fresh_start)):
@@ -122,11 +128,13 @@ class RecognitionNode(Node):
         serve(self, srv.Undo, "undo", self._undo)
         serve(self, srv.Pause, "pause", self._pause)
         serve(self, srv.SetEffort, "set_effort", self._set_effort)
-        classes = Classes(self)
-        self._waiting = Waiting(self, self.recognizer.memory, classes)
-        Teaching(self, self.recognizer, classes, self.announce)
-        Forgetting(self, self.recognizer, self.store, self.announce)
-        Queries(self, self.recognizer, classes, self.store)
+        recognizer, recent = self.recognizer, self._encounters
+        classes, cameras = Classes(self), Cameras(self, recognizer.memory)
+        self._waiting = Waiting(self, recognizer, self._views, classes)
+        Teaching(self, recognizer, cameras, classes, self.announce)
+        Checking(self, recognizer, recent, self._views, cameras, self.announce)
+        Forgetting(self, recognizer, recent, self.store, self.announce)
+        Queries(self, recognizer, recent, classes, self.store)
         self._place_outputs = PlaceOutputs(self, self.recognizer)
         diagnostics.Diagnostics(self, self._health)
         every(self, 0.5, self._maintain)
@@ -149,7 +157,8 @@ class RecognitionNode(Node):
         sightings = map(from_sighting_message, message.sightings)
         spaces = map(from_free_space_message, message.free_space)
         self.recognizer.see(message.source, from_time(message.header.stamp), sightings, *spaces)
-        self._waiting.see(message)
+        self._views.note(message)
+        self._waiting.wake()
         named = {(one.object_id, bool(one.place.frame_id)) for one in message.sightings if one.name}
         if not named <= self._named_seen:
             # A first sighting or place is all that `find` has, so it is written at the next tick.
@@ -172,7 +181,8 @@ class RecognitionNode(Node):
     def _observe(self, message: msg.Encounter, paused: bool = False) -> MemoryUpdate:
         start = time.monotonic()
         try:
-            update = self.recognizer.observe(from_encounter_message(message), seen_paused=paused)
+            seen = rejecting.held_to_rejection(self.recognizer, from_encounter_message(message))
+            update = self.recognizer.observe(seen, seen_paused=paused)
         except FollowerError as error:
             self._refused += 1
             if start - self._refused_at > _WINDOW_SECONDS or str(error) != self._refusal:

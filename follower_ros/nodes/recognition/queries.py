@@ -5,7 +5,6 @@ import array
 from rclpy.node import Node
 
 from follower_ros import srv
-from follower_ros.core.identity import match_id
 from follower_ros.errors import InvalidInput, NotFound
 from follower_ros.nodes.calls import serve
 from follower_ros.nodes.convert import header_of
@@ -13,6 +12,7 @@ from follower_ros.nodes.recognition import messages
 from follower_ros.nodes.recognition.classes import Classes
 from follower_ros.recognition import browsing
 from follower_ros.recognition.changes import changes_after
+from follower_ros.recognition.recent_encounters import RecentEncounters
 from follower_ros.recognition.recognizer import Recognizer
 from follower_ros.recognition.undo import next_to_undo
 from follower_ros.storage.memory_store import MemoryStore
@@ -23,10 +23,15 @@ _MAX_PAGE = 1000
 
 class Queries:
     def __init__(
-        self, node: Node, recognizer: Recognizer, classes: Classes, store: MemoryStore
+        self,
+        node: Node,
+        recognizer: Recognizer,
+        recent: RecentEncounters,
+        classes: Classes,
+        store: MemoryStore,
     ) -> None:
         self._store, self._store_id = store, store.id
-        self._classes = classes
+        self._recent, self._classes = recent, classes
         self._recognizer, self._memory = recognizer, recognizer.memory
         serve(node, srv.Find, "find", self._find)
         serve(node, srv.ListObjects, "list_objects", self._list_objects)
@@ -45,9 +50,16 @@ class Queries:
             ]
             response.object = response.members[0]
         else:
-            object_id = self._memory.find(request.object).id
-            response.object = messages.object_info(recognizer, object_id)
-            response.result.message = browsing.whereabouts(recognizer, object_id)
+            record = self._memory.find(request.object)
+            response.object = messages.object_info(recognizer, record.id)
+            response.result.message = browsing.whereabouts(recognizer, record.id)
+            if record.name and not request.brief:
+                maybes = recognizer.maybes(record.id)
+                response.candidates = [
+                    messages.candidate(recognizer, maybe, seen)
+                    for maybe in maybes
+                    if (seen := self._recent.get(maybe.encounter_id))
+                ]
 
     def _list_objects(
         self, request: srv.ListObjects.Request, response: srv.ListObjects.Response
@@ -70,10 +82,11 @@ class Queries:
     def _get_picture(
         self, request: srv.GetPicture.Request, response: srv.GetPicture.Response
     ) -> None:
-        encounters = self._memory.encounters
-        encounter = encounters.get(request.encounter_id)
-        encounter = encounter or encounters[match_id(request.encounter_id, encounters, "encounter")]
-        response.picture.data = array.array("B", self._store.picture(encounter.id, request.view))
+        encounter = self._recent.get(self._recent.full_id(request.encounter_id))
+        assert encounter is not None
+        at_hand = request.view < len(encounter.views) and encounter.views[request.view].picture
+        jpeg = at_hand or self._store.picture(encounter.id, request.view)
+        response.picture.data = array.array("B", jpeg)
         response.picture.format = "jpeg"
         response.picture.header = header_of(encounter)
         response.result.message = f"View {request.view} of {len(encounter.views)}, counted from 0."

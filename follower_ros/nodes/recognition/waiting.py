@@ -4,8 +4,7 @@ import math
 import time
 from typing import Any
 
-from rclpy.action import ActionServer, CancelResponse
-from rclpy.callback_groups import ReentrantCallbackGroup
+import numpy as np
 from rclpy.node import Node
 from rclpy.task import Future
 
@@ -14,55 +13,40 @@ from follower_ros.action import WaitFor
 from follower_ros.core.identity import clean_name
 from follower_ros.core.recent import Recent
 from follower_ros.errors import FollowerError, InvalidInput, NotFound, TimedOut, Unavailable
-from follower_ros.nodes.calls import DEEP, every
+from follower_ros.nodes.calls import every
 from follower_ros.nodes.recognition.classes import Classes
+from follower_ros.nodes.recognition.goals import serve_goals
 from follower_ros.nodes.views import Views
 from follower_ros.recognition.browsing import is_known
-from follower_ros.recognition.memory import Memory
+from follower_ros.recognition.recognizer import Recognizer
 
 MAX_GOALS = 100
 """A program that is killed leaves its goal behind, so past this the oldest is given up."""
 
 _TICK_SECONDS = 0.1
 _LOOK_UP_SECONDS = 2.0
-_RESULT_SECONDS = 60
 
 
 class Waiting:
     """It goes by what cameras see now, and never by recognitions, which also tell of the past."""
 
-    def __init__(self, node: Node, memory: Memory, classes: Classes) -> None:
-        self._memory, self._classes = memory, classes
-        self._views = Views()
+    def __init__(self, node: Node, recognizer: Recognizer, views: Views, classes: Classes) -> None:
+        self._recognizer, self._memory = recognizer, recognizer.memory
+        self._views, self._classes = views, classes
         self._goals: list[Any] = []
         self._misses: Recent[str, str] = Recent(MAX_GOALS)
         self._misses_as_of: tuple[int, set[str]] = -1, set()
         self._news = Future()
         self._timer = every(node, _TICK_SECONDS, self._tick)
-        self._server = ActionServer(
-            node,
-            WaitFor,
-            "wait_for",
-            self._execute,
-            callback_group=ReentrantCallbackGroup(),
-            cancel_callback=lambda _: CancelResponse.ACCEPT,
-            goal_service_qos_profile=DEEP,
-            result_service_qos_profile=DEEP,
-            cancel_service_qos_profile=DEEP,
-            feedback_pub_qos_profile=DEEP,
-            result_timeout=_RESULT_SECONDS,
-        )
-
-    def see(self, view: msg.InView) -> None:
-        self._views.note(view)
-        self._wake()
+        serve_goals(node, WaitFor, "wait_for", self._execute)
 
     def _tick(self) -> None:
-        self._wake()
+        self.wake()
         if not self._goals:
             self._timer.cancel()
 
-    def _wake(self) -> None:
+    def wake(self) -> None:
+        """Have the goals look at what is in view."""
         news, self._news = self._news, Future()
         news.set_result(None)
 
@@ -71,37 +55,36 @@ class Waiting:
         if self._timer.is_canceled():
             self._timer.reset()
         try:
-            sighting = await self._wait(handle)
-        except FollowerError as error:
-            (handle.canceled if handle.is_cancel_requested else handle.abort)()
-            return WaitFor.Result(result=msg.Result(code=error.code, message=str(error)))
+            object_id, sighting = await self._wait(handle)
         finally:
             self._goals.remove(handle)
-        handle.succeed()
-        said = f"{sighting.source} has {self._memory.label(self._owner(sighting))} in view."
+        has = "has" if object_id == self._owner(sighting) else "may have"
+        said = f"{sighting.source} {has} {self._memory.label(object_id)} in view."
         return WaitFor.Result(result=msg.Result(message=said), sighting=sighting)
 
-    async def _wait(self, handle: Any) -> msg.Sighting:
+    async def _wait(self, handle: Any) -> tuple[str, msg.Sighting]:
         goal = handle.request
         if bool(goal.object.strip()) == bool(goal.class_name.strip()):
             raise InvalidInput("Give either an object or a class_name.")
         if not goal.timeout >= 0:
             raise InvalidInput(f"The timeout must be 0 or more seconds, not {goal.timeout:g}.")
+        if not 0 <= goal.min_confidence <= 1:
+            raise InvalidInput(f"min_confidence must be from 0 to 1, not {goal.min_confidence:g}.")
         name = clean_name(goal.object.strip() or goal.class_name)
         deadline = time.monotonic() + (goal.timeout or math.inf)
         looked_up, due, remark = None, 0.0, ""
         while not handle.is_cancel_requested:
             # Names and classes change, so a goal ends only straight after it has looked them up.
-            seen = {(self._owner(s), s.name) for s in self._views.sightings()}
+            seen = {(i, s.name) for i, s in self._claims(goal.min_confidence)}
             if seen != looked_up or time.monotonic() >= due:
                 looked_up, due = seen, time.monotonic() + _LOOK_UP_SECONDS
                 try:
                     wanted, remark = await self._look_up(name, bool(goal.class_name.strip())), ""
                 except NotFound as error:
                     wanted, remark = set(), str(error)
-                for sighting in self._views.sightings():
-                    if self._owner(sighting) in wanted:
-                        return sighting
+                for object_id, sighting in self._claims(goal.min_confidence):
+                    if object_id in wanted:
+                        return object_id, sighting
                 if remark:
                     handle.publish_feedback(WaitFor.Feedback(message=remark))
             if time.monotonic() >= deadline:
@@ -136,6 +119,20 @@ class Waiting:
         except NotFound as error:
             self._misses[name] = str(error)
             raise
+
+    def _claims(self, min_confidence: float) -> list[tuple[str, msg.Sighting]]:
+        """The objects that are in view surely enough: the surest first, and the maybes last."""
+        sightings = self._views.sightings()
+        claims = [(self._owner(sighting), sighting) for sighting in sightings]
+        usual = float(np.float32(self._recognizer.settings.name_confidence))  # as a goal has it
+        if min_confidence > usual:
+            return [claim for claim in claims if claim[1].confidence >= min_confidence]
+        for sighting in sorted(sightings, key=lambda one: -one.maybe_confidence):
+            record = self._memory.named(sighting.maybe)
+            enough = 0 < min_confidence < usual and sighting.maybe_confidence >= min_confidence
+            if enough and record and not record.ignored:
+                claims.append((record.id, sighting))
+        return claims
 
     def _owner(self, sighting: msg.Sighting) -> str:
         """Its object, unless that is a guess that the robot would not put a name to."""

@@ -113,6 +113,20 @@ def test_a_guess_that_carries_no_name_ends_no_wait(robot, show):
         robot.wait_for("cup", 0.3)
 
 
+def test_a_maybe_ends_only_a_wait_that_asks_for_less_than_a_name(robot, show):
+    show("cup", object_id="", name="", status="new", maybe="cup", maybe_confidence=0.4)
+    assert robot.wait_for("cup", min_confidence=0.4).maybe == "cup"
+    assert robot.wait_for("crockery", min_confidence=0.1).name == ""
+    for name, least in (("cup", 0), ("cup", 0.41), ("key", 0.1)):
+        with pytest.raises(TimedOut):
+            robot.wait_for(name, 0, min_confidence=least)
+    show("cup", camera="/hand", confidence=0.8)
+    robot.wait_for("cup", min_confidence=0.8)
+    assert robot.wait_for("cup", min_confidence=0.1).name == "cup"
+    with pytest.raises(TimedOut):
+        robot.wait_for("cup", 0, min_confidence=0.9)
+
+
 def test_a_class_stands_for_its_objects(robot, show):
     show("key", "pen")
     with pytest.raises(TimedOut):
@@ -161,6 +175,8 @@ def test_a_hint_follows_the_names(robot):
         {"object": "cup", "class_name": "crockery"},
         {"object": "cup", "timeout": math.nan},
         {"object": "x" * 101},
+        {"object": "cup", "min_confidence": 40.0},
+        {"object": "cup", "min_confidence": math.nan},
     ],
 )
 def test_a_senseless_goal_is_refused(graph, goal):
