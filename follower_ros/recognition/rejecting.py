@@ -11,7 +11,7 @@ from follower_ros.errors import Conflict, NotFound, StoreError
 from follower_ros.recognition import corrections, grouping, outcomes
 from follower_ros.recognition.memory import Memory
 from follower_ros.recognition.outcomes import MemoryUpdate
-from follower_ros.recognition.recent_encounters import RecentEncounters
+from follower_ros.recognition.recent_encounters import RecentEncounters, as_probe
 from follower_ros.recognition.recognizer import Recognizer
 from follower_ros.recognition.records import REJECTION
 from follower_ros.recognition.undo import mark_irreversible
@@ -61,7 +61,8 @@ def reject(
             # Under an id of its own, since the camera may go on with the encounter.
             stranger = new_id()
             assert recognized.judgement is not None
-            recognizer.store(replace(seen, id=stranger, final=True), recognized.judgement, home)
+            kept = replace(as_probe(seen), id=stranger, final=True)
+            recognizer.store(kept, recognized.judgement, home)
         home = memory.object_of(stranger)
         if leaving and stranger not in leaving:
             chain = grouping.chain_key(memory.assignments[leaving[-1]])

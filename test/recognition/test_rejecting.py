@@ -1,5 +1,6 @@
 """Rejections and maybes, on a real store and the default method."""
 
+import random
 from dataclasses import replace
 
 import pytest
@@ -8,13 +9,14 @@ from follower_ros.core.encounter import PHOTOS, SECOND
 from follower_ros.core.identity import new_id
 from follower_ros.core.place import Place, Vector
 from follower_ros.errors import Conflict, NotFound
-from follower_ros.recognition import corrections, recent_encounters, rejecting
+from follower_ros.recognition import corrections, grouping, recent_encounters, rejecting
 from follower_ros.recognition.recent_encounters import RecentEncounters, as_probe
 from follower_ros.recognition.recognizer import Recognizer
 from follower_ros.recognition.records import REJECTION
 from follower_ros.recognition.settings import RecognitionSettings
 from follower_ros.recognition.sightings import sighting_of
 from follower_ros.recognition.teaching import teach
+from follower_ros.recognition.undo import next_to_undo
 from follower_ros.recognition.validation import problems
 from follower_ros.storage.memory_store import MemoryStore
 from support.looks import encounter
@@ -56,7 +58,9 @@ class Robot:
         stamp = round(self.clock.now * SECOND)
         place = Place("map", Vector(x, 0, 0), Vector(0.1, 0.1, 0.1), Vector(x, -1, 0), 5, "epoch")
         fields = {"id": new_id(), "track": new_id(), "start": stamp, "end": stamp} | fields
-        seen = rejecting.held_to_rejection(self.core, replace(like, place=place, **fields))
+        seen = rejecting.held_to_rejection(
+            self.core, replace(as_probe(like), place=place, **fields)
+        )
         found = self.heard(self.core.observe(seen)).recognitions[0]
         self.core.see("camera", stamp, [replace(sighting_of(seen, found.object_id), place=place)])
         return found
@@ -145,8 +149,9 @@ def test_earlier_glimpses_of_the_stranger_do_not_keep_its_place(robot):
 @pytest.mark.parametrize("visits", [2, 4])
 def test_earlier_encounters_of_the_stranger_leave_with_it(robot, visits):
     own = robot.meets(1).encounter.id
-    robot.set(name_confidence=0.01)
-    assert all(robot.meets(5, like=ALIKE).name for _ in range(visits))
+    seen = [robot.meets(5, like=ALIKE).encounter.id for _ in range(visits)]
+    with robot.core.change():
+        grouping.move(robot.memory, seen, robot.mug)
     robot.reject()
     assert robot.found() == (own, 1)
 
@@ -203,3 +208,22 @@ def test_the_maybes_are_the_look_alikes_with_no_name_less_the_rejected(robot, pa
     assert not robot.core.maybes(robot.mug)
     corrections.undo(robot.core, outcome.operation_id)
     assert [one.encounter_id for one in robot.core.maybes(robot.mug)] == [maybe.encounter_id]
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_after_any_history_a_rejected_sighting_is_not_the_objects_and_memory_is_sound(robot, seed):
+    rng, things, seen = random.Random(seed), [MUG, MUG, ALIKE, encounter("key")], []
+    for _ in range(30):
+        step = rng.random()
+        if step < 0.6 or not seen:
+            robot.set(paused=rng.random() < 0.4)
+            before = rng.choice(["", *seen[-2:]])
+            fields = {"like": rng.choice(things), "continues": before, "final": step < 0.5}
+            seen.append(robot.meets(rng.choice([1, 5, 9]), **fields).encounter.id)
+        elif step < 0.85:
+            stranger = rng.choice(seen)
+            robot.reject(stranger)
+            assert robot.found()[0] != stranger
+            assert robot.memory.objects_of([stranger]) != {robot.mug}
+        elif (latest := next_to_undo(robot.memory)).description.startswith("Noted"):
+            robot.heard(corrections.undo(robot.core, latest.id))

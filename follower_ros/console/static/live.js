@@ -73,7 +73,7 @@ function followTaps() {
 
 function caption({ status, object_id, confidence, maybe, maybe_confidence }) {
   const [object, likely] = [objects.get(object_id), objects.get(maybe)];
-  if (likely && !object?.name && !object?.ignored) return { kind: "maybe", object: likely, note: percent(maybe_confidence) };
+  if (likely?.name === maybe && !object?.name && !object?.ignored) return { kind: "maybe", object: likely, note: percent(maybe_confidence) };
   if (status === "ignored" || object?.ignored) return { kind: "ignored" };
   if (!object) return { kind: status === "new" ? "new" : "pending" };
   if (status === "asking") return { kind: "asking", object, note: "asking" };

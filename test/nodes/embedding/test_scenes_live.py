@@ -82,6 +82,16 @@ def test_things_taught_by_photo_and_by_track_are_found_at_their_places_after_a_k
         robot.teach(by_track.name, track=track, seconds=3)
         other = robot.wait_for(by_track.name, PATIENCE)
         assert box_iou(Box(*astuple(seen.box)), Box(*astuple(other.box))) < 0.2
+
+        checked = robot.verify(by_track.name)
+        assert checked.verdict == "yes" and is_at(checked.sighting.place, by_track)
+        assert robot.verify(by_track.name, track=seen.track).verdict != "yes"
+        rejection = robot.reject(by_photo.name)
+        wait_for(lambda: by_photo.name not in [thing.name for thing in robot.in_view()])
+        assert robot.verify(by_photo.name, track=seen.track).reason == "an operator has rejected it"
+        assert robot.find(by_photo.name).place is None
+        robot.undo(rejection.operation_id)
+        robot.wait_for(by_photo.name, PATIENCE)
         robot.capture("flush")
         graph.processes[-1].stop()
         nodes.kill()
