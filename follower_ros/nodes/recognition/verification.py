@@ -31,9 +31,9 @@ class Verification(ThreadPoolExecutor):
         future.add_done_callback(lambda _: self._done.trigger())
         return future
 
-    async def settled(self, judge: Callable[[], T]) -> T:
+    async def settled(self, judge: Callable[[], T], seconds: float = _PATIENCE_SECONDS) -> T:
         """The result of a call that changes nothing, once all that it wants verified is."""
-        verifier, deadline = self.verifier, time.monotonic() + _PATIENCE_SECONDS
+        verifier, deadline = self.verifier, time.monotonic() + seconds
         while True:
             misses, result = verifier.misses, judge()
             if verifier.misses == misses or time.monotonic() >= deadline:
