@@ -1,8 +1,12 @@
+import functools
 import os
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+
+from follower_ros.words.encoder import Encoder
 
 os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
 os.environ.pop("ROS_STATIC_PEERS", None)
@@ -21,6 +25,13 @@ def shared_data():
     if not folder.is_dir():
         pytest.skip(f"no evaluation data at {folder}; FOLLOWER_TEST_DATA names another place")
     return folder
+
+
+@pytest.fixture(scope="session")
+def describe():
+    """What a `Verifier` needs: the real SigLIP, run once for each picture."""
+    with closing(Encoder(threads=2)) as encoder:
+        yield functools.cache(encoder.describe)
 
 
 def pytest_addoption(parser):

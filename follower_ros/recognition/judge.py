@@ -12,7 +12,7 @@ from scipy.special import expit, logit
 from follower_ros.core.encounter import Encounter
 from follower_ros.recognition.memory import Memory
 from follower_ros.recognition.method import OPTIONS, Decision, Evidence, Judgement, Method
-from follower_ros.recognition.name_evidence import NameEvidence
+from follower_ros.recognition.name_evidence import AT_STAKE, NameEvidence
 from follower_ros.recognition.places.evidence import PlaceEvidence
 from follower_ros.recognition.records import Candidate
 from follower_ros.recognition.verifier import Verifier
@@ -24,7 +24,7 @@ _UNLIKE = Evidence(math.log(_TINY))
 
 @dataclass(frozen=True)
 class Thresholds:
-    maybe: float = 0.02
+    maybe: float = 0.04
     """The probability from which a name is a maybe. Lowering it brings in things of other kinds."""
     worth_a_look: float = 0.2
     """From here a maybe is asked about, and is shown even in a doubtful box."""
@@ -131,7 +131,7 @@ class Judge:
             i: self._looks(encounter, one, i in at_stake, without)._replace(place=places.get(i, 0))
             for i, one in found.items()
         }
-        self._add_rivals(encounter, evidence)
+        self._add_rivals(encounter, evidence, at_stake)
         return found, evidence
 
     def _looks(
@@ -146,11 +146,14 @@ class Judge:
         most = float(logit(self._method.settings.name_confidence)) - THRESHOLDS.unverified_margin
         return Evidence(min(rough.appearance, most))
 
-    def _add_rivals(self, encounter: Encounter, evidence: dict[str, Evidence]) -> None:
+    def _add_rivals(
+        self, encounter: Encounter, evidence: dict[str, Evidence], at_stake: Collection[str]
+    ) -> None:
         """Names share one probability with each other, with counter-examples and with "unknown"."""
         odds = {i: sum(own) for i, own in evidence.items() if self._is_gated(i)}
+        serious = {i: own for i, own in odds.items() if i in at_stake and own > AT_STAKE}
         for object_id, own in odds.items():
-            rivals = [0.0, *(other for i, other in odds.items() if i != object_id)]
+            rivals = [0.0, *(other for i, other in serious.items() if i != object_id)]
             if expit(own) >= THRESHOLDS.maybe:
                 rivals += self._names.counter_evidence(encounter, object_id)
             evidence[object_id] = evidence[object_id]._replace(rivals=-np.logaddexp.reduce(rivals))

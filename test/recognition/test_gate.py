@@ -17,7 +17,6 @@ from follower_ros.recognition.settings import RecognitionSettings
 from follower_ros.recognition.sightings import sighting_of
 from follower_ros.recognition.teaching import teach
 from follower_ros.recognition.verifier import Verifier
-from follower_ros.words.encoder import Encoder
 from support import looks
 from support.looks import encounter
 
@@ -181,13 +180,6 @@ class Later:
             future.set_result(work(*arguments))
         done, self.jobs = len(self.jobs), []
         return done
-
-
-@pytest.fixture(scope="module")
-def describe():
-    encoder = Encoder()
-    yield encoder.describe
-    encoder.close()
 
 
 @pytest.mark.parametrize("final", [False, True])

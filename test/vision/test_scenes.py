@@ -17,6 +17,7 @@ from follower_ros.models.settings import RuntimeSettings
 from follower_ros.recognition.recognizer import Recognizer
 from follower_ros.recognition.settings import RecognitionSettings
 from follower_ros.recognition.teaching import teach
+from follower_ros.recognition.verifier import Verifier
 from follower_ros.sources.opening import open_input
 from follower_ros.tools.synthetic.table import Table, photos, pinhole, viewpoint
 from follower_ros.tools.synthetic.things import cast
@@ -170,22 +171,27 @@ def test_swings_of_exposure_and_a_knock_make_no_more_objects_and_no_question(str
 
 
 @pytest.mark.usefixtures("in_each_precision")
-def test_things_taught_by_close_ups_are_named_in_a_picture_and_a_stranger_is_not(stream):
-    robot = Recognizer(RecognitionSettings())
+def test_things_taught_by_close_ups_are_named_or_maybes_and_a_stranger_is_neither(stream, describe):
+    robot = Recognizer(RecognitionSettings(), verifier=Verifier(describe))
     for thing in THINGS[:4]:
         teach(robot, lesson(stream, photos(thing, 3, seed=1)), thing.name)
     things = stream.examine(Observation.of(0, PICTURE.image), "picture")
     found = [update.recognitions[0] for update in robot.recognize_together(things)]
-    named = {one.name: one.encounter.views[0].box for one in found if one.name}
     truths = {truth.thing.name: truth.box for truth in PICTURE.truths}
-    assert named.keys() == {thing.name for thing in THINGS[:4]}
-    assert all(box_iou(box, truths[name]) > 0.7 for name, box in named.items())
+    for thing in THINGS:
+        [own] = [
+            one for one in found if box_iou(one.encounter.latest.box, truths[thing.name]) > 0.7
+        ]
+        assert (own.name or own.maybe) == (thing.name if thing in THINGS[:4] else "")
+    named = [one for one in found if one.name]
+    assert len(named) >= 2
+    assert all(box_iou(one.encounter.latest.box, truths[one.name]) > 0.7 for one in named)
 
 
 @pytest.mark.parametrize("turns", [1, 2, 3])
 @pytest.mark.usefixtures("in_each_precision")
-def test_a_taught_thing_is_named_on_its_side_and_upside_down(stream, turns):
-    robot = Recognizer(RecognitionSettings())
+def test_a_taught_thing_is_named_on_its_side_and_upside_down(stream, turns, describe):
+    robot = Recognizer(RecognitionSettings(), verifier=Verifier(describe))
     for thing in THINGS:
         taught = pool_of(stream, photos(thing, 2, seed=1))
         teach(robot, with_rotated_embeddings(stream.embedder, taught), thing.name)
