@@ -36,7 +36,7 @@ def thing(name, side=300, **look):
     return replace(seen, views=tuple(replace(v, box=Box(50, 50, side, side)) for v in seen.views))
 
 
-MUG, KEY, ALIKE = thing("mug"), thing("key"), thing("mug", seed=1, noise=1.4)
+MUG, KEY, ALIKE = thing("mug"), thing("key"), thing("mug", side=40, seed=1)
 
 
 class Camera:
