@@ -32,7 +32,7 @@ _PAIRS = np.triu_indices(len(_IN_BOX), 1)
 
 
 class Flow(NamedTuple):
-    """Of N points, from one image to the next, in their pixels."""
+    """Of N points, from one frame to the next."""
 
     ends: Floats
     """(N, 2)"""
@@ -56,25 +56,27 @@ class Motion(NamedTuple):
     """The frames have nothing in common."""
 
 
-def estimate_flow(before: Grey, now: Grey, starts: Floats, tolerance: float) -> Flow:
-    """Images are (H, W) and `starts` (N, 2). An inlier misses the scene by under `tolerance` px."""
-    darker, brighter = sorted(cv2.mean(one)[0] for one in (before, now))
-    if brighter > TRACK.max_steady_gain * darker:
-        # Lucas-Kanade takes brightness to be constant. Equalising costs detail, so it is rare.
-        before, now = (np.asarray(cv2.equalizeHist(one), np.uint8) for one in (before, now))
+def estimate_flow(
+    before: Grey, now: Grey, starts: Floats, tolerance: float, scale: float = 1
+) -> Flow:
+    """Images are (H, W) and `starts` (N, 2). An inlier misses the scene by under `tolerance` px.
+
+    The result is in the pixels of the frames that were shrunk by `scale` to give the images.
+    """
     points = starts.astype(np.float32)
     ends, forth, _ = cv2.calcOpticalFlowPyrLK(before, now, points, None, **_LUCAS_KANADE)
     again, back, _ = cv2.calcOpticalFlowPyrLK(now, before, ends, None, **_LUCAS_KANADE)
     valid = np.linalg.norm(again - points, axis=1) <= TRACK.max_round_trip
     valid &= (forth & back).ravel().astype(bool)
+    starts, ends = starts / scale, ends.astype(float) / scale
     scene, inliers = np.eye(3), np.zeros_like(valid)
     if valid.sum() >= TRACK.min_scene_points:
         fitted, agree = cv2.estimateAffinePartial2D(
-            points[valid], ends[valid], ransacReprojThreshold=tolerance, maxIters=100
+            starts[valid], ends[valid], ransacReprojThreshold=tolerance / scale, maxIters=100
         )
         if fitted is not None and agree.sum() >= TRACK.min_scene_points:
             scene[:2], inliers[valid] = fitted, agree.ravel()
-    return Flow(ends.astype(float), valid, scene, inliers)
+    return Flow(ends, valid, scene, inliers)
 
 
 def flow_image(image: Image) -> tuple[Grey, float]:
@@ -90,19 +92,25 @@ def differ(before: Grey, now: Grey) -> bool:
 
 def box_motion(before: Grey, now: Grey, scale: float, boxes: Corners) -> Motion:
     """`boxes` is (N, 4), in the pixels of the frame of which `before` is the `flow_image`."""
+    darker, brighter = sorted(cv2.mean(one)[0] for one in (before, now))
+    if brighter > TRACK.max_steady_gain * darker:
+        # Lucas-Kanade takes brightness to be constant. Equalising costs detail, so it is rare.
+        before, now = (np.asarray(cv2.equalizeHist(one), np.uint8) for one in (before, now))
     in_boxes = boxes[:, None, :2] + _IN_BOX * (boxes[:, None, 2:] - boxes[:, None, :2])
     starts = np.vstack([scale * in_boxes.reshape(-1, 2), _IN_SCENE * now.shape[::-1]])
-    flow = estimate_flow(before, now, starts, TRACK.scene_tolerance)
-    scene = flow.scene * [[1, 1, 1 / scale], [1, 1, 1 / scale], [1, 1, 1]]
-    ends = flow.ends[: -len(_IN_SCENE)].reshape(in_boxes.shape) / scale
+    flow = estimate_flow(before, now, starts, TRACK.scene_tolerance, scale)
+    ends = flow.ends[: -len(_IN_SCENE)].reshape(in_boxes.shape)
     valid = flow.valid[: -len(_IN_SCENE)].reshape(in_boxes.shape[:2])
-    moved, followed = carried(boxes, scene), np.asarray(valid.sum(axis=1) >= TRACK.min_box_points)
+    moved, followed = (
+        carried(boxes, flow.scene),
+        np.asarray(valid.sum(axis=1) >= TRACK.min_box_points),
+    )
     moved[followed] = _median_flow(*(part[followed] for part in (boxes, in_boxes, ends, valid)))
     if flow.inliers.any() or followed.any():
-        return Motion(moved, followed, scene)
+        return Motion(moved, followed, flow.scene)
     # Blur may have left no point to follow, although the view has stayed.
     likeness = cv2.matchTemplate(now, before, cv2.TM_CCOEFF_NORMED).item()
-    return Motion(moved, followed, scene, cut=likeness < SELECT.same_view)
+    return Motion(moved, followed, flow.scene, cut=likeness < SELECT.same_view)
 
 
 def carried(boxes: Corners, scene: Floats) -> Corners:
