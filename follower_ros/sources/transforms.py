@@ -10,7 +10,6 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from follower_ros.core.encounter import SECOND
 from follower_ros.core.pose import Pose
@@ -156,6 +155,8 @@ class _Link:
             return True
         if len(poses) <= TUNING.min_oscillations:
             return False
+        from scipy.spatial.transform import Rotation  # It takes 0.4 s, and few starts need it.
+
         rotations = Rotation.from_quat([pose.rotation for pose in poses]).as_matrix()
         positions = rotations @ camera.translation + [pose.translation for pose in poses]
         # Per radian, a rotation matrix changes by the square root of two.

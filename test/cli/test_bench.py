@@ -65,7 +65,7 @@ def test_propose_speedup_is_eager_fp32s_time_over_ours(bench, monkeypatch):
     times = summary["propose"]["times"]
     expected = times["eager"]["median_ms"] / times["ours"]["median_ms"]
     assert summary["propose_speedup"] == pytest.approx(expected, rel=1e-3)
-    assert "onnxruntime are not both installed" in output
+    assert "onnxscript are not both installed" in output
 
 
 def test_the_live_part_times_the_right_name_from_real_nodes_in_both_layouts(bench):

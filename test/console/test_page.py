@@ -380,7 +380,7 @@ def test_names_stay_text_and_fit_a_phone_on_every_page(stage, visit):
     tile(page, name).tap()
     expect(top_dialog(page).locator("h2")).to_have_text(name)
     button(page, "Forget").tap()
-    expect(top_dialog(page).locator("p")).to_contain_text(name)
+    expect(top_dialog(page).locator("p", has_text=name)).to_be_visible()
     assert page.evaluate("[window.ran, document.querySelector('#made, img[src=x]')]") == [None] * 2
 
 

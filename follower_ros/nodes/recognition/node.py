@@ -77,6 +77,8 @@ class RecognitionNode(Node):
         )
         self.announce(MemoryUpdate())
         memory = self.recognizer.memory
+        if memory.named_ids and settings.method != "paper":
+            self._verification.warm_up()
         self.get_logger().info(
             f"Ready: {len(memory.objects)} objects and {len(memory.encounters)} encounters in "
             f"{self.store.database.path}, method {settings.method}."

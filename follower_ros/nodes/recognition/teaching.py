@@ -30,6 +30,8 @@ from follower_ros.recognition.outcomes import MemoryUpdate
 from follower_ros.recognition.recognizer import Recognizer
 
 _SECONDS_TO_READ = 20.0
+_JOINING_SECONDS = 8.0
+"""A lesson waits no longer to learn whether it is of an earlier, unnamed object."""
 
 
 class Teaching:
@@ -42,7 +44,7 @@ class Teaching:
         announce: Callable[[MemoryUpdate], msg.Result],
         verification: Verification,
     ) -> None:
-        self._settled = verification.settled
+        self._settled, self._warm_up = verification.settled, verification.warm_up
         self._node, self._recognizer, self._announce = node, recognizer, announce
         self._cameras, self._classes = cameras, classes
         self._reader = ThreadPoolExecutor(1, "photos")
@@ -62,6 +64,8 @@ class Teaching:
         encounter_id = derived_id("teach", request.request_id) if request.request_id else new_id()
         outcome = teaching.already_taught(recognizer, encounter_id)
         if outcome is None:
+            if recognizer.settings.method != "paper":
+                self._warm_up()
             camera = request.camera.strip()
             if request.images:
                 pictures = srv.EmbedImages.Request(images=request.images, box=request.box)
@@ -71,7 +75,7 @@ class Teaching:
                 seen = await self._cameras.watch(camera, seconds, request.track, request.box)
                 seen_as = seen.id
             seen = replace(seen, id=encounter_id, final=True)
-            await self._settled(lambda: teaching.rehearse(recognizer, seen))
+            await self._settled(lambda: teaching.rehearse(recognizer, seen), _JOINING_SECONDS)
             outcome = teaching.teach(recognizer, seen, request.name, request.class_name, seen_as)
         response.result = self._announce(outcome)
         response.object = messages.object_info(recognizer, outcome.object_id)

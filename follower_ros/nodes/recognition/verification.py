@@ -5,6 +5,8 @@ from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, TypeVar
 
+import cv2
+import numpy as np
 from rclpy.node import Node
 
 from follower_ros.nodes.calls import until
@@ -13,6 +15,7 @@ from follower_ros.words.encoder import Encoder
 
 T = TypeVar("T")
 
+_BLANK = np.zeros((8, 8, 3), np.uint8)
 _PATIENCE_SECONDS = 120.0
 """The first use on a machine compiles the model."""
 
@@ -23,6 +26,7 @@ class Verification(ThreadPoolExecutor):
     def __init__(self, node: Node, device: str, on_done: Callable[[], None]) -> None:
         super().__init__(1, "verification")
         self._node, self._encoder = node, Encoder(device, threads=2)
+        self._warm = False
         self._done = node.create_guard_condition(on_done)
         self.verifier = Verifier(self._encoder.describe, self)
 
@@ -30,6 +34,12 @@ class Verification(ThreadPoolExecutor):
         future = super().submit(work, *arguments, **options)
         future.add_done_callback(lambda _: self._done.trigger())
         return future
+
+    def warm_up(self) -> None:
+        """Load the model, and the first time compile it, before a name waits for that."""
+        if not self._warm:
+            self._warm = True
+            self.submit(self._encoder.describe, cv2.imencode(".jpg", _BLANK)[1].tobytes(), 0)
 
     async def settled(self, judge: Callable[[], T], seconds: float = _PATIENCE_SECONDS) -> T:
         """The result of a call that changes nothing, once all that it wants verified is."""
@@ -43,4 +53,4 @@ class Verification(ThreadPoolExecutor):
     def close(self) -> None:
         self.verifier.forget()
         self._encoder.close()
-        self.shutdown()
+        self.shutdown(cancel_futures=True)

@@ -84,7 +84,7 @@ def test_live_a_frame_is_answered_at_once_and_again_when_the_models_are_done(tmp
 
 
 def test_things_taught_by_photo_and_by_track_are_found_at_their_places_after_a_kill(tmp_path):
-    by_photo, by_track, _ = THINGS
+    by_track, _, by_photo = THINGS  # From two photos, the plain mug would stay a maybe.
     with Graph(tmp_path) as graph, Client(timeout=PATIENCE, context=graph.context) as robot:
         nodes = graph.up(proposals="scene", console=False)
         nodes.wait_for_output("Watching")

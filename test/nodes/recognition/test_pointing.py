@@ -37,7 +37,7 @@ class Camera:
         response.encounter = to_encounter_message(encounter("mug"))
         for thing, objectness in (("floor", 0.2), ("key", 0.9), ("mug", 0.9)):
             seen = encounter(thing, frames=1, objectness=objectness, frame_size=size)
-            views = (replace(seen.views[0], box=Box(10, 20, 30, 40)),)
+            views = (replace(seen.views[0], box=Box(10, 20, 60, 80)),)
             response.things.append(to_encounter_message(replace(seen, views=views)))
 
 
@@ -108,5 +108,5 @@ def test_all_that_a_photo_holds_is_listed_in_the_photos_own_pixels(follower, pho
     follower("teach", "mug", photo)
     mug, key = json.loads(follower("recognize", photo, "--all", "--json"))["things"]
     assert (mug["name"], key["status"], mug["frame_height"]) == ("mug", "new", 4096)
-    assert list(mug["box"].values()) == [40, 80, 120, 160]
+    assert list(mug["box"].values()) == [40, 80, 240, 320]
     assert 'holds 2 things, among them "mug"' in follower("recognize", photo, "--all")

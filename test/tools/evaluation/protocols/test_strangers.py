@@ -23,7 +23,8 @@ def test_the_shares_are_of_the_photos_of_strangers_and_of_taught_objects():
     cups = [("cup1", 0), ("cup1", 0.5), ("cup2", 0.25), ("cup2", -100)]
     study = study_of(*cups, ("box1", 20), ("box1", 0))
     scores = [strangers.scores(study, strangers.run(study, number)) for number in range(2)]
-    assert sorted(tuple(one.values()) for one in scores) == [(0.5, 0.5, 0.25), (1, 0, 0.25)]
+    expected = [(0.5, 0.5, 0.25, 0.5, 0), (1, 0, 0.25, 0, 0)]
+    assert sorted(tuple(one.values()) for one in scores) == expected
 
 
 @pytest.mark.parametrize("seed", range(3))
