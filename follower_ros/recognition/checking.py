@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from follower_ros.core.encounter import Encounter
 from follower_ros.core.sighting import Sighting
-from follower_ros.recognition.judge import THRESHOLDS
+from follower_ros.recognition.method import THRESHOLDS
 from follower_ros.recognition.outcomes import KNOWN
 from follower_ros.recognition.records import ObjectRecord
 from follower_ros.recognition.sightings import sighting_of

@@ -3,7 +3,6 @@
 import logging
 import math
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +10,14 @@ from scipy.special import expit, logit
 
 from follower_ros.core.encounter import Encounter
 from follower_ros.recognition.memory import Memory
-from follower_ros.recognition.method import OPTIONS, Decision, Evidence, Judgement, Method
+from follower_ros.recognition.method import (
+    OPTIONS,
+    THRESHOLDS,
+    Decision,
+    Evidence,
+    Judgement,
+    Method,
+)
 from follower_ros.recognition.name_evidence import AT_STAKE, NameEvidence
 from follower_ros.recognition.places.evidence import PlaceEvidence
 from follower_ros.recognition.records import Candidate
@@ -20,23 +26,6 @@ from follower_ros.recognition.verifier import Verifier
 _LOG = logging.getLogger(__name__)
 _TINY = 1e-9
 _UNLIKE = Evidence(math.log(_TINY))
-
-
-@dataclass(frozen=True)
-class Thresholds:
-    maybe: float = 0.04
-    """The probability from which a name is a maybe. Lowering it brings in things of other kinds."""
-    worth_a_look: float = 0.2
-    """From here a maybe is asked about, and is shown even in a doubtful box."""
-    sure_odds: float = 3.5
-    """By appearance, for an unnamed object: enough to break a track, or to vouch for the map."""
-    unverified_margin: float = 2.0
-    """Log odds by which a name stays short of the gate until it is verified."""
-    joining_caution: float = 1.0
-    """Log odds on top of the gate for a lesson to take in an unnamed object, which is for good."""
-
-
-THRESHOLDS = Thresholds()
 
 
 class Followed(NamedTuple):

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from follower_ros.core.encounter import Encounter
-from follower_ros.recognition.judge import THRESHOLDS
+from follower_ros.recognition.method import THRESHOLDS
 from follower_ros.recognition.outcomes import IGNORED
 from follower_ros.recognition.recent_encounters import as_probe
 from follower_ros.recognition.records import Candidate

@@ -1,11 +1,11 @@
 """What a recognition method supplies, and what is made of it. The recognizer keeps the books."""
 
+import math
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
 from enum import Enum
 from types import MappingProxyType
 from typing import NamedTuple, Protocol
-
-from scipy.special import expit
 
 from follower_ros.core.encounter import Encounter
 from follower_ros.recognition.records import Candidate, Row
@@ -15,6 +15,23 @@ FIRST_QUESTIONS = 10
 """Questions that may be asked before `effort` applies."""
 OPTIONS = 3
 """Objects that a question shows at most."""
+
+
+@dataclass(frozen=True)
+class Thresholds:
+    maybe: float = 0.04
+    """The probability from which a name is a maybe. Lowering it brings in things of other kinds."""
+    worth_a_look: float = 0.2
+    """From here a maybe is asked about, and is shown even in a doubtful box."""
+    sure_odds: float = 3.5
+    """By appearance, for an unnamed object: enough to break a track, or to vouch for the map."""
+    unverified_margin: float = 2.0
+    """Log odds by which a name stays short of the gate until it is verified."""
+    joining_caution: float = 1.0
+    """Log odds on top of the gate for a lesson to take in an unnamed object, which is for good."""
+
+
+THRESHOLDS = Thresholds()
 
 
 class Evidence(NamedTuple):
@@ -34,7 +51,7 @@ class Evidence(NamedTuple):
 
     @property
     def probability(self) -> float:
-        return float(expit(sum(self)))
+        return 1 / (1 + math.exp(min(-sum(self), 700)))
 
 
 class Decision(Enum):

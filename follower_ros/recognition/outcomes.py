@@ -6,9 +6,8 @@ from dataclasses import dataclass, field, replace
 from follower_ros.core.encounter import Encounter
 from follower_ros.core.sighting import Sighting
 from follower_ros.recognition import grouping
-from follower_ros.recognition.judge import THRESHOLDS
 from follower_ros.recognition.memory import Memory
-from follower_ros.recognition.method import Decision, Judgement
+from follower_ros.recognition.method import THRESHOLDS, Decision, Judgement
 from follower_ros.recognition.questions import question_about
 from follower_ros.recognition.records import (
     OPERATOR,

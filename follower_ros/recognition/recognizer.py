@@ -15,10 +15,10 @@ from follower_ros.core.transactions import Journal
 from follower_ros.errors import Conflict
 from follower_ros.recognition import grouping, outcomes, questions, retention
 from follower_ros.recognition.association import Association
-from follower_ros.recognition.judge import THRESHOLDS, Judge
+from follower_ros.recognition.judge import Judge
 from follower_ros.recognition.maybes import maybes
 from follower_ros.recognition.memory import Memory
-from follower_ros.recognition.method import Ask, Decision, Judgement, Method
+from follower_ros.recognition.method import THRESHOLDS, Ask, Decision, Judgement, Method
 from follower_ros.recognition.outcomes import MemoryUpdate, Recognition
 from follower_ros.recognition.paper import PaperMethod
 from follower_ros.recognition.places.absence import Absence

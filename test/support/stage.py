@@ -66,9 +66,9 @@ class Stage:
         assert asked
         return wait_for(lambda: [q for q in self.robot.list_questions() if q.id == asked])[0]
 
-    def mugs_and_balls(self, class_name="clutter"):
-        """Teach three of each as one class."""
-        for thing in cast(6, ("mug", "ball")):
+    def mugs_and_balls(self, class_name="clutter", each=3):
+        """Teach them as one class."""
+        for thing in cast(2 * each, ("mug", "ball")):
             self.teach(thing, class_name=class_name)
 
     def set(self, node, **values):

@@ -85,13 +85,13 @@ def test_an_unnamed_object_gets_a_suggestion_which_is_never_its_name(stage):
 
 
 def test_a_split_comes_with_names_and_a_deleted_file_is_made_again(stage):
-    stage.mugs_and_balls()
+    stage.mugs_and_balls(each=6)  # Three drawn balls may all pass for eggs.
     assert found(stage, "ball")  # so that every picture is read
     proposal = stage.robot.split_class("clutter")
     (question,) = wait_for(stage.robot.list_questions)
     names = sorted(option.name for option in question.options)
     assert names == sorted(child.name for child in proposal.children)
-    assert [len(child.object_ids) for child in proposal.children] == [3, 3]
+    assert [len(child.object_ids) for child in proposal.children] == [6, 6]
     assert {"ball", "plaything"} & set(names) and {"mug", "cup"} & set(names)
     stage.robot.answer(question.id, "accept")
     assert set(names) < {entry.name for entry in stage.robot.get_classes().classes}

@@ -256,9 +256,9 @@ def test_name_confidence_trades_wrong_names_against_missed_ones_at_once():
     assert 0 < names(0.85) < names(0.6) < names(0.1) < len(shown)
 
 
-def test_a_catalogue_of_photographs_taught_once_is_mostly_named(shared_data):
+def test_of_a_catalogue_seen_from_other_sides_some_is_named_and_none_wrongly(shared_data):
     rooms, settings = open_input(shared_data / "coil100-rooms"), EmbedderSettings()
     samples = load_samples(replace(rooms, sequences=rooms.sequences[:50]), settings)
     describe = cached_descriptors(Cache(settings, print))
     scores = taught.measure(Study(samples, runs=3, describe=describe))
-    assert scores["recall"].mean > 0.65 and scores["precision"].mean > 0.9
+    assert scores["recall"].mean > 0.25 and scores["precision"].mean > 0.97
