@@ -6,7 +6,8 @@ A SET is a sequence set with categories, whose strangers must stay unnamed, or a
 """
 
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -31,7 +32,7 @@ from follower_ros.vision.camera_settings import EmbeddingSettings
 from follower_ros.vision.matching import Match
 from follower_ros.vision.overlap import box_iou
 
-_STRANGERS = 0.033
+_STRANGERS = 0.03
 """The share that may be named, in each of the sets that the weights are fitted to."""
 _EVERY = 4
 """Of a scene set's frames, which resemble their neighbours."""
@@ -49,18 +50,21 @@ class Rows(NamedTuple):
     same: np.ndarray
     good: np.ndarray
     """Whether the view could give a name."""
+    turns: np.ndarray
+    """The share of the protocol's runs in which its lesson is the one that is taught."""
     look_alikes: bool
     """Whether the others are strangers of the same kind, and not just a scene's other boxes."""
 
 
-def rows_of(pairs: Iterable[Pair], describe: Describe, look_alikes: bool) -> Rows:
+def rows_of(pairs: Sequence[Pair], describe: Describe, look_alikes: bool) -> Rows:
     memory, found = Memory(), []
+    lessons = Counter(id(query) for query, *_ in pairs)
     evidence = name_evidence.NameEvidence(memory, Verifier(describe))
     for query, lesson, same in pairs:
         memory.encounters[lesson.id] = lesson
         rough, close = evidence.cues(query, evidence.reference(query, lesson.id), 4, verify=True)
         cues = [*rough, *(close or [np.nan] * len(Match._fields))]
-        found.append((cues, same, not shortcoming(query)))
+        found.append((cues, same, not shortcoming(query), 1 / lessons[id(query)]))
     return Rows(*map(np.array, zip(*found, strict=True)), look_alikes)
 
 
@@ -81,9 +85,7 @@ def fit(sets: Sequence[Rows], verified: bool) -> np.ndarray:
         model.fit(scaler.transform(cues), same, counts)
         weights = model.coef_[0] / scaler.scale_
         weights[0] = model.intercept_[0] - weights @ scaler.mean_
-        named = [
-            one.look_alikes * np.mean(log_odds(one, weights)[~one.same] >= _GATE) for one in sets
-        ]
+        named = [one.look_alikes * others_named(one, weights) for one in sets]
         costs = np.maximum(costs * np.sqrt((np.array(named) + 0.002) / (_STRANGERS + 0.002)), 1)
     return weights
 
@@ -93,16 +95,22 @@ def log_odds(rows: Rows, weights: np.ndarray) -> np.ndarray:
     return np.where(rows.good, found, np.minimum(found, -0.5))
 
 
+def others_named(rows: Rows, weights: np.ndarray) -> float:
+    named = log_odds(rows, weights) >= _GATE
+    return float(np.average(named[~rows.same], weights=rows.turns[~rows.same]))
+
+
 def report(sets: dict[str, Rows]) -> None:
     for verified in (True, False):
         print("Verified:" if verified else "Where verification cannot run:")
         confidences, right = [], []
         for name, rows in sets.items():
-            odds = log_odds(rows, fit([one for one in sets.values() if one is not rows], verified))
+            weights = fit([one for one in sets.values() if one is not rows], verified)
+            odds = log_odds(rows, weights)
             named = odds >= _GATE
             print(
                 f"  {name}, left out: recall {named[rows.same].mean():.2f},"
-                f" others named {named[~rows.same].mean():.3f}"
+                f" others named {others_named(rows, weights):.3f}"
             )
             confidences += [*expit(odds[named])]
             right += [*rows.same[named]]
@@ -142,7 +150,7 @@ def main(paths: Sequence[Path]) -> None:
     for path in paths:
         scenes = read_scene_set(path)
         pairs = _of_scenes(perception, scenes) if scenes else _of_sequences(perception, path)
-        sets[path.name] = rows_of(pairs, describe, look_alikes=not scenes)
+        sets[path.name] = rows_of([*pairs], describe, look_alikes=not scenes)
     report(sets)
 
 

@@ -120,6 +120,9 @@ class Judge:
             i: self._looks(encounter, one, i in at_stake, without)._replace(place=places.get(i, 0))
             for i, one in found.items()
         }
+        for object_id in evidence.keys() - {*named, *at_stake}:  # Too many names are nearer.
+            if self._is_gated(object_id) and (own := evidence[object_id]).appearance > AT_STAKE:
+                evidence[object_id] = own._replace(appearance=AT_STAKE)
         self._add_rivals(encounter, evidence, at_stake)
         return found, evidence
 

@@ -19,7 +19,7 @@ OPTIONS = 3
 
 @dataclass(frozen=True)
 class Thresholds:
-    maybe: float = 0.04
+    maybe: float = 0.05
     """The probability from which a name is a maybe. Lowering it brings in things of other kinds."""
     worth_a_look: float = 0.2
     """From here a maybe is asked about, and is shown even in a doubtful box."""

@@ -35,20 +35,20 @@ class Rough(NamedTuple):
     faintness: float
 
 
-ROUGH = Rough(bias=-4.66, log_distance=-2.1, faintness=-0.77)
+ROUGH = Rough(bias=-4.66, log_distance=-2.11, faintness=-0.78)
 """The weights where verification cannot run, and for choosing what to verify."""
 VERIFIED = (
-    Rough(bias=0.54, log_distance=-0.29, faintness=-1.63),
+    Rough(bias=0.91, log_distance=-0.31, faintness=-1.48),
     Match(
-        pooled=8.1,
-        contrast=-13.71,
-        mutual=3.8,
-        middle_mutual=5.6,
-        plainness=-14.16,
-        inliers=0.23,
-        inlier_share=6.74,
-        colour_residual=-1.04,
-        keypoints=-2.25,
+        pooled=7.57,
+        contrast=-14.54,
+        mutual=2.21,
+        middle_mutual=6.29,
+        plainness=-12.23,
+        inliers=-0.09,
+        inlier_share=9.65,
+        colour_residual=-1.12,
+        keypoints=-2.47,
     ),
 )
 """The cues are correlated, so one weight's sign says little by itself."""
@@ -59,6 +59,8 @@ _MOST_VERIFIED = 3
 _MOST_VIEWS = 4
 _POOR_VIEW = -0.5
 """The most log odds that a small, blurred or cut-off view gives: a maybe, and no more."""
+_KNOWN_TO_BE_ABOUT = 2.5
+"""Log odds for a counter-example: a stranger that has been met is likely to be met again."""
 _UNTIL_VERIFIED = 30.0
 """The log odds of a counter-example that has not been compared yet."""
 
@@ -124,7 +126,7 @@ class NameEvidence:
         if not strangers:
             return []
         found = self._against(encounter, self._nearest(encounter, strangers), _MOST_VIEWS, True)
-        return [found.looks if found else _UNTIL_VERIFIED]
+        return [found.looks + _KNOWN_TO_BE_ABOUT if found else _UNTIL_VERIFIED]
 
     def cues(
         self, encounter: Encounter, reference: Reference, views: int, verify: bool
@@ -173,7 +175,9 @@ class NameEvidence:
         """Large, and like the reference. Only a better one is verified again."""
         pictured = [view for view in encounter.views if view.picture] or [*encounter.views[:1]]
         shape = stored.blocks[SHAPE].astype(np.float32)
-        return max(pictured, key=lambda v: round(v.blocks[SHAPE] @ shape - 0.2 * smallness(v), 1))
+        return max(
+            pictured, key=lambda v: round(float(v.blocks[SHAPE] @ shape) - 0.2 * smallness(v), 1)
+        )
 
     def _point(self, encounter: Encounter) -> Point:
         """An entry's key is the id of features that may be freed, so it holds a weak reference."""
@@ -197,4 +201,5 @@ def _at_most(evidence: Evidence, log_odds: float) -> Evidence:
 @cache
 def _metric(sizes: tuple[int, ...]) -> Metric:
     """With nothing learnt."""
-    return Metric({}.__getitem__, TrainingSet((), ()), sizes, Tuning())
+    nothing: dict[str, Appearance] = {}
+    return Metric(nothing.__getitem__, TrainingSet((), ()), sizes, Tuning())

@@ -166,8 +166,7 @@ def _followed(
 
 def _unstored_sightings(recognizer: Recognizer, object_id: str) -> set[str]:
     """The encounters that left nothing but a sighting or a place of the object."""
-    records = *recognizer.sightings.records_of(object_id), *recognizer.places.records_of(object_id)
-    return {record.id for record in records} - recognizer.memory.assignments.keys()
+    return set(recognizer.unstored_of([object_id]))
 
 
 def _at_its_place(recognizer: Recognizer, encounter_id: str, others: Iterable[str]) -> list[str]:

@@ -64,7 +64,7 @@ class Tuning:
     shortlist: int = 80
     """Encounters that the first pass hands on."""
     nearby_objects: int = 12
-    nearby_names: int = 6
+    nearby_names: int = 16
     nearby_encounters: int = 44
     closest_per_object: int = 4
     typical_per_object: int = 5
