@@ -118,17 +118,20 @@ def test_things_taught_by_photo_and_by_track_are_found_at_their_places_after_a_k
 
 def test_objects_3d_has_each_things_name_and_place_in_the_map(tmp_path):
     vision_msgs = pytest.importorskip("vision_msgs.msg", reason="vision_msgs has no wheel")
-    mug = THINGS[0]
+    bottle = THINGS[2]
     with Graph(tmp_path) as graph, Client(timeout=PATIENCE, context=graph.context) as robot:
         graph.up(proposals="scene", console=False).wait_for_output("Watching")
-        taught = robot.teach(mug.name, list(map(jpeg, photos(mug, 2, seed=1))))
+        taught = robot.teach(bottle.name, list(map(jpeg, photos(bottle, 2, seed=1))))
         heard = graph.listen(vision_msgs.Detection3DArray, "objects_3d")
         graph.spawn("python3", "-c", PLAY_TOUR)
         named = wait_for(
             lambda: [d for m in heard for d in m.detections if d.id == taught.object.id]
         )
-    assert (named[0].header.frame_id, named[0].results[0].hypothesis.class_id) == ("map", mug.name)
-    assert is_at(named[0].bbox.center.position, mug) and 0.05 < named[0].bbox.size.z < 0.2
+    assert (named[0].header.frame_id, named[0].results[0].hypothesis.class_id) == (
+        "map",
+        bottle.name,
+    )
+    assert is_at(named[0].bbox.center.position, bottle) and 0.05 < named[0].bbox.size.z < 0.3
 
 
 def is_at(place, thing):
