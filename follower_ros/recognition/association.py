@@ -196,6 +196,17 @@ class Association:
                 with grouping.naming(memory, target, confidence):
                     grouping.move_if_free(memory, grouping.chain_of(memory, encounter_id), target)
 
+    def name_its_track(self, encounter: Encounter, judgement: Judgement) -> None:
+        """Inside a change. A thing that gains a name had it all along its unbroken track."""
+        memory, match, before = self._memory, judgement.match, self.stored_predecessor(encounter)
+        if not (match and before and memory.objects[match.object_id].name):
+            return
+        was, evidence = memory.objects[before.object_id], judgement.evidence.get(before.object_id)
+        # Unless it looks nothing like its earlier self: then the track may have slid.
+        if not (was.name or was.ignored) and evidence and evidence.appearance > 0:
+            with grouping.naming(memory, match.object_id, judgement.confidence):
+                grouping.move_if_free(memory, grouping.chain_of(memory, before.id), match.object_id)
+
     def note_maybe(self, encounter_id: str, judgement: Judgement) -> None:
         if judgement.named:
             self.maybes[encounter_id] = judgement.named
@@ -232,6 +243,9 @@ class Association:
     def _followed(self, encounter: Encounter, excluded: Collection[str]) -> Followed | None:
         memory, earlier = self._memory, encounter.continues
         before = memory.assignments.get(earlier) or self.unstored.get(earlier)
+        revised = self.unstored.get(encounter.id)
+        if revised and revised.name and revised.encounter.revision < encounter.revision:
+            before = revised  # A name that one view has earned holds for the next.
         object_id = memory.resolve(before.object_id) if before else ""
         if not before or object_id not in memory.objects or object_id in excluded:
             return None

@@ -329,6 +329,7 @@ class Recognizer:
                 and memory.object_of(rivals[0]) == judgement.match.object_id
             ):
                 grouping.move(memory, rivals, None)
+            self.association.name_its_track(encounter, judgement)
             encounter, object_id = self._evidence.part_twins(encounter, judgement)
             self.store(encounter, judgement, object_id)
             self.association.note_maybe(encounter.id, judgement)

@@ -144,6 +144,18 @@ def test_a_poor_view_is_a_maybe_until_a_better_one_comes(box):
     assert said(recognizer, replace(good, views=(*poor.views[:2], good.views[2]))).name == "mug"
 
 
+def test_a_thing_that_is_approached_gains_its_name_for_its_whole_track_and_keeps_it():
+    recognizer = robot()
+    mug = teach(recognizer, encounter("mug"), "mug").object_id
+    far = look_alike(recognizer, "mug", 0.3)
+    assert said(recognizer, far).maybe == "mug"
+    near = encounter("mug", seed=2, continues=far.id, final=False)
+    assert said(recognizer, near).name == "mug"
+    turned = replace(far, id=near.id, continues=far.id, revision=near.revision + 1)
+    assert said(recognizer, turned).name == "mug"
+    assert recognizer.memory.objects_of([far.id, near.id]) == {mug} == {*recognizer.memory.objects}
+
+
 def test_a_maybe_is_asked_about_once_and_a_no_makes_it_a_counter_example():
     recognizer = robot(asking="unsure")
     mug = teach(recognizer, encounter("mug"), "mug").object_id
@@ -153,8 +165,8 @@ def test_a_maybe_is_asked_about_once_and_a_no_makes_it_a_counter_example():
     assert [one.object_id for one in question.candidates] == [mug]
     recognizer.answer(Answer(question.id, NONE))
     again = recognizer.observe(replace(stranger, id="again"))
-    assert again.question is None and again.judgement.named.probability < 0.25
-    assert said(recognizer, encounter("mug", seed=2)).name == "mug"
+    assert again.question is None and again.judgement.named.probability < 0.1
+    assert recognizer.compare(encounter("mug", seed=2), mug).probability > 0.4
 
 
 def test_what_the_robot_named_itself_vouches_no_more_than_it_was_sure():

@@ -185,7 +185,10 @@ def _samples(
             source = source_of(recordings[output.recording], encounter.start, encounter.end)
             shown = labels.shown_by(encounter)
             span = shown or OUTSIDE
-            yield Sample(encounter, span.object, span.category, source, undecided=shown is None)
+            # An hour's pictures would fill the memory, and a report shows only the first.
+            first, *others = encounter.views
+            lean = replace(encounter, views=(first, *(replace(v, picture=b"") for v in others)))
+            yield Sample(lean, span.object, span.category, source, undecided=shown is None)
 
 
 def _objects(outcomes: Mapping[str, Counter[str]]) -> Markup:

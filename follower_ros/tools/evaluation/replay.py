@@ -127,7 +127,7 @@ def replay(study: Study, outputs: Iterable[FrameOutput]) -> Replay:
         boxes.add(output.frame, published)
         for encounter in output.encounters:
             if encounter.final:
-                trial.show(trial.positions[encounter.id])
+                trial.show(trial.positions[encounter.id], encounter.views)
             else:
                 trial.preview(encounter)
     objects = sum(not record.ignored for record in recognizer.memory.objects.values())

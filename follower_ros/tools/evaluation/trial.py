@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from follower_ros.core.encounter import SECOND, Encounter
+from follower_ros.core.encounter import SECOND, Encounter, View
 from follower_ros.core.identity import name_key
 from follower_ros.core.transactions import Edit
 from follower_ros.recognition import method
@@ -67,9 +67,16 @@ class Trial:
         for question_id in list(self.recognizer.memory.questions):
             self.recognizer.answer(Answer(question_id, CANT_TELL))
 
-    def show(self, sample: int) -> Decision:
-        """Let the robot meet the sample, learn from it, and get an answer if it asks."""
+    def show(self, sample: int, pictured: Sequence[View] = ()) -> Decision:
+        """Let the robot meet the sample, learn from it, and get an answer if it asks.
+
+        `pictured` are its views with the pictures that the study does not hold.
+        """
         encounter = self._next(sample)
+        if pictured:
+            pairs = zip(encounter.views, pictured, strict=True)
+            views = tuple(replace(view, picture=own.picture) for view, own in pairs)
+            encounter = replace(encounter, views=views)
         if self.recognizer.memory.questions:
             self.recognizer.expire()
         outcome = self.recognizer.observe(encounter)
