@@ -7,3 +7,4 @@ Sighting sighting    # the latest
 float64 seconds_ago  # since that sighting, when the reply was made; NaN when the clock has stepped back
 bool in_view         # a camera sees it now
 Place place          # where to go and look; its frame_id is empty when that is unknown
+Approach approach    # where to drive for that; likewise

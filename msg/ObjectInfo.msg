@@ -14,3 +14,5 @@ string suggestion          # what the naming node takes an unnamed object for, s
 Place place                # where it was last seen; its frame_id is empty when that is unknown
 bool gone                  # a camera has since looked at that place, and it was not there
 bool place_doubtful        # localisation has since jumped or the map has changed, so the place may be off
+Approach approach          # where to drive; its frame_id is empty when that is unknown
+string region              # the named region that the place is in, if any
