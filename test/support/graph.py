@@ -26,7 +26,7 @@ from rclpy.signals import SignalHandlerOptions
 from follower_ros.nodes.calls import DEEP
 from follower_ros.tools.ros.domain import private_domain
 
-PATIENCE = 120.0
+PATIENCE = float(os.environ.get("FOLLOWER_TEST_PATIENCE", 120))
 """Seconds. Only a failing test waits this long."""
 
 _STORING = ("embedding", "recognition", "restructuring", "naming")
