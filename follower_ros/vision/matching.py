@@ -78,9 +78,8 @@ def describe(jpeg: bytes, turns: int, siglip: Callable[[Image], Floats]) -> Desc
     size = tuple(max(round(side * scale), 1) for side in image.shape[1::-1])
     grey = cv2.resize(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), size, interpolation=cv2.INTER_CUBIC)
     found, sift = cv2.SIFT_create(_KEYPOINTS).detectAndCompute(grey, None)
-    keypoints = np.array([one.pt for one in found], np.float32).reshape(-1, 2) / np.array(
-        size, np.float32
-    )
+    keypoints = np.array([one.pt for one in found], np.float32).reshape(-1, 2)
+    keypoints /= np.array(size, np.float32)
     sift = np.sqrt(sift) if found else np.zeros((0, 128), np.float32)
     small = cv2.resize(image, (_THUMBNAIL, _THUMBNAIL), interpolation=cv2.INTER_AREA)
     lab = cv2.cvtColor(small, cv2.COLOR_RGB2Lab)
