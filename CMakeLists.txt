@@ -6,7 +6,6 @@ find_package(ament_cmake_python REQUIRED)
 find_package(rosidl_default_generators REQUIRED)
 find_package(action_msgs REQUIRED)
 find_package(builtin_interfaces REQUIRED)
-find_package(geometry_msgs REQUIRED)
 find_package(sensor_msgs REQUIRED)
 find_package(std_msgs REQUIRED)
 
@@ -18,7 +17,7 @@ endif()
 file(GLOB interfaces RELATIVE "${PROJECT_SOURCE_DIR}" CONFIGURE_DEPENDS
   msg/*.msg srv/*.srv action/*.action)
 rosidl_generate_interfaces(${PROJECT_NAME} ${interfaces}
-  DEPENDENCIES action_msgs builtin_interfaces geometry_msgs sensor_msgs std_msgs)
+  DEPENDENCIES action_msgs builtin_interfaces sensor_msgs std_msgs)
 
 # The generator of the ROS wheels exports NumPy's include folder, which CMake refuses when a venv
 # inside this checkout holds it. The released generator exports no such folder.

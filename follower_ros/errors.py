@@ -55,6 +55,12 @@ class TimedOut(FollowerError):
     code = 9
 
 
+class Cancelled(FollowerError):
+    """The program itself ended a wait. No node replies with this."""
+
+    code = 10
+
+
 def error_for(code: int, message: str) -> FollowerError:
     """Turn a failed service result back into the error that caused it."""
     kinds = {kind.code: kind for kind in FollowerError.__subclasses__()}

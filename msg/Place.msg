@@ -8,5 +8,4 @@ float64[3] size       # its extent along that frame's x, y and z
 float64[3] seen_from  # where the camera last stood, in that frame
 uint32 measurements   # how many depth images it rests on
 string epoch          # the same for as long as localisation runs without a break; empty in a camera's frame
-float64 yaw           # of the upright box that fits it best, in radians about that frame's z
-float64[3] box_size   # that box's length along yaw, its width and its height; zeros when unknown
+OrientedBox box       # upright, and turned to fit it

@@ -10,12 +10,9 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-import numpy as np
-from PIL import Image
-
-from follower_ros.core.camera import CameraModel
 from follower_ros.core.encounter import Box
 from follower_ros.core.pose import Pose
+from follower_ros.sources.rgbd import read_frame
 from follower_ros.sources.scenes import read_scene_set, truth_of_pictures
 from follower_ros.vision.locating import locate
 
@@ -24,15 +21,13 @@ def errors(folder: Path) -> Iterator[float]:
     """In metres. Infinite for a thing that gets no place."""
     scenes = read_scene_set(folder)
     assert scenes and scenes.truth
-    (fx, _, cx), (_, fy, cy), _ = np.loadtxt(folder / "intrinsics.txt")
     rows = csv.DictReader((folder / "centres.csv").read_text().splitlines())
     centres = {(row["frame"], row["object"]): [float(row[a]) for a in "xyz"] for row in rows}
     for frame, picture in truth_of_pictures(scenes.truth, scenes.pictures, print).items():
-        millimetres = np.array(Image.open(folder / "depth" / f"{Path(str(frame)).stem}.png"))
-        depth = np.where(millimetres, millimetres / 1000, np.nan).astype(np.float32)
-        camera = CameraModel(depth.shape[1], depth.shape[0], fx, fy, cx, cy)
+        seen = read_frame(scenes, frame)
+        assert seen.depth is not None and seen.camera
         for true in picture.boxes:
-            place = locate(Box(*map(round, true.box)), depth, camera, Pose("camera"))
+            place = locate(Box(*map(round, true.box)), seen.depth, seen.camera, Pose("camera"))
             yield math.dist(place.position, centres[str(frame), true.name]) if place else math.inf
 
 

@@ -7,37 +7,26 @@ import yaml
 
 from follower_ros.classes.records import ClassRecord
 from follower_ros.classes.taxonomy import MAX_CLASSES, Taxonomy
-from follower_ros.core.identity import clean_name, derived_id, name_key
-from follower_ros.core.settings import expanded
+from follower_ros.core.identity import derived_id, name_key
+from follower_ros.core.yaml_file import NULL, line_of, name_in, yaml_file
 from follower_ros.errors import InvalidInput
-
-_MAX_FILE_BYTES = 256 << 10
-_NULL = "tag:yaml.org,2002:null"
 
 
 def read_tree(name: str, what: str = "class tree") -> list[tuple[str, str]]:
     """Each class with its parent's name, parents first. A class at the top has an empty one."""
-    path = expanded(name)
     found: dict[str, tuple[str, str]] = {}
-    try:
-        if path.stat().st_size > _MAX_FILE_BYTES:
-            raise InvalidInput("it is over 256 kB, which is too large.")
-        # Nodes rather than values, so that a class called `no` or `1.10` keeps its spelling.
-        document = yaml.compose(path.read_bytes(), yaml.SafeLoader)
-        if isinstance(document, yaml.ScalarNode) and document.tag != _NULL:
+    with yaml_file(name, what) as document:
+        if isinstance(document, yaml.ScalarNode) and document.tag != NULL:
             raise InvalidInput("it is plain text; start each class's line with `- `.")
         for node, parent in _entries(document, ""):
             class_name = _name(node)
             if name_key(class_name) in found:
-                raise InvalidInput(f'line {node.start_mark.line + 1} repeats "{class_name}".')
+                raise InvalidInput(f'line {line_of(node)} repeats "{class_name}".')
             found[name_key(class_name)] = (class_name, parent)
             if len(found) > MAX_CLASSES:
                 raise InvalidInput(f"it has over {MAX_CLASSES} classes.")
         if not found:
             raise InvalidInput("it names no class.")
-    except (InvalidInput, OSError, yaml.YAMLError, RecursionError) as error:
-        reason = " ".join(str(getattr(error, "strerror", None) or error).split())
-        raise InvalidInput(f"Cannot read the {what} {path}: {reason}") from error
     return list(found.values())
 
 
@@ -65,16 +54,16 @@ def _entries(node: yaml.Node | None, parent: str) -> Iterator[tuple[yaml.Node, s
     elif isinstance(node, yaml.SequenceNode):
         for item in node.value:
             if isinstance(item, yaml.SequenceNode):
-                raise InvalidInput(f"the list in line {item.start_mark.line + 1} has no name.")
+                raise InvalidInput(f"the list in line {line_of(item)} has no name.")
             yield from _entries(item, parent)
-    elif node is not None and node.tag != _NULL and node.value:
+    elif node is not None and node.tag != NULL and node.value:
         yield node, parent
 
 
 def _name(node: yaml.Node) -> str:
-    line = node.start_mark.line + 1
+    line = line_of(node)
     if not isinstance(node, yaml.ScalarNode):
-        raise InvalidInput(f"line {line} has a list or mapping where a name belongs.")
+        return name_in(node)
     # YAML would take either for one long name.
     if node.end_mark.line + 1 > line:
         raise InvalidInput(
@@ -83,7 +72,4 @@ def _name(node: yaml.Node) -> str:
         )
     if not node.style and any(mark in node.value for mark in ",;"):
         raise InvalidInput(f"line {line} needs [a, b] for several classes, or quotes for one.")
-    try:
-        return clean_name(node.value)
-    except InvalidInput as error:
-        raise InvalidInput(f"line {line}: {error}") from error
+    return name_in(node)

@@ -30,7 +30,10 @@ def evaluate(
     ] = None,
     backbone: Backbone = None,
     protocol: Annotated[
-        str, Option(metavar="NAME", help="stream, paper, reid, taught, strangers, classes or find.")
+        str,
+        Option(
+            metavar="NAME", help="stream, paper, reid, taught, strangers, classes, find or masks."
+        ),
     ] = "stream",
     order: Annotated[
         str | None,

@@ -27,6 +27,8 @@ COMMANDS = {
     "wait": "operator.waiting:wait",
     "verify": "operator.checking:verify",
     "reject": "operator.checking:reject",
+    "locate": "operator.locating:locate",
+    "events": "operator.waiting:events",
     "search": "operator.search:search",
     "objects": "operator.objects:objects",
     "show": "operator.objects:show",

@@ -69,7 +69,7 @@ def export(
         typer.Option("--object", metavar="NAME", help="Only this object; may be repeated."),
     ] = None,
 ) -> None:
-    """Write objects, answers and classes to one file, also while the robot runs."""
+    """Write objects, answers, places and classes to one file, also while the robot runs."""
     exported = transfer.export(store, file, objects or (), named_only=named)
     print(f"Exported {count(exported, 'object')} to {file}.")
 
@@ -81,9 +81,12 @@ def import_file(
     restore: Annotated[
         bool, typer.Option("--restore", help="Also bring back what was forgotten or undone here.")
     ] = False,
+    same_map: Annotated[
+        bool, typer.Option("--same-map", help="Both robots use one map, so bring the places too.")
+    ] = False,
 ) -> None:
-    """Merge an exported file into a store. Stop the robot first."""
-    result = transfer.import_file(file, store, restore=restore)
+    """Merge an exported file into a store, also while the robot runs."""
+    result = transfer.import_file(file, store, restore=restore, same_map=same_map)
     print(
         f"Imported {count(result.objects, 'object')} ({result.new_objects} new), "
         f"with {count(result.new_encounters, 'new encounter')}."

@@ -32,6 +32,7 @@ ACTIONS: dict[str, dict[str, type]] = {
     "teach": {"name": str, "class_name": str, "seconds": float, "camera": str, "track": str},
     "find": {"object": str, "brief": bool},
     "verify": {"object": str},
+    "locate": {"object": str},
     "reject": {"object": str, "encounter_id": str},
     "list_objects": {"query": str, "named_only": bool, "offset": int, "limit": int},
     "search": {"query": str, "limit": int, "timeout": float},

@@ -64,12 +64,7 @@ class FreeSpace:
         # The pose is never exact, so the spots beside the place must be empty too.
         errors = TUNING.position_error + TUNING.heading_error * ranges
         probes = centres[:, None] + _PROBE_OFFSETS * errors[:, None, None]
-        points = self.pose.inverse().apply(probes)
-        cells = np.nan_to_num(self.camera.pixels(points), nan=-1).clip(-1, 1e6).round().astype(int)
-        size = np.array(self.depth.shape[::-1])
-        inside = ((cells >= _BORDER * size) & (cells < (1 - _BORDER) * size)).all(axis=-1)
-        columns, rows = (cells * inside[..., None]).transpose(2, 0, 1)
-        beyond = np.where(inside, self.depth[rows, columns], np.nan) - points[..., 2]
+        beyond, inside = self._look(probes)
         margins = 2 * depth_noise(ranges)
         reaches = np.array([place.extent / 2 for place in places]) + 2 * margins
         empty = np.asarray((~(beyond <= margins[:, None])).all(axis=1))
@@ -81,6 +76,24 @@ class FreeSpace:
             Shows.UNKNOWN if not known or behind else Shows.NOTHING if free else Shows.SURFACE
             for known, behind, free in zip(measured, hidden, empty, strict=True)
         ]
+
+    def points(self) -> Points:
+        """(N, 3): the surfaces, in the map."""
+        rows, columns = np.nonzero(np.isfinite(self.depth))
+        rays = self.camera.rays(np.stack([columns, rows], axis=-1))
+        return self.pose.apply(rays * self.depth[rows, columns, None])
+
+    def beyond(self, points: Points) -> Points:
+        """How far the camera sees past each of (..., 3) points in the map. NaN if unknown."""
+        return self._look(points)[0]
+
+    def _look(self, in_map: Points) -> tuple[Points, NDArray[np.bool_]]:
+        points = self.pose.inverse().apply(in_map)
+        cells = np.nan_to_num(self.camera.pixels(points), nan=-1).clip(-1, 1e6).round().astype(int)
+        size = np.array(self.depth.shape[::-1])
+        inside = ((cells >= _BORDER * size) & (cells < (1 - _BORDER) * size)).all(axis=-1)
+        columns, rows = np.moveaxis(cells * inside[..., None], -1, 0)
+        return np.where(inside, self.depth[rows, columns], np.nan) - points[..., 2], inside
 
 
 def depth_noise(z: Points) -> Points:

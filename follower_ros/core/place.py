@@ -19,6 +19,15 @@ class Vector(NamedTuple):
 _ORIGIN = Vector()
 
 
+class OrientedBox(NamedTuple):
+    """Its x is along its longer side, and its z is up from the plane that it stands on."""
+
+    centre: Vector
+    rotation: tuple[float, float, float, float]
+    """A unit quaternion: x, y, z, w."""
+    size: Vector
+
+
 @dataclass(frozen=True)
 class Place:
     """A centre and a size in a TF frame, in metres."""
@@ -32,11 +41,18 @@ class Place:
     measurements: int = 1
     epoch: str = ""
     """The same for as long as localisation runs without a break. Empty in a camera's frame."""
+    box: OrientedBox | None = None
+    """None where nothing told which way is up."""
 
     @property
     def in_map(self) -> bool:
         """A place in a camera's frame means nothing once the camera has moved."""
         return bool(self.epoch)
+
+    @property
+    def bounds(self) -> OrientedBox:
+        """Its box, or else one along the frame's axes."""
+        return self.box or OrientedBox(self.position, (0.0, 0.0, 0.0, 1.0), self.size)
 
     @property
     def extent(self) -> float:
@@ -85,8 +101,14 @@ def fuse(places: Sequence[Place]) -> Place:
     weights = np.array([math.sqrt(p.measurements) / max(p.range, 0.5) ** 2 for p in places])
     off = np.linalg.norm(positions - np.median(positions, axis=0), axis=1)
     weights *= off <= 2 * np.median(off) + 1e-9
+    # Headings do not average, so the box is the one whose size is most like the others'.
+    boxes = [
+        place.box for place, weight in zip(places, weights, strict=True) if weight and place.box
+    ]
+    usual = np.median([box.size for box in boxes], axis=0).tolist() if boxes else ()
     return replace(
         places[-1],
+        box=min(reversed(boxes), key=lambda box: math.dist(box.size, usual), default=None),
         position=Vector(*np.average(positions, axis=0, weights=weights).tolist()),
         size=Vector(*np.average([p.size for p in places], axis=0, weights=weights).tolist()),
         measurements=sum(place.measurements for place in places),

@@ -24,6 +24,21 @@ class PlaceTuning:
     max_search_radius: float = 1.0
     """Metres around a place within which objects are compared with it."""
 
+    # History
+    max_stays: int = 16
+    shortest_stay: float = 60.0
+    """Seconds that a place counts for at least, when the usual ones are ranked."""
+
+    # A place to stand
+    floor_tolerance: float = 0.08
+    max_obstacle_height: float = 1.8
+    robot_radius: float = 0.3
+    """Metres that a spot must be from all obstacles, unless the robot has stood there."""
+    max_approach_turn: float = math.radians(75)
+    """From the side that was seen. Higher finds nearer spots, but may find one behind a wall."""
+    approach_turn_cost: float = 0.1
+    """Metres of distance that a radian of that turn is worth."""
+
     # Absence. A camera checks twice a second, and each miss adds a weight.
     position_error: float = 0.02
     heading_error: float = 0.02

@@ -6,6 +6,7 @@ would add half a second to the start of nodes that only store poses.
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -67,3 +68,18 @@ class Pose:
         rotation = start * Rotation.from_rotvec(share * (start.inv() * end).as_rotvec())
         position = self.translation + share * np.subtract(other.translation, self.translation)
         return Pose(self.frame_id, tuple(position.tolist()), tuple(rotation.as_quat().tolist()))
+
+
+class Plane(NamedTuple):
+    """The points p with normal . p + offset = 0. The normal has unit length."""
+
+    normal: Points
+    offset: float
+
+    def height(self, points: Points) -> Points:
+        return np.asarray(points @ self.normal + self.offset)
+
+    def moved(self, pose: Pose) -> "Plane":
+        """From the pose's child frame into its own."""
+        normal = pose.matrix @ self.normal
+        return Plane(normal, float(self.offset - normal @ pose.translation))

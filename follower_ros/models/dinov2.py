@@ -1,12 +1,7 @@
 """DINOv2 (Oquab et al. 2023) at one input size, from Hugging Face's checkpoints."""
 
-import math
-
-import cv2
-import numpy as np
-
 from follower_ros.models.checkpoint import Checkpoint, pair
-from follower_ros.models.network import Floats, Forward, Ops, Tensor
+from follower_ros.models.network import Forward, Ops, Tensor
 from follower_ros.models.transformer import (
     HEAD_WIDTH,
     EncoderLayer,
@@ -14,6 +9,7 @@ from follower_ros.models.transformer import (
     for_each,
     patch_projection,
     patchify,
+    resampled,
 )
 
 PATCH = 14
@@ -30,7 +26,7 @@ def dinov2(ops: Ops, weights: Checkpoint, size: int) -> Forward:
     project = patch_projection(ops, *pair(weights, "embeddings.patch_embeddings.projection"))
     table = weights["embeddings.position_embeddings"]
     class_token = ops.constant(weights["embeddings.cls_token"] + table[:, :1])
-    positions = ops.constant(_resampled(table[0, 1:], grid))
+    positions = ops.constant(resampled(table[0, 1:], grid))
     depth = sum(name.endswith("norm1.weight") for name in weights)
     layers = [_layer(ops, weights, f"encoder.layer.{i}") for i in range(depth)]
     norm = ops.layer_norm(*pair(weights, "layernorm"), _EPSILON)
@@ -67,13 +63,3 @@ def _layer(ops: Ops, weights: Checkpoint, name: str) -> EncoderLayer:
         ops.gelu,
         _EPSILON,
     )
-
-
-def _resampled(positions: Floats, grid: int) -> Floats:
-    """Position embeddings [side * side, width] to [1, grid * grid, width], bicubically."""
-    side = math.isqrt(len(positions))
-    taps = cv2.resize(np.eye(side, dtype=np.float32), (side, grid), interpolation=cv2.INTER_CUBIC)
-    square = np.einsum(
-        "ai,bj,ijc->abc", taps, taps, positions.reshape(side, side, -1), optimize=True
-    )
-    return np.asarray(square.reshape(1, grid * grid, -1))

@@ -41,8 +41,9 @@ SIGLIP = HubModel(
     "7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed",
     (WEIGHTS, *_CONFIGURATION, "tokenizer.json"),
 )
+SAM = HubModel("facebook/sam2.1-hiera-tiny", "de431c4043854a71d8101e17995dfe596bf101a5")
 
-DEFAULTS = (DINOV2, OWL_VIT, SIGLIP)
+DEFAULTS = (DINOV2, OWL_VIT, SIGLIP, SAM)
 """What a robot with default settings loads, and so what `follower download` fetches."""
 
 _PINNED = (

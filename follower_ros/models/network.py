@@ -12,7 +12,7 @@ Arrays = Sequence[NDArray[Any]]
 
 Tensor = Any
 """A torch.Tensor, or a node of an OpenVINO graph with the same operators and a few of its methods:
-slices, flatten, unflatten, transpose, permute, mean, softmax, sigmoid and relu."""
+slices, flatten, unflatten, transpose, permute, mean, amax, softmax, sigmoid and relu."""
 
 Layer = Callable[[Tensor], Tensor]
 Forward = Callable[..., tuple[Tensor, ...]]

@@ -68,6 +68,9 @@ class Symbol:
     def mean(self, axes: int | tuple[int, ...]) -> "Symbol":
         return _node(opset.reduce_mean, self, np.array(axes, np.int64))
 
+    def amax(self, axes: tuple[int, ...]) -> "Symbol":
+        return _node(opset.reduce_max, self, _integers(*axes))
+
     def softmax(self, axis: int) -> "Symbol":
         return _node(opset.softmax, self, axis)
 

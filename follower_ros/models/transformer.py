@@ -1,7 +1,9 @@
-"""The parts that DINOv2, OWL-ViT and SigLIP share."""
+"""The parts that the transformers share."""
 
+import math
 from collections.abc import Sequence
 
+import cv2
 import numpy as np
 
 from follower_ros.models.checkpoint import Checkpoint, pair
@@ -89,3 +91,13 @@ def patch_projection(ops: Ops, kernel: Floats, bias: Floats) -> Layer:
 def for_each(tokens: Tensor, token: Tensor) -> Tensor:
     """One token [1, 1, width], repeated for each member of the batch of `tokens`."""
     return tokens[:, :1] * 0.0 + token
+
+
+def resampled(positions: Floats, grid: int) -> Floats:
+    """Position embeddings [side * side, width] to [1, grid * grid, width], bicubically."""
+    side = math.isqrt(len(positions))
+    taps = cv2.resize(np.eye(side, dtype=np.float32), (side, grid), interpolation=cv2.INTER_CUBIC)
+    square = np.einsum(
+        "ai,bj,ijc->abc", taps, taps, positions.reshape(side, side, -1), optimize=True
+    )
+    return np.asarray(square.reshape(1, grid * grid, -1))

@@ -10,7 +10,11 @@ Objects and classes are given by name or id. A refusal raises the matching error
 
 import array
 import math
-from collections.abc import Callable, Sequence
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import astuple
 from typing import Any
 
@@ -20,15 +24,17 @@ from sensor_msgs.msg import CompressedImage, RegionOfInterest
 from follower_ros import msg, srv
 from follower_ros.action import Verify, WaitFor
 from follower_ros.core.identity import new_id
-from follower_ros.errors import InvalidInput
+from follower_ros.errors import Cancelled, InvalidInput, Unavailable
 from follower_ros.nodes.connection import Connection, checked
-from follower_ros.nodes.limits import LOOK_SECONDS, MAX_SECONDS, check_seconds
+from follower_ros.nodes.limits import LOCATE_SECONDS, LOOK_SECONDS, MAX_SECONDS, check_seconds
 from follower_ros.nodes.replies import (
     Box,
     Candidate,
     Captured,
     ClassTree,
+    Event,
     Found,
+    Location,
     Match,
     Matches,
     ObjectDetail,
@@ -42,12 +48,14 @@ from follower_ros.nodes.replies import (
     Sighting,
     Split,
     Status,
+    Stay,
     Taught,
     Verified,
     from_message,
 )
 
 _SECONDS_PER_IMAGE = 1.0  # what a slow computer may need to embed one
+_EVENTS_KEPT = 10_000
 _LONGEST_SEARCH = 3600.0
 _SECONDS_PER_SCENE = 10.0
 
@@ -160,16 +168,29 @@ class Client:
         reply = self._connection.call("reject", srv.Reject, request, timeout, False)
         return from_message(Rejected, reply)
 
-    def find(self, object: str, *, brief: bool = False) -> Found:
+    def locate(self, object: str = "", *, track: str = "", camera: str = "") -> Location:
+        """The mask, points and oriented box of an object that is in view, or of a `track`."""
+        request = checked(srv.Locate.Request, object=object, track=track, camera=camera)
+        timeout = self.timeout + LOCATE_SECONDS
+        return Location.of(
+            self._connection.call("locate", srv.Locate, request, timeout, False, self.timeout)
+        )
+
+    def find(
+        self, object: str, *, brief: bool = False, region: str = "", near: Sequence[float] = ()
+    ) -> Found:
         """An object, with its latest sighting, how long ago that was, and whether it is in view.
 
         Where no object has that name, a class may. `brief` leaves the candidates out.
+        A `region`, or `near` as x, y and a radius, limits it to what lies there.
         """
-        reply = self._repeated("find", srv.Find, object=object, brief=brief)
+        area = _area(region, near)
+        reply = self._repeated("find", srv.Find, object=object, brief=brief, area=area)
         members = [from_message(ObjectInfo, member) for member in reply.members]
         candidates = [from_message(Candidate, candidate) for candidate in reply.candidates]
         info = vars(from_message(ObjectInfo, reply.object))
-        return Found(**info, members=members, candidates=candidates)
+        usual = [from_message(Stay, stay) for stay in reply.usual_places]
+        return Found(**info, members=members, candidates=candidates, usual_places=usual)
 
     def wait_for(
         self,
@@ -179,23 +200,50 @@ class Client:
         class_name: str = "",
         min_confidence: float = 0.0,
         on_feedback: Callable[[str], object] = bool,
+        cancel: threading.Event | None = None,
     ) -> Sighting:
         """Wait until a camera has the object, or any of a class, in view. Raises `TimedOut`.
 
         With a `min_confidence` below the robot's `name_confidence`, a maybe will do.
         `on_feedback` is told, on the client's thread, if nothing has that name yet.
+        Another thread may set `cancel`, which raises `Cancelled` here.
         """
-        seconds = math.inf if timeout is None else float(timeout)
-        if not seconds >= 0:
-            raise InvalidInput(f"The timeout must be 0 or more seconds, not {timeout}.")
+        seconds = _seconds(timeout)
         goal = checked(
             WaitFor.Goal, object=object, class_name=class_name, min_confidence=float(min_confidence)
         )
         watcher = self._connection.watcher
         seen = self._connection.run(
-            lambda: watcher.wait_for(goal, seconds, self.timeout, on_feedback)
+            lambda: watcher.wait_for(goal, seconds, self.timeout, on_feedback), cancel
         )
         return from_message(Sighting, seen)
+
+    def events(
+        self, timeout: float | None = None, *, cancel: threading.Event | None = None
+    ) -> Iterator[Event]:
+        """From now on, each time that a named object appears, moves or is gone.
+
+        It ends after `timeout` seconds, or when another thread sets `cancel`.
+        """
+        deadline, heard = (
+            time.monotonic() + _seconds(timeout),
+            deque[msg.Event](maxlen=_EVENTS_KEPT),
+        )
+        run, watcher = self._connection.run, self._connection.watcher
+        subscription = run(lambda: watcher.listen(heard, self.timeout))
+
+        def follow() -> Iterator[Event]:
+            try:
+                with suppress(Cancelled):
+                    while not (cancel and cancel.is_set()) and (
+                        event := run(lambda: watcher.next_event(heard, deadline), cancel)
+                    ):
+                        yield from_message(Event, event)
+            finally:
+                with suppress(Unavailable):  # The client is closed.
+                    run(lambda: watcher.stop_listening(subscription))
+
+        return follow()
 
     def in_view(self) -> list[Sighting]:
         """All that the robot's cameras see now, the surest first."""
@@ -203,10 +251,21 @@ class Client:
         return [from_message(Sighting, sighting) for sighting in seen]
 
     def list_objects(
-        self, query: str = "", *, named_only: bool = False, offset: int = 0, limit: int = 100
+        self,
+        query: str = "",
+        *,
+        named_only: bool = False,
+        offset: int = 0,
+        limit: int = 100,
+        region: str = "",
+        near: Sequence[float] = (),
     ) -> ObjectPage:
-        """Up to 1000 of the objects whose name holds `query`, the most recently seen first."""
+        """Up to 1000 of the objects whose name holds `query`, the most recently seen first.
+
+        `region` and `near` are as for `find`.
+        """
         page = {"query": query, "named_only": named_only, "offset": offset, "limit": limit}
+        page["area"] = _area(region, near)
         return from_message(ObjectPage, self._repeated("list_objects", srv.ListObjects, **page))
 
     def search(self, query: str, *, limit: int = 10, timeout: float | None = None) -> Matches:
@@ -222,7 +281,7 @@ class Client:
         return Matches(reply.result.message, found)
 
     def get_object(self, object: str) -> ObjectDetail:
-        """An object and its kept encounters, the newest first."""
+        """An object, its kept encounters with the newest first, and where it has lain."""
         return from_message(
             ObjectDetail, self._repeated("get_object", srv.GetObject, object=object)
         )
@@ -350,6 +409,23 @@ class Client:
         request = checked(kind.Request, **fields)
         reply = self._connection.call(service, kind, request, self.timeout, False)
         return from_message(Outcome, reply)
+
+
+def _seconds(timeout: float | None) -> float:
+    seconds = math.inf if timeout is None else float(timeout)
+    if not seconds >= 0:
+        raise InvalidInput(f"The timeout must be 0 or more seconds, not {timeout}.")
+    return seconds
+
+
+def _area(region: str, near: Sequence[float]) -> Any:
+    try:
+        x, y, radius = map(float, near if len(near) else (0, 0, 0))
+    except (TypeError, ValueError):
+        raise InvalidInput("`near` is three numbers: x, y and a radius, in metres.") from None
+    if len(near) and not radius > 0:
+        raise InvalidInput("A point needs a radius above 0.")
+    return checked(msg.Area, region=region, x=x, y=y, radius=radius)
 
 
 def _texts(texts: Sequence[str]) -> list[str]:

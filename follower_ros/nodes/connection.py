@@ -12,7 +12,7 @@ from rclpy.exceptions import InvalidNamespaceException, NameValidationException
 from rclpy.executors import ExternalShutdownException, SingleThreadedExecutor
 from rclpy.validate_namespace import validate_namespace
 
-from follower_ros.errors import InvalidInput, Unavailable
+from follower_ros.errors import Cancelled, InvalidInput, Unavailable
 from follower_ros.nodes.calls import Caller, Job
 from follower_ros.nodes.runner import initialise
 from follower_ros.nodes.watching import Watcher
@@ -72,12 +72,22 @@ class Connection:
         self._thread = threading.Thread(target=self._spin, name="follower client", daemon=True)
         self._thread.start()
 
-    def call(self, name: str, kind: Any, request: Any, timeout: float, repeat: bool) -> Any:
-        """The reply, or the error in its result. With `repeat`, a lost call is made again."""
-        return self.run(lambda: self.caller(name, kind).call(request, timeout, repeat=repeat))
+    def call(
+        self,
+        name: str,
+        kind: Any,
+        request: Any,
+        timeout: float,
+        repeat: bool,
+        patience: float | None = None,
+    ) -> Any:
+        """The reply, or the error in its result. The arguments are those of `Caller.call`."""
+        return self.run(
+            lambda: self.caller(name, kind).call(request, timeout, patience=patience, repeat=repeat)
+        )
 
-    def run(self, work: Callable[[], Awaitable[Any]]) -> Any:
-        """What `work()` returns or raises on the connection's thread."""
+    def run(self, work: Callable[[], Awaitable[Any]], cancel: threading.Event | None = None) -> Any:
+        """What `work()` returns or raises on the connection's thread, unless `cancel` is set."""
         with self._lock:
             self._check_open()
             job = Job(self._executor, work)
@@ -85,6 +95,8 @@ class Connection:
         try:
             while not concurrent.futures.wait([job.outcome], _POLL_SECONDS).done:
                 self._check_open()
+                if cancel and cancel.is_set():
+                    raise Cancelled("The wait was cancelled.")
             return job.outcome.result()
         finally:
             with self._lock:

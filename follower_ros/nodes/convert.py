@@ -1,11 +1,13 @@
 """Encounters and their parts, to and from messages."""
 
 import array
+import math
 from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 from builtin_interfaces.msg import Time
+from geometry_msgs import msg as geometry
 from numpy.typing import NDArray
 from sensor_msgs.msg import RegionOfInterest
 from std_msgs.msg import Header
@@ -14,7 +16,7 @@ from follower_ros import msg
 from follower_ros.core.camera import CameraModel
 from follower_ros.core.encounter import SECOND, Blocks, Box, Encounter, View
 from follower_ros.core.free_space import FreeSpace
-from follower_ros.core.place import Place, Vector
+from follower_ros.core.place import OrientedBox, Place, Vector
 from follower_ros.core.pose import Pose
 from follower_ros.core.sighting import Sighting
 
@@ -163,7 +165,29 @@ def to_place_message(place: Place | None) -> msg.Place:
         seen_from=np.array(place.seen_from, float),
         measurements=place.measurements,
         epoch=place.epoch,
+        box=to_box_message(place.box),
     )
+
+
+def to_box_message(box: OrientedBox | None) -> msg.OrientedBox:
+    parts = box._asdict() if box else {}
+    return msg.OrientedBox(**{name: np.array(part, float) for name, part in parts.items()})
+
+
+def pose_and_size(box: OrientedBox) -> tuple[geometry.Pose, geometry.Vector3]:
+    pose, size = geometry.Pose(), geometry.Vector3()
+    at, turn = pose.position, pose.orientation
+    at.x, at.y, at.z = map(float, box.centre)
+    turn.x, turn.y, turn.z, turn.w = map(float, box.rotation)
+    size.x, size.y, size.z = map(float, box.size)
+    return pose, size
+
+
+def from_box_message(message: msg.OrientedBox) -> OrientedBox | None:
+    centre, rotation, size = (getattr(message, name).tolist() for name in OrientedBox._fields)
+    if not (any(size) and math.isfinite(sum(centre + rotation + size))):
+        return None
+    return OrientedBox(Vector(*centre), tuple(rotation), Vector(*size))
 
 
 def from_place_message(message: msg.Place) -> Place | None:
@@ -173,7 +197,8 @@ def from_place_message(message: msg.Place) -> Place | None:
         return None
     position, size, seen_from = (Vector(*vector) for vector in vectors.tolist())
     measurements = max(message.measurements, 1)
-    return Place(message.frame_id, position, size, seen_from, measurements, message.epoch)
+    box = from_box_message(message.box)
+    return Place(message.frame_id, position, size, seen_from, measurements, message.epoch, box)
 
 
 def to_free_space_message(space: FreeSpace) -> msg.FreeSpace:

@@ -6,6 +6,8 @@ MAX_SECONDS = 60
 MAX_IMAGES = 64
 LOOK_SECONDS = 2.0
 """How long `verify` watches unless told."""
+LOCATE_SECONDS = 120.0
+"""What the first `locate` on a machine may take, which fetches and compiles its model."""
 
 
 def check_seconds(seconds: float) -> None:

@@ -12,6 +12,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+import numpy as np
+from numpy.typing import NDArray
+
 T = TypeVar("T")
 
 _hints: Callable[[type], dict[str, Any]] = functools.cache(typing.get_type_hints)
@@ -43,6 +46,25 @@ class EncounterInfo:
 
 
 @dataclass(frozen=True)
+class OrientedBox:
+    """Its length, width and height are along the x, y and z of the quaternion `rotation`."""
+
+    centre: list[float]
+    rotation: list[float]
+    size: list[float]
+
+
+@dataclass(frozen=True)
+class Approach:
+    """Where to drive in order to face a thing."""
+
+    frame_id: str
+    x: float
+    y: float
+    yaw: float
+
+
+@dataclass(frozen=True)
 class Place:
     """A centre, its extent along x, y and z, and where the camera stood, in metres."""
 
@@ -52,6 +74,16 @@ class Place:
     z: float
     size: list[float]
     seen_from: list[float]
+    box: OrientedBox | None
+
+
+@dataclass(frozen=True)
+class Stay:
+    place: Place
+    first_seen: float
+    last_seen: float
+    region: str
+    approach: Approach | None
 
 
 @dataclass(frozen=True)
@@ -89,6 +121,16 @@ class ObjectInfo:
     gone: bool
     place_doubtful: bool
     suggestion: str
+    approach: Approach | None
+    region: str
+
+
+@dataclass(frozen=True)
+class Event:
+    stamp: float
+    kind: str
+    object: ObjectInfo
+    previous_place: Place | None
 
 
 @dataclass(frozen=True)
@@ -115,6 +157,7 @@ class Candidate:
     seconds_ago: float | None
     in_view: bool
     place: Place | None
+    approach: Approach | None
 
 
 @dataclass(frozen=True)
@@ -123,6 +166,7 @@ class Found(ObjectInfo):
 
     members: list[ObjectInfo]
     candidates: list[Candidate]
+    usual_places: list[Stay]
 
 
 @dataclass(frozen=True)
@@ -135,6 +179,52 @@ class ObjectPage:
 class ObjectDetail:
     object: ObjectInfo
     encounters: list[EncounterInfo]
+    places: list[Stay]
+
+
+@dataclass(frozen=True, eq=False)
+class Location:
+    """`mask` is (H, W). `points` is (N, 3) in `frame_id`, as are `box` and `plane`.
+
+    Without depth there are no points, and those three are empty or None.
+    """
+
+    message: str
+    sighting: Sighting
+    mask: NDArray[np.bool_] = dataclasses.field(repr=False)
+    frame_id: str
+    points: NDArray[np.float32] = dataclasses.field(repr=False)
+    box: OrientedBox | None
+    plane: list[float] | None
+    covered: bool
+    covered_by: list[Sighting]
+
+    @classmethod
+    def of(cls, reply: Any) -> "Location":
+        found = reply.location
+        mask, cloud = found.mask, found.points
+        return cls(
+            reply.result.message,
+            from_message(Sighting, found.sighting),
+            np.reshape(mask.data, (mask.height, mask.width)) > 0,
+            cloud.header.frame_id,
+            np.frombuffer(cloud.data, "<f4").reshape(-1, 3),
+            _plain(OrientedBox | None, found.box),
+            found.plane.tolist() if any(found.plane) else None,
+            found.covered,
+            _plain(list[Sighting], found.covered_by),
+        )
+
+    def summary(self) -> dict[str, Any]:
+        """For JSON: the mask as polygons of x and y in pixels, and the points as their number."""
+        import cv2
+
+        contours, _ = cv2.findContours(
+            self.mask.astype(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE
+        )
+        plain = dataclasses.asdict(self) | {"points": len(self.points)}
+        del plain["mask"]
+        return plain | {"outline": [contour[:, 0].tolist() for contour in contours]}
 
 
 @dataclass(frozen=True)
@@ -308,8 +398,9 @@ def _plain(hint: Any, value: Any) -> Any:
         return [_plain(typing.get_args(hint)[0], item) for item in value]
     if isinstance(hint, types.UnionType) and isinstance(value, list):  # a list of none or one
         return _plain(typing.get_args(hint)[0], value[0]) if value else None
-    if hint == Place | None:
-        return from_message(Place, value) if value.frame_id else None
+    if hint in (Place | None, Approach | None, OrientedBox | None):
+        is_known = value.frame_id if hasattr(value, "frame_id") else any(value.size)
+        return from_message(typing.get_args(hint)[0], value) if is_known else None
     if isinstance(hint, type) and dataclasses.is_dataclass(hint):
         return from_message(hint, value)
     if hint is bytes:

@@ -1,6 +1,7 @@
-"""The client's side of `in_view`, `wait_for` and `verify`. It runs on the connection's executor."""
+"""The client's side of topics and actions. It runs on the connection's executor."""
 
 import time
+from collections import deque
 from collections.abc import Callable
 from typing import Any
 
@@ -63,6 +64,21 @@ class Watcher:
                 raise Unavailable(f"{path} has stopped replying.")
             else:
                 await self._served(WaitFor, "wait_for", patience)
+
+    async def listen(self, heard: deque[msg.Event], patience: float) -> Any:
+        """A subscription that adds to `heard`, once the robot's events reach it."""
+        node = self._node
+        subscription = node.create_subscription(msg.Event, "events", heard.append, DEEP)
+        if not await until(node, subscription.get_publisher_count, time.monotonic() + patience):
+            node.destroy_subscription(subscription)
+            raise absent(node, f"Nothing publishes {node.resolve_topic_name('events')}")
+        return subscription
+
+    async def next_event(self, heard: deque[msg.Event], deadline: float) -> msg.Event | None:
+        return heard.popleft() if await until(self._node, lambda: bool(heard), deadline) else None
+
+    async def stop_listening(self, subscription: Any) -> None:
+        self._node.destroy_subscription(subscription)
 
     async def verify(self, goal: Verify.Goal, work: float, patience: float) -> Verify.Result:
         action = await self._served(Verify, "verify", patience)

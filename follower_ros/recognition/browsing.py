@@ -5,11 +5,13 @@ from datetime import datetime
 from itertools import chain
 
 from follower_ros.core.identity import match_id, search_key, typed_id
+from follower_ros.core.place import Place
 from follower_ros.core.sighting import Sighting
 from follower_ros.core.text import coordinates, count, duration
 from follower_ros.errors import NotFound
 from follower_ros.recognition.memory import Memory
-from follower_ros.recognition.places.register import Location
+from follower_ros.recognition.places.history import Stay, usual_places
+from follower_ros.recognition.places.regions import Area
 from follower_ros.recognition.recognizer import Recognizer
 
 _PLACES = (
@@ -19,6 +21,7 @@ _PLACES = (
 )
 _SHORTEST_ID_QUERY = 4  # shorter texts are the start of too many ids to be meant as one
 _EARLIEST_DATE = 1e9
+_EVERYWHERE = Area()
 
 
 def is_known(memory: Memory, text: str) -> bool:
@@ -31,7 +34,9 @@ def is_known(memory: Memory, text: str) -> bool:
         return False
 
 
-def search(recognizer: Recognizer, query: str, named_only: bool) -> list[str]:
+def search(
+    recognizer: Recognizer, query: str, named_only: bool, area: Area = _EVERYWHERE
+) -> list[str]:
     """Objects whose name holds the query or whose id starts with it, the last seen first."""
     key, prefix = search_key(query), typed_id(query)
     by_id = len(prefix) >= _SHORTEST_ID_QUERY or (prefix and prefix != query.strip().lower())
@@ -40,19 +45,29 @@ def search(recognizer: Recognizer, query: str, named_only: bool) -> list[str]:
         for record in recognizer.memory.objects.values()
         if record.name or not named_only
         if not key or key in search_key(record.name) or (by_id and record.id.startswith(prefix))
+        if lies_in(recognizer, record.id, area)
     )
 
 
+def lies_in(recognizer: Recognizer, object_id: str, area: Area) -> bool:
+    """What has gone from its place lies nowhere that the robot knows of."""
+    if not area:
+        return True
+    location = recognizer.places.of(object_id)
+    return bool(location and not location.gone and area.holds(location.place))
+
+
 def find_in_class(
-    recognizer: Recognizer, class_name: str, object_ids: Iterable[str]
+    recognizer: Recognizer, class_name: str, object_ids: Iterable[str], area: Area = _EVERYWHERE
 ) -> tuple[list[str], str]:
     """The members, the last seen first and those never seen last, and the reply as sentences."""
     memory, sightings = recognizer.memory, recognizer.sightings
     present = {memory.resolve(i) for i in object_ids} & memory.objects.keys()
-    members = sightings.most_recent_first(sorted(present), seen_first=True)
+    there = (i for i in sorted(present) if lies_in(recognizer, i, area))
+    members, where = sightings.most_recent_first(there, seen_first=True), f" {area}".rstrip()
     if not members:
-        raise NotFound(f'The class "{class_name}" holds no object.')
-    holds = f'The class "{class_name}" holds {count(len(members), "object")}.'
+        raise NotFound(f'The class "{class_name}" holds no object{where}.')
+    holds = f'The class "{class_name}" holds {count(len(members), "object")}{where}.'
     return members, f"{holds} {whereabouts(recognizer, members[0])}"
 
 
@@ -60,9 +75,10 @@ def whereabouts(recognizer: Recognizer, object_id: str) -> str:
     """The reply to `find`, as a sentence."""
     label, last = recognizer.memory.label(object_id), recognizer.sightings.latest(object_id)
     if last is None:
-        return f"No camera has seen {label} yet; it is known only from photos or an import."
+        unseen = f"No camera has seen {label} yet; it is known only from photos or an import."
+        return unseen + _place_in_space(recognizer, object_id)
     where = f"through {last.sighting.source}, {_place_in_picture(last.sighting)} of the picture"
-    where += "." + _place_in_space(recognizer.places.of(object_id), recognizer.clock())
+    where += "." + _place_in_space(recognizer, object_id)
     if last.in_view:
         return f"{label} is in view now, {where}"
     when = [] if last.seconds_ago is None else [f"{duration(last.seconds_ago)} ago"]
@@ -71,14 +87,33 @@ def whereabouts(recognizer: Recognizer, object_id: str) -> str:
     return f"Last saw {label} {', '.join(when) or 'before the clock was set back'}, {where}"
 
 
-def _place_in_space(location: Location | None, now: float) -> str:
+def elsewhere(recognizer: Recognizer, object_id: str) -> list[Stay]:
+    """Where to look for an object that is gone, the likeliest first."""
+    location = recognizer.places.of(object_id)
+    if not (location and location.gone):
+        return []
+    usual = usual_places(recognizer.places.history(object_id))
+    return [stay for stay in usual if not recognizer.places.alignment.is_doubtful(stay.place.epoch)]
+
+
+def _at(recognizer: Recognizer, place: Place) -> str:
+    region = recognizer.regions.at(place)
+    return (
+        f"in the {region}, " * bool(region) + f"at {coordinates(place.frame_id, *place.position)}"
+    )
+
+
+def _place_in_space(recognizer: Recognizer, object_id: str) -> str:
     """Sentences, with a space before them."""
+    location, now = recognizer.places.of(object_id), recognizer.clock()
     if location is None:
         return ""
-    at = f"at {coordinates(location.place.frame_id, *location.place.position)}"
+    at = _at(recognizer, location.place)
     if location.gone_at is not None:
         ago = f" {duration(now - location.gone_at)} ago" if now >= location.gone_at else ""
-        return f" It is gone: it was {at}, and was not there when the robot looked{ago}."
+        said = f" It is gone: it was {at}, and was not there when the robot looked{ago}."
+        usual = [_at(recognizer, stay.place) for stay in elsewhere(recognizer, object_id)[:3]]
+        return said + f" It has usually been {'; or '.join(usual)}." * bool(usual)
     doubt = " Localisation has since jumped, so that may be off." if location.doubtful else ""
     return f" Its place is {at}.{doubt}"
 

@@ -7,6 +7,7 @@ from follower_ros.recognition import grouping
 from follower_ros.recognition.memory import Memory
 from follower_ros.recognition.records import Alias, Assignment, ObjectRecord, name_tombstone
 from follower_ros.recognition.validation import check_encounter
+from follower_ros.recognition.write_buffer import owner_of
 
 
 class Merged(NamedTuple):
@@ -56,6 +57,16 @@ def merge_in(memory: Memory, other: Memory, restore: bool = False) -> Merged:
                 memory, pair.first, pair.second, pair.same, pair.distance, pair.origin
             )
     return Merged(homes, len(other.objects) - len(homes))
+
+
+def bring_places(memory: Memory, other: Memory, homes: dict[str, str]) -> None:
+    """Add the other's places in the map. Of two places of one encounter, the later stands."""
+    for record in other.places.values():
+        home = homes.get(owner_of(other, record.id, record.object_id))
+        known = memory.places.get(record.id)
+        is_news = record.id not in memory.tombstones and not (known and known.time >= record.time)
+        if home and record.place.in_map and is_news:
+            memory.put(replace(record, object_id=known.object_id if known else home))
 
 
 def _home(memory: Memory, other: Memory, record: ObjectRecord, brings_any: bool) -> str:

@@ -15,6 +15,7 @@ from follower_ros.core.transactions import Journal
 from follower_ros.errors import Conflict
 from follower_ros.recognition import grouping, outcomes, questions, retention
 from follower_ros.recognition.association import Association
+from follower_ros.recognition.events import Event, Events
 from follower_ros.recognition.judge import Judge
 from follower_ros.recognition.maybes import maybes
 from follower_ros.recognition.memory import Memory
@@ -23,6 +24,7 @@ from follower_ros.recognition.outcomes import MemoryUpdate, Recognition
 from follower_ros.recognition.paper import PaperMethod
 from follower_ros.recognition.places.absence import Absence
 from follower_ros.recognition.places.evidence import PlaceEvidence
+from follower_ros.recognition.places.regions import Regions
 from follower_ros.recognition.places.register import Places
 from follower_ros.recognition.questions import Answer
 from follower_ros.recognition.records import (
@@ -39,6 +41,7 @@ from follower_ros.recognition.sightings import Sightings
 from follower_ros.recognition.undo import record_operation
 from follower_ros.recognition.validation import check_encounter
 from follower_ros.recognition.verifier import Verifier
+from follower_ros.recognition.write_buffer import owner_of
 
 _UNLEARNABLE_KEPT = 4096
 PREFERENCES = ("paused", "effort")
@@ -79,10 +82,12 @@ class Recognizer:
         """Set while the store is at its limit with nothing left to drop: acts like a pause."""
         self.suggestions: dict[str, str] = {}
         """What the naming node takes objects for, by id. No decision rests on them."""
+        self.regions = Regions()
         self.clock = clock
         self.sightings = Sightings(self.memory, clock)
         self.places = Places(self.memory, clock)
         self._absence = Absence(self.memory, self.places)
+        self._events = Events(self.memory, self.places)
         self._evidence = PlaceEvidence(self.method, self.memory, self.places)
         self.verifier = verifier or Verifier(None)
         self.judge = Judge(self.memory, self.method, self._evidence, self.verifier)
@@ -173,7 +178,7 @@ class Recognizer:
 
     def see(
         self, source: str, stamp: int, sightings: Iterable[Sighting], space: FreeSpace | None = None
-    ) -> None:
+    ) -> list[Event]:
         """Note all that one camera has in view now. Nothing is written until `save_sightings`."""
         current = []
         for sighting in sightings:
@@ -182,13 +187,14 @@ class Recognizer:
             current.append(replace(sighting, object_id=found.object_id) if found else sighting)
         self.sightings.see(source, stamp, current)
         self.places.see(source, current, space)
-        if space:
-            self._absence.look(current, space)
+        gone = self._absence.look(current, space) if space else []
+        shown = {owner_of(self.memory, s.encounter_id, s.object_id) for s in current} - {""}
+        return self._events.after_frame(self.clock(), sorted(shown), gone)
 
     def save_sightings(self) -> None:
         """Write what was seen, and where. If that fails, it is kept for the next time."""
         self.sightings.save()
-        self.places.save()
+        self.places.save(self.settings.approach_distance)
 
     def reconsider(self) -> MemoryUpdate:
         """Judge the things in view again, now that verification has caught up."""

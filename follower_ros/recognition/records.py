@@ -77,6 +77,19 @@ class SightingRecord:
     sighting: Sighting
 
 
+class Standpoint(NamedTuple):
+    """A spot on the floor, in metres in the map."""
+
+    x: float
+    y: float
+
+
+class EarlierPlace(NamedTuple):
+    place: Place
+    first_seen: float
+    last_seen: float
+
+
 @dataclass(frozen=True)
 class PlaceRecord:
     """Where the thing of one encounter, stored or not, last was. Its id is the encounter's."""
@@ -89,6 +102,16 @@ class PlaceRecord:
     place: Place
     gone_at: float | None = None
     """When a camera looked there and it was not there, on the robot's clock."""
+    since: float | None = None
+    """When it was first seen there, if that was before `time`."""
+    earlier: tuple[EarlierPlace, ...] = ()
+    """Where it lay before, if it was moved while the camera followed it."""
+    standpoint: Standpoint | None = None
+    """From where it can be reached. The map of the floor does not outlive a restart."""
+
+    @property
+    def began(self) -> float:
+        return self.time if self.since is None else self.since
 
 
 @dataclass(frozen=True)

@@ -51,6 +51,13 @@ class RecognitionSettings(Settings):
     place_evidence: bool = setting(
         True, "Let places help to tell objects apart. `paper` never does.", live=True
     )
+    approach_distance: float = setting(
+        0.7,
+        "Metres from a thing at which `approach` stands, if it can.",
+        limits=(0.1, 3),
+        live=True,
+    )
+    regions: str = setting("", "A YAML file that names regions of the map.", live=True)
     paused: bool = setting(
         False, "Recognise, but store and ask nothing. Teaching still works.", live=True
     )

@@ -36,7 +36,10 @@ def depth_values(message: Any) -> NDArray[Any]:
 
 def decode_depth(message: Any, scale: float = 0.0) -> Decoded:
     """`scale` is metres per unit. Without it the units are REP 118's, if the distances allow."""
-    values = depth_values(message)
+    return in_metres(depth_values(message), scale)
+
+
+def in_metres(values: NDArray[Any], scale: float = 0.0) -> Decoded:
     whole = values.dtype.kind != "f"
     # Some cameras mark what is out of range with the largest number, not with zero.
     measured = (values > 0) & (values < (0xFFFF if whole else np.inf))

@@ -1,6 +1,6 @@
 """A store's classes for `follower memory`: checked, exported as plain data, and merged in."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import closing
 from pathlib import Path
 from typing import Any
@@ -80,6 +80,7 @@ def import_classes(
     object_ids: Mapping[str, str],
     store_id: str = "",
     fresh_start: int = 0,
+    new: Collection[str] = (),
 ) -> None:
     """Merge exported classes into a store, all or nothing.
 
@@ -87,13 +88,26 @@ def import_classes(
     stays where it is in the tree. An object that has a class there keeps it.
     """
     with closing(ClassStore(folder)) as store:
-        taxonomy = Taxonomy(store)
-        try:
-            with taxonomy.transaction():
-                taxonomy.start_afresh(store_id, fresh_start)
-                _merge(taxonomy, data, object_ids, is_own=data.get("store") == store_id)
-        except (AttributeError, KeyError, TypeError) as error:
-            raise InvalidInput("The exported classes are damaged.") from error
+        merge_classes(Taxonomy(store), data, object_ids, store_id, fresh_start, new)
+
+
+def merge_classes(
+    taxonomy: Taxonomy,
+    data: Mapping[str, Any],
+    object_ids: Mapping[str, str],
+    store_id: str,
+    fresh_start: int,
+    new: Collection[str] = (),
+) -> None:
+    """The `new` objects came with the import, so a class that they have was only guessed."""
+    try:
+        with taxonomy.transaction():
+            taxonomy.start_afresh(store_id, fresh_start)
+            for guessed in taxonomy.members.keys() & new:
+                taxonomy.remove(taxonomy.members[guessed])
+            _merge(taxonomy, data, object_ids, is_own=data.get("store") == store_id)
+    except (AttributeError, KeyError, TypeError) as error:
+        raise InvalidInput("The exported classes are damaged.") from error
 
 
 def _merge(

@@ -18,6 +18,16 @@ _PAGES_A_STEP = 4096
 Migration = str | Callable[[sqlite3.Connection], None]
 
 
+def is_in_use(path: Path) -> bool:
+    """Whether some process has it open for writing."""
+    try:
+        with path.with_suffix(".lock").open() as lock:
+            fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except OSError as error:
+        return isinstance(error, BlockingIOError)
+    return False
+
+
 class Database:
     """`versions[i]` is the SQL, or function, that takes the file from format version i to i + 1.
 

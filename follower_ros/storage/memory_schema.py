@@ -23,6 +23,7 @@ from follower_ros.recognition.records import (
     Receipt,
     Row,
     SightingRecord,
+    Standpoint,
     Tally,
     Tombstone,
 )
@@ -125,8 +126,11 @@ VERSIONS = (
     ), 0);
     """,
     """
-    -- New rows have more in their JSON: a view's crop, and a sighting's maybe and maybe_confidence.
+    -- New rows have more in their JSON: a view's crop, a sighting's maybe and a place's box.
     -- Older rows read with the defaults, so none is rewritten.
+    ALTER TABLE places ADD since REAL;
+    ALTER TABLE places ADD earlier TEXT NOT NULL DEFAULT '[]';
+    ALTER TABLE places ADD standpoint TEXT;
     """,
 )
 
@@ -174,8 +178,9 @@ def _readers(kind: type) -> list[tuple[int, Any]]:
         hint: Any = field.type
         if field.name == "edits":
             return lambda text: tuple(tuple(map(_untagged, edit)) for edit in json.loads(text))
-        if typing.get_origin(hint) is tuple or dataclasses.is_dataclass(hint):
-            return lambda text: codec.from_plain(field.type, json.loads(text))
+        is_json = typing.get_origin(hint) is tuple or dataclasses.is_dataclass(hint)
+        if is_json or hint == Standpoint | None:
+            return lambda text: text and codec.from_plain(field.type, json.loads(text))
         return bool if hint is bool else None
 
     return [(at, read) for at, read in enumerate(map(reader, dataclasses.fields(kind))) if read]

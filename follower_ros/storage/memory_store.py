@@ -32,6 +32,7 @@ class MemoryStore:
         path = place if readonly and place.is_file() else place / FILE_NAME
         self.database = Database(path, schema.VERSIONS, readonly=readonly)
         self.encounters = StoredEncounters(self.database)
+        self._source: MemoryStore | None = None
 
     def __enter__(self) -> "MemoryStore":
         return self
@@ -69,7 +70,8 @@ class MemoryStore:
         with self.database.transaction() as connection:
             for before, after in edits:
                 if isinstance(after, Encounter):
-                    self.encounters.write(connection, after, replaces=before is not None)
+                    whole = self._source.with_pictures(after) if self._source else after
+                    self.encounters.write(connection, whole, replaces=before is not None)
                 elif after is not None:
                     _write(connection, after)
                 elif isinstance(before, Encounter):
@@ -78,6 +80,15 @@ class MemoryStore:
                     table = schema.TABLES[type(before)]
                     connection.execute(f"DELETE FROM {table} WHERE id = ?", (before.id,))
             yield
+
+    @contextmanager
+    def copying_from(self, source: "MemoryStore") -> Iterator[None]:
+        """Encounters get their pictures from there one by one, since all may not fit in memory."""
+        self._source = source
+        try:
+            yield
+        finally:
+            self._source = None
 
     def picture(self, encounter_id: str, view: int = 0) -> bytes:
         query = "SELECT checksum, jpeg FROM pictures WHERE encounter_id = ? AND view = ?"

@@ -4,24 +4,23 @@ import json
 import os
 import sqlite3
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from follower_ros.core.encounter import Encounter
 from follower_ros.core.privacy import private_folder
 from follower_ros.core.settings import expanded
 from follower_ros.core.transactions import Edit
 from follower_ros.errors import Conflict, InvalidInput, StoreError
-from follower_ros.recognition.importing import merge_in
+from follower_ros.recognition.importing import bring_places, merge_in
 from follower_ros.recognition.memory import Memory
 from follower_ros.recognition.records import Row
 from follower_ros.recognition.undo import mark_irreversible
 from follower_ros.recognition.validation import check_embedder
-from follower_ros.storage import class_store, memory_store
+from follower_ros.storage import class_store, inbox, memory_store
 from follower_ros.storage.class_transfer import export_classes, import_classes
-from follower_ros.storage.database import Database
+from follower_ros.storage.database import Database, is_in_use
 from follower_ros.storage.inspection import memory_problems
 from follower_ros.storage.memory_store import MemoryStore
 
@@ -31,7 +30,6 @@ _PASSING = (
     "receipts",
     "operations",
     "sightings",
-    "places",
     "preferences",
     "tombstones",
 )
@@ -102,6 +100,10 @@ def _chosen(store: MemoryStore, objects: Sequence[str], named_only: bool) -> set
 def _keep_only(connection: sqlite3.Connection, object_ids: set[str]) -> None:
     connection.execute("CREATE TEMPORARY TABLE chosen (id TEXT PRIMARY KEY)")
     connection.executemany("INSERT INTO chosen VALUES (?)", ((i,) for i in object_ids))
+    connection.execute(
+        "DELETE FROM places WHERE coalesce((SELECT object_id FROM placements"
+        " WHERE placements.id = places.id), object_id) NOT IN (SELECT id FROM chosen)"
+    )
     for table, column, kept in (
         ("objects", "id", "chosen"),
         ("aliases", "id", "chosen"),
@@ -126,26 +128,67 @@ def _classes_of(exported: dict[str, Any], object_ids: set[str]) -> dict[str, Any
     return exported | {"classes": classes, "members": members}
 
 
-def import_file(file: Path, folder: Path, *, restore: bool = False) -> Imported:
-    """Merge an exported file into a store, which is made if there is none."""
-    with _opened_export(expanded(file)) as source:
-        other, classes = Memory(source), _classes_in(source)
-        with MemoryStore(folder) as store:
-            draft = _Draft(store)
-            memory = Memory(draft)
-            if other.fingerprint:
-                check_embedder(memory.fingerprint, other.fingerprint, f"The robot of {file}")
-            objects, encounters = len(memory.objects), len(memory.encounters)
-            with memory.transaction():
-                homes, left_out = merge_in(memory, other, restore)
-                if memory.edits:
-                    mark_irreversible(memory)
-            # Two files cannot commit as one, so both are written before either is committed.
-            with store.committing(_with_pictures(draft.edits, source)):
-                import_classes(folder, classes, homes, store.id, memory.tally.fresh_start)
-    return Imported(
-        len(homes), len(memory.objects) - objects, len(memory.encounters) - encounters, left_out
-    )
+def import_file(
+    file: Path, folder: Path, *, restore: bool = False, same_map: bool = False
+) -> Imported:
+    """Merge an exported file into a store, which is made if there is none.
+
+    Where a node holds the store, it is asked to do that.
+    """
+    file, folder = expanded(file).absolute(), expanded(folder)
+    objects_file, classes_file = folder / memory_store.FILE_NAME, folder / class_store.FILE_NAME
+
+    def add_classes(classes: dict[str, Any]) -> None:
+        if is_in_use(classes_file):
+            inbox.ask(classes_file, classes)
+        else:
+            import_classes(folder, **classes)
+
+    if is_in_use(objects_file):
+        request = {"file": str(file), "restore": restore, "same_map": same_map}
+        imported, classes = inbox.ask(objects_file, request)
+        add_classes(classes)
+        return Imported(*imported)
+    with _opened_export(file) as source, MemoryStore(folder) as store:
+        draft = _Draft(store)
+        imported, classes = _merge(source, Memory(draft), store.id, restore, same_map)
+        # Two files cannot commit as one, so both are written before either is committed.
+        with store.copying_from(source), store.committing(draft.edits):
+            add_classes(classes)
+    return imported
+
+
+def import_into(
+    memory: Memory, store: MemoryStore, file: str, restore: bool, same_map: bool
+) -> tuple[Imported, dict[str, Any]]:
+    """A running node's part of `import_file`. The rest is the arguments of `merge_classes`."""
+    with _opened_export(Path(file)) as source, store.copying_from(source):
+        return _merge(source, memory, store.id, restore, same_map)
+
+
+def _merge(
+    source: MemoryStore, memory: Memory, store_id: str, restore: bool, same_map: bool
+) -> tuple[Imported, dict[str, Any]]:
+    other, classes = Memory(source), _classes_in(source)
+    if other.fingerprint:
+        check_embedder(
+            memory.fingerprint, other.fingerprint, f"The robot of {source.database.path}"
+        )
+    objects, encounters = set(memory.objects), len(memory.encounters)
+    with memory.transaction():
+        homes, left_out = merge_in(memory, other, restore)
+        if same_map:
+            bring_places(memory, other, homes)
+        if memory.edits:
+            mark_irreversible(memory)
+    new = sorted(memory.objects.keys() - objects)
+    return Imported(len(homes), len(new), len(memory.encounters) - encounters, left_out), {
+        "data": classes,
+        "object_ids": homes,
+        "store_id": store_id,
+        "fresh_start": memory.tally.fresh_start,
+        "new": new,
+    }
 
 
 class _Draft:
@@ -157,12 +200,6 @@ class _Draft:
 
     def commit(self, edits: Sequence[Edit[Row]]) -> None:
         self.edits += edits
-
-
-def _with_pictures(edits: Iterable[Edit[Row]], source: MemoryStore) -> Iterator[Edit[Row]]:
-    """One encounter at a time, since all the pictures may not fit in memory."""
-    for before, after in edits:
-        yield before, source.with_pictures(after) if isinstance(after, Encounter) else after
 
 
 @contextmanager

@@ -13,8 +13,9 @@ from follower_ros.core.camera import CameraModel
 from follower_ros.core.encounter import Box
 from follower_ros.core.free_space import depth_noise
 from follower_ros.core.observation import Depth
-from follower_ros.core.place import Place, Vector
-from follower_ros.core.pose import Points, Pose
+from follower_ros.core.place import OrientedBox, Place, Vector
+from follower_ros.core.pose import Plane, Points, Pose
+from follower_ros.vision.shapes import UP, ransac_plane, upright_box
 from follower_ros.vision.tuning import LOCATE
 
 Mask = NDArray[np.bool_]
@@ -27,7 +28,6 @@ _LEAST_SIZE = 0.01
 _ACROSS = np.linspace(-LOCATE.surround, LOCATE.surround, _SAMPLES)
 _GRID = np.stack(np.meshgrid(_ACROSS, _ACROSS), axis=-1).reshape(-1, 2)
 """The box runs from -1 to 1."""
-_TRIALS = np.random.default_rng(0).random((_PLANE_TRIALS, 3))
 
 
 class _Samples(NamedTuple):
@@ -39,17 +39,13 @@ class _Samples(NamedTuple):
     """Highest in the middle of the box, and 0 around it."""
 
 
-class _Plane(NamedTuple):
-    normal: Points
-    """Towards the camera."""
-    offset: float
+def locate(
+    box: Box, depth: Depth, camera: CameraModel, pose: Pose, in_map: bool = False
+) -> Place | None:
+    """In the pose's frame, from (H, W) metres. None if too little of the thing was measured.
 
-    def height(self, points: Points) -> Points:
-        return np.asarray(points @ self.normal + self.offset)
-
-
-def locate(box: Box, depth: Depth, camera: CameraModel, pose: Pose) -> Place | None:
-    """In the pose's frame, from (H, W) metres. None if too little of the thing was measured."""
+    `in_map` says that the frame's z points up.
+    """
     middle = np.array([box.x + (box.width - 1) / 2, box.y + (box.height - 1) / 2])
     half = np.array([box.width, box.height]) / 2
     samples = _sample(middle, half, depth, camera)
@@ -81,13 +77,32 @@ def locate(box: Box, depth: Depth, camera: CameraModel, pose: Pose) -> Place | N
         # The thing ends where the plane begins, so its centre is at most half way there.
         behind = min(behind, max(-background.offset / slope - surface, 0) / 2)
     centre = pose.apply(ray * (surface + behind))
-    size = 2 * np.percentile(np.abs(pose.apply(points) - centre), 95, axis=0)
+    points = pose.apply(points)
+    size = 2 * np.percentile(np.abs(points - centre), 95, axis=0)
     return Place(
         pose.frame_id,
         Vector(*centre.tolist()),
         Vector(*np.maximum(size, _LEAST_SIZE).tolist()),
         Vector(*pose.translation),
+        box=_standing_box(points, centre, background and background.moved(pose), in_map),
     )
+
+
+def _standing_box(
+    points: Points, centre: Points, plane: Plane | None, in_map: bool
+) -> OrientedBox | None:
+    """The far side is hidden, and is taken to mirror the near one."""
+    if plane and in_map and plane.normal[2] < LOCATE.level:
+        plane = None  # A wall.
+    if not (plane or in_map):
+        return None
+    ground = plane or Plane(UP, 0.0)
+    if in_map:
+        ground = Plane(UP, float(ground.height(centre) - centre[2]))
+    sideways = (points - centre) - np.outer((points - centre) @ ground.normal, ground.normal)
+    whole = np.vstack([points, points - 2 * sideways])
+    reach = max(LOCATE.standing_gap, float(ground.height(centre))) if plane else 0.0
+    return upright_box(whole, ground, reach, trim=2)
 
 
 def _sample(middle: Points, half: Points, depth: Depth, camera: CameraModel) -> _Samples | None:
@@ -103,23 +118,13 @@ def _sample(middle: Points, half: Points, depth: Depth, camera: CameraModel) -> 
     return _Samples(points, grid[known], inside[known], weights[known] / weights.sum())
 
 
-def _background(samples: _Samples) -> _Plane | None:
+def _background(samples: _Samples) -> Plane | None:
     """The table or wall around the box, by RANSAC. It hides nothing of what is in the box."""
     around = samples.points[~samples.inside]
-    if len(around) < LOCATE.min_points:
+    found = ransac_plane(around, depth_noise(around[:, 2]), _PLANE_TRIALS)
+    if found is None or found[1] < LOCATE.min_plane * len(around):
         return None
-    a, b, c = around[(_TRIALS * len(around)).astype(int)].transpose(1, 0, 2)
-    normals = np.cross(b - a, c - a)
-    lengths = np.linalg.norm(normals, axis=1, keepdims=True)
-    normals /= np.where(lengths > 0, lengths, np.nan)
-    on_plane = np.abs(around @ normals.T - (a * normals).sum(axis=1)) < depth_noise(around[:, 2:])
-    members = around[on_plane[:, on_plane.sum(axis=0).argmax()]]
-    if len(members) < max(LOCATE.min_plane * len(around), LOCATE.min_points):
-        return None
-    mean = members.mean(axis=0)
-    normal = np.linalg.eigh(np.cov(members.T))[1][:, 0]
-    normal = -normal if normal @ mean > 0 else normal
-    plane = _Plane(normal, float(-normal @ mean))
+    plane = found[0]
     beyond = plane.height(samples.points) < -3 * depth_noise(samples.points[:, 2])
     return plane if samples.weights[beyond].sum() < samples.weights.sum() / 2 else None
 

@@ -166,7 +166,7 @@ class Locator:
         if camera and depth is not None:
             for sighting in due:
                 lens = pose or Pose(seen.geometry.optical_frame or seen.frame_id)
-                place = locate(sighting.box, depth, camera, lens)
+                place = locate(sighting.box, depth, camera, lens, bool(pose))
                 if place:
                     whole = _is_whole(sighting.box, depth)
                     self._add(step.time, sighting.track, replace(place, epoch=self._epoch), whole)

@@ -1,11 +1,17 @@
 """Rectangles of a frame: the fixed region, and what is cropped for a detector's box."""
 
 import math
+from typing import TypeVar
 
-from follower_ros.core.encounter import Box, Image
+import numpy as np
+from numpy.typing import NDArray
+
+from follower_ros.core.encounter import Box
 from follower_ros.core.observation import Detection
 from follower_ros.sources.rasters import BadFrame
 from follower_ros.vision.camera_settings import StreamSettings
+
+Pixel = TypeVar("Pixel", bound=np.generic)
 
 _MARGIN = 0.15
 
@@ -63,5 +69,5 @@ def outside(region: Box, width: int, height: int) -> list[Box]:
     return [strip for strip in strips if strip.width and strip.height]
 
 
-def cut_out(image: Image, region: Box) -> Image:
+def cut_out(image: NDArray[Pixel], region: Box) -> NDArray[Pixel]:
     return image[region.y : region.y + region.height, region.x : region.x + region.width]

@@ -16,9 +16,9 @@ from typing import Any, NamedTuple
 from follower_ros.core.encounter import NO_BOX, SECOND, Box, Encounter
 from follower_ros.core.free_space import FreeSpace
 from follower_ros.core.identity import derived_id
-from follower_ros.core.observation import Observation
+from follower_ros.core.observation import KnownGeometry, Observation
 from follower_ros.core.sighting import Sighting
-from follower_ros.errors import Conflict, FollowerError, Unavailable
+from follower_ros.errors import Conflict, FollowerError, NotFound, Unavailable
 from follower_ros.models.box_model import BoxModel
 from follower_ros.models.settings import RuntimeSettings
 from follower_ros.sources.intake import Intake
@@ -46,6 +46,7 @@ from follower_ros.vision.tracking import BoxTracker, FlowTracker, Tracked
 from follower_ros.vision.tuning import SELECT
 
 _LOG = logging.getLogger(__name__)
+_FRAMES_KEPT = 6
 
 
 class Update(NamedTuple):
@@ -96,6 +97,7 @@ class Stream:
         """Of the last keyframe."""
         self._latest: Step
         """The last frame that was sampled."""
+        self._shown: deque[tuple[Observation, list[Sighting]]] = deque(maxlen=_FRAMES_KEPT)
         self._start_anew()
 
     @property
@@ -139,6 +141,20 @@ class Stream:
     def sightings(self) -> list[Sighting]:
         """Those of the last sampled frame again, after `resume` has added to them."""
         return self._sightings(self._latest, complete=False)
+
+    def snapshot(self, track: str) -> tuple[Observation, list[Sighting]]:
+        """The latest frame with that track in it and, if they come at all, its depth and pose.
+
+        It holds all that it needs, and so may go to another thread.
+        """
+        recent = [one for one in self._shown if any(s.track == track for s in one[1])]
+        if not recent:
+            raise NotFound("That thing is no longer in view.")
+        frame, sightings = max(
+            reversed(recent), key=lambda one: (one[0].depth is not None, one[0].pose is not None)
+        )
+        known = KnownGeometry(frame.depth, frame.camera, frame.pose, frame.geometry.optical_frame)
+        return replace(frame.decoded(), geometry=known), sightings
 
     def take(self, wait: bool = False) -> list[Encounter]:
         """The encounters that are ready, in order. No failure of a model loses one."""
@@ -304,6 +320,8 @@ class Stream:
         ]
         placed = self._locator.follow(step, sightings, complete)
         self.free_space = self._locator.free_space
+        if step.sampled:
+            self._shown.append((step.observation, placed))
         return placed
 
     def _rotates(self, encounter: Encounter) -> bool:
@@ -332,6 +350,7 @@ class Stream:
         self._box_tracker, self._flow_tracker = BoxTracker(), FlowTracker()
         self._keyframes, self._scheduler = KeyframeSelector(NO_BOX), Scheduler()
         self._tracks = []
+        self._shown.clear()
 
 
 def open_stream(

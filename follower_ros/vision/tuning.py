@@ -185,6 +185,10 @@ class Locating(NamedTuple):
     """From the visible surface to the centre, in widths: between a ball's 1/3 and a cube's 1/2."""
     slab: float = 0.35
     """Half a layer's thickness, in widths of the box."""
+    level: float = 0.94
+    """The cosine to the vertical from which a plane's normal is a table's or a floor's."""
+    standing_gap: float = 0.025
+    """A thing whose lowest visible point is no higher above its plane stands on it."""
     max_holes: float = 0.4
     max_age: int = 3 * SECOND
     """A place that was not measured for this long is not given out: its thing may have moved."""
@@ -206,5 +210,47 @@ class Locating(NamedTuple):
     max_gap_seconds: float = 3.0
 
 
+class Outlining(NamedTuple):
+    """Which masks are things. Lengths are metres, and depth's noise is the unit of tolerances."""
+
+    cells: int = 320
+    """Along the window in which masks are chosen."""
+    surround: float = 0.75
+    min_window: int = 224
+    """SAM is shown a box with this many times its longer side round it, or so many pixels."""
+    plane_tolerance: float = 0.6
+    jump: float = 2.0
+    crease: float = 0.5
+    """By how much the normals on the two sides of a cell must lean towards each other."""
+    min_cells: int = 40
+    min_part_cells: int = 100
+    max_part_size: float = 0.7
+    max_parts: int = 48
+    max_near: int = 8
+    """Of boxes, and of parts, that compete with the one thing that is outlined."""
+    quality_weight: float = 6.5
+    objectness_weight: float = 3.8
+    part_weight: float = 2.6
+    rim_weight: float = 6.8
+    crossing_weight: float = 1.8
+    """Log odds that a mask is one whole thing, fitted by logistic regression on piles of things:
+    SAM's own estimate, the box's objectness or its being a convex part, the share of its rim that
+    depth confirms, and the length of the depth edges that cross it."""
+    without_depth: float = 5.4
+    min_score: float = 12.5
+    """Raising it gives fewer false masks, and misses half-hidden things."""
+    max_taken: float = 0.3
+    same_thing_iou: float = 0.6
+    growth: int = 3
+    max_step: float = 0.02
+    """A mask grows by so many cells, over steps of at most this share of the range."""
+    min_patch: float = 0.05
+    """A smaller share of a thing's largest surface is taken for background."""
+    trim: float = 0.3
+    """Percent of the points that may stick out of each face of a box."""
+    cover_gap: float = 0.05
+    cover_margin: float = 0.01
+
+
 KEYFRAME, DETECT, PEOPLE, TRACK = Keyframes(), Detecting(), People(), Tracking()
-SELECT, CUT, LOCATE = Selecting(), Cuts(), Locating()
+SELECT, CUT, LOCATE, OUTLINE = Selecting(), Cuts(), Locating(), Outlining()

@@ -7,7 +7,7 @@ from safetensors.torch import load_file, save_file
 from torchvision import models
 
 from follower_ros.errors import InvalidInput
-from follower_ros.models import hub, siglip
+from follower_ros.models import hub, sam, siglip
 from follower_ros.models.agreement import MIN_COSINE, lowest_cosine
 from follower_ros.models.backbones import Features
 from follower_ros.models.open_vino import run_once
@@ -138,3 +138,17 @@ def test_the_forward_pass_needs_no_value_on_the_host_as_a_cuda_graph_demands(nam
     assert {(len(part), part.dtype, part.device.type) for part in outputs} == {
         (len(probes[0]), torch.float16, "meta")
     }
+
+
+def test_sam():
+    config = transformers.Sam2Config()
+    config.vision_config.backbone_feature_sizes = [[n * sam.GRID] * 2 for n in (4, 2, 1)]
+    config.prompt_encoder_config.image_size = sam.SIDE
+    model = transformers.Sam2Model.from_pretrained(hub.find_model(hub.SAM), config=config)
+    images, boxes = pictures(sam.SIDE, 1), np.float32([[0.2, 0.3, 0.7, 0.9], [0, 0.1, 0.4, 0.5]])
+    theirs = model(normalised(images), input_boxes=torch.from_numpy(boxes[None] * sam.SIDE))
+    for features in in_both(sam.ENCODER, images):
+        repeated = (np.repeat(one, len(boxes), 0) for one in features)
+        for masks, ious in in_both(sam.DECODER, *repeated, sam.box_prompts(boxes)):
+            assert_close(masks[:, 1:], theirs.pred_masks, atol=5e-3)
+            assert_close(ious[:, 1:], theirs.iou_scores)

@@ -41,7 +41,7 @@ def test_the_cache_agrees_with_the_register_after_any_history(seed):
                 (places.see, "camera", [], space),
                 (places.mark_gone, one, (places.of(one) or sighting).place),
                 (places.clear, one),
-                (places.save,),
+                (places.save, 0.7),
                 (corrections.rename, robot, one, f"name {step}"),
                 (corrections.merge, robot, one, other),
                 (corrections.ignore, robot, one, rng.random() < 0.5),

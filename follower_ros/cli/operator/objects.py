@@ -9,6 +9,7 @@ from follower_ros.cli.operator.pictures import side_by_side
 from follower_ros.cli.operator.robot import Robot, Target, robot_command
 from follower_ros.cli.operator.text import (
     last_seen,
+    lying,
     percent,
     place_of,
     seen_at,
@@ -22,21 +23,30 @@ from follower_ros.core.identity import short
 from follower_ros.core.text import count, duration
 
 if TYPE_CHECKING:
-    from follower_ros.nodes.replies import Candidate, ObjectInfo
+    from follower_ros.nodes.replies import Candidate, ObjectInfo, Stay
 
 _PAGE = 1000
 _PICTURES = 4
+
+Region = Annotated[str, typer.Option("--region", "--in", help="Only what lies in this region.")]
+Near = Annotated[
+    tuple[float, float, float] | None,
+    typer.Option(metavar="X Y RADIUS", help="Only what lies that near a point, in metres."),
+]
 
 
 @robot_command
 def find(
     robot: Robot,
     target: Annotated[str, typer.Argument(metavar="OBJECT", help="A name or id, or a class.")],
+    region: Region = "",
+    near: Near = None,
 ) -> None:
     """Say where an object or each of a class is, and when and by which camera it was last seen."""
-    found = robot.client.find(target)
+    found = robot.client.find(target, region=region, near=near or ())
     lines = map(_whereabouts, found.members or [found])
-    robot.report(found, *lines, *map(_candidate, found.candidates))
+    usual = (f"  usually {_stay(one)}" for one in found.usual_places)
+    robot.report(found, *lines, *usual, *map(_candidate, found.candidates))
     if found.candidates and robot.terminal.is_terminal and not robot.as_json:
         shown = [(one.encounter_id, short(one.encounter_id)) for one in found.candidates]
         robot.say(side_by_side(robot, shown, 2))
@@ -48,12 +58,16 @@ def objects(
     query: Annotated[str, typer.Argument(help="Part of a name, or an id as it is shown.")] = "",
     named: Annotated[bool, typer.Option("--named", help="Leave out unnamed objects.")] = False,
     limit: Annotated[int, typer.Option(min=0, help="List at most this many; 0 lists all.")] = 0,
+    region: Region = "",
+    near: Near = None,
 ) -> None:
     """List the known objects, the most recently seen first."""
     by_id: dict[str, ObjectInfo] = {}  # an object seen between two pages shifts the others
     for offset in itertools.count(0, _PAGE):
         size = min(_PAGE, limit - offset) if limit else _PAGE
-        page = robot.client.list_objects(query, named_only=named, offset=offset, limit=size)
+        page = robot.client.list_objects(
+            query, named_only=named, offset=offset, limit=size, region=region, near=near or ()
+        )
         by_id.update((found.id, found) for found in page.objects)
         if offset + size >= min(page.total, limit or page.total):
             break
@@ -79,6 +93,9 @@ def show(robot: Robot, target: Target) -> None:
         ("last seen", last_seen(found) + f", {where(found.last_seen)}" * bool(found.sighting)),
     ]
     facts += [("place", place_of(found))] * bool(found.place)
+    if goal := found.approach:
+        facts.append(("approach", f"({goal.x:.2f}, {goal.y:.2f}) m, yaw {goal.yaw:.2f} rad"))
+    facts += [("has lain", _stay(one)) for one in detail.places[::-1]]
     rows = (
         (
             short(e.id),
@@ -91,6 +108,12 @@ def show(robot: Robot, target: Target) -> None:
     )
     headings = ("encounter", "time", "camera", "decided by", "confidence")
     robot.report(detail, table((), facts), "", table(headings, rows))
+
+
+def _stay(stay: "Stay") -> str:
+    return (
+        f"{lying(stay.place, stay.region)}, from {when(stay.first_seen)} to {when(stay.last_seen)}"
+    )
 
 
 def _candidate(thing: "Candidate") -> str:

@@ -59,17 +59,22 @@ def where(seen: "EncounterInfo | Sighting") -> str:
 
 
 def seen_at(seen: "Sighting", place: "Place | None") -> str:
-    at = f"; at {coordinates(place.frame_id, place.x, place.y, place.z)}" if place else ""
+    at = f"; {lying(place)}" if place else ""
     return f"{seen.source}, {where(seen)}{at}"
+
+
+def lying(place: "Place", region: str = "") -> str:
+    at = coordinates(place.frame_id, place.x, place.y, place.z)
+    return f"at {at}" + f", in the {region}" * bool(region)
 
 
 def place_of(found: "ObjectInfo") -> str:
     if not (place := found.place):
         return ""
-    at = coordinates(place.frame_id, place.x, place.y, place.z)
+    at = lying(place, found.region)
     if found.gone:
-        return f"gone from {at}"
-    return f"at {at}" + ", before localisation jumped" * found.place_doubtful
+        return f"gone from {at.removeprefix('at ')}"
+    return at + ", before localisation jumped" * found.place_doubtful
 
 
 def shown_name(found: "ObjectInfo") -> str:

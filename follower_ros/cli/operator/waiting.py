@@ -1,12 +1,14 @@
-"""`follower wait`."""
+"""`follower wait` and `follower events`."""
 
+import dataclasses
 import functools
+import json
 from typing import Annotated
 
 import typer
 
 from follower_ros.cli.operator.robot import Robot, robot_command
-from follower_ros.cli.operator.text import maybe, seen_at, title
+from follower_ros.cli.operator.text import maybe, place_of, seen_at, title, when
 from follower_ros.cli.terminal import warn
 from follower_ros.errors import TimedOut
 
@@ -48,3 +50,19 @@ def wait(
         else title(seen.name, seen.object_id)
     )
     robot.report(seen, f"{what}: {seen_at(seen, seen.place)}")
+
+
+@robot_command
+def events(
+    robot: Robot,
+    seconds: Annotated[
+        float | None, typer.Option(help="End after this long. [default: at Ctrl-C]")
+    ] = None,
+) -> None:
+    """Print a line each time that a named object appears, moves or is gone."""
+    for event in robot.client.events(seconds):
+        if robot.as_json:
+            print(json.dumps(dataclasses.asdict(event)))
+        else:
+            at = f"; {place_of(event.object)}" * bool(event.object.place)
+            robot.say(f"{when(event.stamp)} {event.object.name}: {event.kind}{at}")

@@ -31,18 +31,24 @@ export function showSightings(grid, object) {
   });
 }
 
-export function verifyButton(object) {
-  const button = h("button", { onclick }, "Verify");
+/** A button that has the camera take a look, and hands the reply to `show`. */
+export function lookButton(text, look, show) {
+  const button = h("button", { onclick }, text);
   async function onclick() {
     Object.assign(button, { disabled: true, textContent: "Looking…" });
-    const reply = await call("verify", { object: object.id }).catch(complain);
-    Object.assign(button, { disabled: false, textContent: "Verify" });
-    if (!reply) return;
+    const reply = await look().catch(complain);
+    Object.assign(button, { disabled: false, textContent: text });
+    if (reply) show(reply);
+  }
+  return button;
+}
+
+export function verifyButton(object) {
+  return lookButton("Verify", () => call("verify", { object: object.id }), (reply) => {
     const seen = reply.sighting?.encounter_id;
     dialog("dialog.verdict", reply.message, (finish) => h("div", {}, seen && [
       picture(seen),
       h("div.heading", {}, h("span.muted", {}, `${percent(reply.confidence)} likely`), reply.verdict !== "no" && rejectButton(object, () => seen, "Not it", finish)),
     ]), objectExists(object.id));
-  }
-  return button;
+  });
 }

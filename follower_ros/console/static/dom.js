@@ -78,9 +78,9 @@ export function lastSeen({ sighting, seconds_ago, in_view }) {
   return `seen ${count(Math.max(1, Math.floor(seconds_ago / seconds)), unit)} ago`;
 }
 
-export function whereIs({ place, gone, place_doubtful }) {
+export function whereIs({ place, region, gone, place_doubtful }) {
   const point = `(${[place.x, place.y, place.z].map((metres) => metres.toFixed(2)).join(", ")}) m in ${place.frame_id}`;
-  return point + (gone ? ", but no longer there" : place_doubtful ? ", before the map changed" : "");
+  return point + (region ? `, in the ${region}` : "") + (gone ? ", but no longer there" : place_doubtful ? ", before the map changed" : "");
 }
 
 export function empty(title, text) {

@@ -6,6 +6,7 @@ import { askText, dialog, forget, objectExists } from "./dialogs.js";
 import { empty, fill, h, keyed, lastSeen, nameOf, percent, picture, shortId, times, titleOf, when, whereIs } from "./dom.js";
 import { chooseObject } from "./gallery.js";
 import { means } from "./input.js";
+import { locateButton } from "./locating.js";
 import { acceptButton } from "./suggestion.js";
 
 let refreshOpenObject = null;
@@ -39,7 +40,7 @@ export async function openObject({ id }) {
       fill(title, nameOf(object));
       means(summary, `${object.id} ${object.ignored} ${object.suggestion}`);
       keyed(summary, [object], (o) => [o.id, o.name, o.suggestion, o.ignored, o.shown_encounter_id], () => about(object, () => leaves, finish));
-      fill(summary.querySelector("dl"), facts(object, leaf).flatMap(([name, value]) => [h("dt", {}, name), h("dd", {}, value)]));
+      fill(summary.querySelector("dl"), facts(object, leaf, detail.places).flatMap(([name, value]) => [h("dt", {}, name), h("dd", {}, value)]));
       keyed(encounters, detail.encounters, (e) => [e, object.id], (e) => encounterTile(e, object));
       if (object.name) showSightings(seen, await call("find", { object: id, brief: false }));
       sightings.hidden = !object.name || !seen.children.length;
@@ -57,13 +58,15 @@ export async function openObject({ id }) {
   refreshOpenObject = null;
 }
 
-function facts(object, leaf) {
-  const { sighting } = object;
+function facts(object, leaf, stays) {
+  const { sighting, approach } = object;
   return [
     ["Class", leaf ? h("bdi", {}, leaf.name) : "–"],
     ["Met", times(object.times_seen) + (object.ignored ? ", and ignored" : "")],
     ["Camera", lastSeen(object) + (sighting ? ` (${sighting.source}, ${when(sighting.stamp)})` : "")],
     ...(object.place ? [["Place", whereIs(object)]] : []),
+    ...(approach ? [["Drive to", `(${approach.x.toFixed(2)}, ${approach.y.toFixed(2)}) m, facing ${Math.round(approach.yaw * 180 / Math.PI)}°`]] : []),
+    ...stays.slice(0, -1).reverse().map((stay) => ["Earlier", `${whereIs(stay)}, ${when(stay.first_seen)} to ${when(stay.last_seen)}`]),
     ["Id", shortId(object.id)],
   ];
 }
@@ -85,6 +88,7 @@ function about(object, leaves, finish) {
       h("button.primary", { onclick: rename }, object.name ? "Rename" : "Name it"),
       acceptButton(object),
       object.name && verifyButton(object),
+      locateButton(object),
       h("button", { onclick: merge }, "Merge into…"),
       h("button", { onclick: assign }, "Set class"),
       h("button", { onclick: () => change("ignore", { object: id, restore: object.ignored }) }, object.ignored ? "Stop ignoring" : "Ignore"),

@@ -18,6 +18,7 @@ from follower_ros.core.encounter import Box
 from follower_ros.core.place import Place
 from follower_ros.core.sighting import Sighting
 from follower_ros.msg import Recognition
+from follower_ros.nodes.convert import pose_and_size
 
 
 class ObjectsPublisher:
@@ -51,9 +52,7 @@ class Objects3dPublisher:
 
 def _in_space(header: Header, sighting: Sighting, place: Place) -> Detection3D:
     found = Detection3D(header=Header(stamp=header.stamp, frame_id=place.frame_id))
-    centre, size = found.bbox.center.position, found.bbox.size
-    centre.x, centre.y, centre.z = map(float, place.position)
-    size.x, size.y, size.z = map(float, place.size)
+    found.bbox.center, found.bbox.size = pose_and_size(place.bounds)
     flat = named(Detection2D(), sighting)
     found.id, found.results = flat.id, flat.results
     for result in found.results:

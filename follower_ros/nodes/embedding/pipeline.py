@@ -5,6 +5,7 @@ import gc
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -30,6 +31,7 @@ from follower_ros.vision.camera_settings import EmbeddingSettings
 from follower_ros.vision.capture import Pointer
 from follower_ros.vision.crops import Crop
 from follower_ros.vision.rotations import with_rotated_embeddings
+from follower_ros.vision.segmenter import Segmenter
 from follower_ros.vision.stream import Stream, open_stream
 
 if TYPE_CHECKING:
@@ -67,6 +69,7 @@ class Pipeline:
         self._in_view = InViewPublisher(node, with_objects=not detector)
         self._annotator = Annotator(node)
         self._stream: Stream | None = None
+        self._segmenter: Future[Segmenter] | None = None
         self._on_result, self._job_arrived = on_result, 0.0
         self._shown: tuple[Header, Callable[[], Image]]
         """The last frame whose boxes went out."""
@@ -91,6 +94,7 @@ class Pipeline:
         if self._stream:
             self._stream.models.shutdown()
             self._playhead, self._stream, self.description = self._stream.playhead, None, ""
+            self._segmenter = None
             gc.collect()
 
     def handle(self, frame: Arrival, detections: Any, arrived: float) -> None:
@@ -127,6 +131,18 @@ class Pipeline:
         if encounter and send:
             self._emit([encounter])
         return encounter
+
+    def snapshot(self, track: str) -> tuple[Observation, list[Sighting]]:
+        frame, sightings = self.stream.snapshot(track)
+        return frame, self._in_view.named(sightings)
+
+    def segmenter(self) -> Future[Segmenter]:
+        """It is loaded when first wanted, on a thread of its own, and again after a failure."""
+        if not self._segmenter or (self._segmenter.done() and self._segmenter.exception()):
+            loader = ThreadPoolExecutor(1, "loading")
+            self._segmenter = loader.submit(Segmenter, self.settings)
+            loader.shutdown(wait=False)
+        return self._segmenter
 
     def subject_of(self, photo: ImageMessage, box: Box | None) -> Crop:
         return self.stream.subject_of(_still(photo), box)

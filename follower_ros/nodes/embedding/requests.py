@@ -1,4 +1,4 @@
-"""The services `capture` and `embed_images`."""
+"""The services `capture`, `embed_images` and `~/locate`."""
 
 import time
 from collections.abc import Callable, Sequence
@@ -14,11 +14,12 @@ from follower_ros.errors import Conflict, FollowerError, InvalidInput, NotFound,
 from follower_ros.nodes.calls import serve, until
 from follower_ros.nodes.convert import from_region, to_encounter_message
 from follower_ros.nodes.embedding.delivery import Delivery
+from follower_ros.nodes.embedding.location import location_of, wording
 from follower_ros.nodes.embedding.pipeline import Pipeline
 from follower_ros.nodes.embedding.worker import Worker
 from follower_ros.nodes.limits import check_images, check_seconds
 from follower_ros.sources.rasters import BadFrame
-from follower_ros.srv import Capture, EmbedImages
+from follower_ros.srv import Capture, EmbedImages, Locate
 from follower_ros.vision.capture import Pointer
 from follower_ros.vision.pooling import EncounterBuilder
 
@@ -44,6 +45,7 @@ class Requests:
         for prefix in ("~/", "") if node.get_name() == "embedding" else ("~/",):
             serve(node, Capture, f"{prefix}capture", self._capture)
             serve(node, EmbedImages, f"{prefix}embed_images", self._embed_images)
+        serve(node, Locate, "~/locate", self._locate)
 
     def activate(self) -> None:
         self._active = True
@@ -121,6 +123,17 @@ class Requests:
                 raise InvalidInput(f"Picture {number} of {len(request.images)}: {error}") from error
         encounter = await self._worker.run(partial(builder.encounter, final=True))
         response.encounter = await self._as_lesson(encounter)
+
+    async def _locate(self, request: Any, response: Any) -> None:
+        self._check_active()
+        snapshot = partial(self._pipeline.snapshot, request.track)
+        await self._worker.run(snapshot)  # A thing that is not there is worth no download.
+        loading = await self._worker.run(self._pipeline.segmenter)
+        await self._worker.wait_for(loading)
+        frame, sightings = await self._worker.run(snapshot)
+        work = partial(location_of, loading.result(), frame, sightings, request.track)
+        response.location = await self._in_models(work)
+        response.result.message = wording(response.location)
 
     async def _as_lesson(self, encounter: Encounter) -> Any:
         return to_encounter_message(

@@ -70,6 +70,8 @@ class Console:
             reply = getattr(actor, action)(**arguments)
         if isinstance(reply, replies.Outcome):
             self._live.changed("classes" if action.endswith("_class") else "objects")
+        if isinstance(reply, replies.Location):
+            return reply.summary()
         # The page fetches every picture by its encounter.
         return {k: v for k, v in dataclasses.asdict(reply).items() if not isinstance(v, bytes)}
 

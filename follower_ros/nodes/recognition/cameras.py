@@ -1,4 +1,4 @@
-"""Asking embedding nodes to watch a thing, or to embed pictures."""
+"""Asking embedding nodes to watch or outline a thing, or to embed pictures."""
 
 from dataclasses import replace
 
@@ -12,7 +12,7 @@ from follower_ros.core.encounter import PHOTOS, Encounter
 from follower_ros.errors import InvalidInput
 from follower_ros.nodes.calls import Caller
 from follower_ros.nodes.convert import from_encounter_message
-from follower_ros.nodes.limits import check_images
+from follower_ros.nodes.limits import LOCATE_SECONDS, check_images
 from follower_ros.recognition.memory import Memory
 from follower_ros.recognition.validation import check_embedder
 
@@ -30,6 +30,7 @@ class Cameras:
         # Made now so that they are matched with their servers by the first request.
         self._caller(srv.Capture, _DEFAULT_CAMERA, "capture")
         self._caller(srv.EmbedImages, _DEFAULT_CAMERA, "embed_images")
+        self._caller(srv.Locate, _DEFAULT_CAMERA, "locate")
 
     async def watch(
         self, camera: str, seconds: float, track: str, box: RegionOfInterest | None = None
@@ -58,6 +59,13 @@ class Cameras:
             found.append(replace(seen, source=PHOTOS, start=seen.start or now, end=seen.end or now))
         return found
 
+    async def locate(self, camera: str, track: str) -> srv.Locate.Response:
+        caller, request = (
+            self._caller(srv.Locate, camera, "locate"),
+            srv.Locate.Request(track=track),
+        )
+        return await caller.call(request, LOCATE_SECONDS, patience=_SECONDS_TO_APPEAR)
+
     def _running(self) -> list[str]:
         """What a request that names none may mean: `embedding`, or else those that are running."""
         node = self._node
@@ -80,7 +88,7 @@ class Cameras:
     def _caller(self, kind: type, camera: str, service: str) -> Caller:
         path = self._node.resolve_service_name(f"{self.full_name(camera)}/{service}")
         if path not in self._callers:
-            if len(self._callers) >= 2 * _MAX_CAMERAS:
+            if len(self._callers) >= 3 * _MAX_CAMERAS:
                 raise InvalidInput(f"Over {_MAX_CAMERAS} cameras were named since the start.")
             self._callers[path] = Caller(self._node, kind, path)
         return self._callers[path]

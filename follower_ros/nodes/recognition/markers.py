@@ -6,14 +6,15 @@ import time
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from geometry_msgs.msg import Point, Vector3
+from geometry_msgs.msg import Point
 from rclpy.node import Node
 from std_msgs.msg import ColorRGBA, Header
 from visualization_msgs.msg import Marker, MarkerArray
 
 from follower_ros.core.identity import short
-from follower_ros.core.place import Vector
+from follower_ros.core.place import OrientedBox
 from follower_ros.nodes.calls import LATEST
+from follower_ros.nodes.convert import pose_and_size
 from follower_ros.recognition.places.cache import Located
 from follower_ros.recognition.places.register import Location
 
@@ -36,8 +37,7 @@ class _Look(NamedTuple):
     name: str
     note: str
     frame_id: str
-    position: Vector
-    size: Vector
+    box: OrientedBox
 
 
 class _Drawn(NamedTuple):
@@ -111,15 +111,15 @@ class ObjectMarkers:
 def _look(name: str, location: Location) -> _Look:
     place = location.place
     note = " (gone)" if location.gone else " (before a jump)" if location.doubtful else ""
-    return _Look(name, note, place.frame_id, place.position, place.size)
+    return _Look(name, note, place.frame_id, place.bounds)
 
 
 def _drawn(number: int, object_id: str, look: _Look) -> _Drawn:
-    name, note, frame_id, (x, y, z), size = look
+    name, note, frame_id, ((x, y, z), _, size) = look
     header = Header(frame_id=frame_id)  # With no stamp, RViz takes the latest transform.
     color = _UNSURE if note else _NAMED if name else _UNNAMED
     box = Marker(header=header, ns="places", id=number, type=Marker.CUBE, color=color)
-    box.pose.position, box.scale = Point(x=x, y=y, z=z), Vector3(**size._asdict())
+    box.pose, box.scale = pose_and_size(look.box)
     label = Marker(header=header, ns="names" if name else "ids", id=number, color=_TEXT)
     label.type, label.text = Marker.TEXT_VIEW_FACING, (name or short(object_id)) + note
     label.pose.position = Point(x=x, y=y, z=z + size.z / 2 + _TEXT_HEIGHT)

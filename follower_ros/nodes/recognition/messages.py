@@ -2,9 +2,12 @@
 
 import math
 
+from std_msgs.msg import Header
+
 from follower_ros import msg
 from follower_ros.classes.summary import ObjectSummary
 from follower_ros.core.encounter import SECOND, Encounter
+from follower_ros.core.place import Place
 from follower_ros.nodes.convert import (
     header_of,
     to_floats,
@@ -14,8 +17,10 @@ from follower_ros.nodes.convert import (
     to_time,
 )
 from follower_ros.recognition import questions
+from follower_ros.recognition.events import Event
 from follower_ros.recognition.memory import Memory
 from follower_ros.recognition.outcomes import Recognition
+from follower_ros.recognition.places.history import Stay
 from follower_ros.recognition.recognizer import Recognizer
 from follower_ros.recognition.records import Candidate, Question
 from follower_ros.recognition.sightings import sighting_of
@@ -82,6 +87,8 @@ def object_info(recognizer: Recognizer, object_id: str) -> msg.ObjectInfo:
             setattr(info.last_seen, field, getattr(sighting, field))
     if location := recognizer.places.of(object_id):
         info.place = to_place_message(location.place)
+        info.approach = _approach(recognizer, location.place, object_id)
+        info.region = recognizer.regions.at(location.place)
         info.gone, info.place_doubtful = location.gone, location.doubtful
         for sighting in info.sighting:
             record_there = recognizer.places.record(sighting.encounter_id)
@@ -95,13 +102,40 @@ def candidate(recognizer: Recognizer, maybe: Candidate, seen: Encounter) -> msg.
     if info and info.sighting:
         found.object_id, found.sighting, found.place = info.id, info.sighting[0], info.place
         found.seconds_ago, found.in_view = info.seconds_ago, info.in_view
+        found.approach = info.approach
     else:
         found.sighting = to_sighting_message(sighting_of(seen, "", 0.0))
         found.sighting.place = found.place = to_place_message(seen.place)
+        found.approach = _approach(recognizer, seen.place)
         found.in_view = seen.id in recognizer.sightings.encounters_in_view()
         ago = recognizer.clock() - recognizer.sightings.time_of(seen)
         found.seconds_ago = 0.0 if found.in_view else float(ago)
     return found
+
+
+def stay(recognizer: Recognizer, object_id: str, one: Stay) -> msg.Stay:
+    return msg.Stay(
+        place=to_place_message(one.place),
+        first_seen=to_time(int(one.first_seen * SECOND)),
+        last_seen=to_time(int(one.last_seen * SECOND)),
+        region=recognizer.regions.at(one.place),
+        approach=_approach(recognizer, one.place, object_id),
+    )
+
+
+def event(recognizer: Recognizer, header: Header, one: Event) -> msg.Event:
+    return msg.Event(
+        header=header,
+        kind=one.kind,
+        object=object_info(recognizer, one.object_id),
+        previous_place=to_place_message(one.previous_place),
+    )
+
+
+def _approach(recognizer: Recognizer, place: Place | None, object_id: str = "") -> msg.Approach:
+    distance = recognizer.settings.approach_distance
+    found = place and recognizer.places.approach(place, distance, object_id)
+    return msg.Approach(**found._asdict()) if found else msg.Approach()
 
 
 def question(recognizer: Recognizer, asked: Question) -> msg.Question:

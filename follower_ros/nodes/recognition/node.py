@@ -30,6 +30,7 @@ from follower_ros.nodes.recognition.cameras import Cameras
 from follower_ros.nodes.recognition.checking import Checking
 from follower_ros.nodes.recognition.classes import Classes
 from follower_ros.nodes.recognition.forgetting import Forgetting
+from follower_ros.nodes.recognition.locating import Locating
 from follower_ros.nodes.recognition.places import PlaceOutputs
 from follower_ros.nodes.recognition.queries import Queries
 from follower_ros.nodes.recognition.teaching import Teaching
@@ -38,12 +39,15 @@ from follower_ros.nodes.recognition.waiting import Waiting
 from follower_ros.nodes.views import Views
 from follower_ros.recognition import corrections, rejecting, retention
 from follower_ros.recognition.outcomes import MemoryUpdate
+from follower_ros.recognition.places.regions import Regions
 from follower_ros.recognition.questions import Answer
 from follower_ros.recognition.recent_encounters import RecentEncounters
 from follower_ros.recognition.recognizer import PREFERENCES, Recognizer
 from follower_ros.recognition.settings import RecognitionSettings
 from follower_ros.recognition.sightings import SAVE_SECONDS
+from follower_ros.storage import inbox
 from follower_ros.storage.memory_store import MemoryStore
+from follower_ros.storage.transfer import import_into
 
 _MEGABYTE = 1 << 20
 _WINDOW_SECONDS = 60.0
@@ -53,7 +57,8 @@ _PRESENT = QoSProfile(depth=8, reliability=ReliabilityPolicy.BEST_EFFORT)
 class RecognitionNode(Node):
     def __init__(self, **options: Any) -> None:
         super().__init__("recognition", **options)
-        settings = declare(self, RecognitionSettings(), self._on_settings)
+        settings = declare(self, RecognitionSettings(), self._on_settings, self._check_regions)
+        regions = Regions(settings.regions)
         self.store = MemoryStore(settings.store)
         self._verification = Verification(self, settings.device, self._reconsider)
         try:
@@ -62,6 +67,7 @@ class RecognitionNode(Node):
         except BaseException:
             self.store.close()
             raise
+        self.recognizer.regions = regions
         self._encounters, self._views = RecentEncounters(self.recognizer), Views()
         self._published: dict[str, Any] = {}
         self._sightings_due = 0.0
@@ -120,6 +126,7 @@ class RecognitionNode(Node):
 
     def _connect(self) -> None:
         self._recognitions = self.create_publisher(msg.Recognition, "recognitions", DEEP)
+        self._events = self.create_publisher(msg.Event, "events", DEEP)
         self._changes = self.create_publisher(UInt64, "changes", LATEST)
         self._learning_state = self.create_publisher(msg.LearningState, "learning_state", LATEST)
         self._asker = Asker(self, self._commit_answer)
@@ -139,11 +146,15 @@ class RecognitionNode(Node):
         self._waiting = Waiting(self, recognizer, self._views, classes)
         Teaching(self, recognizer, cameras, classes, self.announce, self._verification)
         Checking(self, recognizer, recent, self._views, cameras, self.announce, self._verification)
+        Locating(self, recognizer.memory, self._views, cameras)
         Forgetting(self, recognizer, recent, self.store, self.announce)
         Queries(self, recognizer, recent, classes, self.store, self._verification)
         self._place_outputs = PlaceOutputs(self, self.recognizer)
         diagnostics.Diagnostics(self, self._health)
         every(self, 0.5, self._maintain)
+        every(
+            self, inbox.POLL_SECONDS, lambda: inbox.answer(self.store.database.path, self._import)
+        )
 
     def _now(self) -> float:
         return float(self.get_clock().now().nanoseconds / SECOND)
@@ -162,7 +173,9 @@ class RecognitionNode(Node):
     def _on_in_view(self, message: msg.InView) -> None:
         sightings = map(from_sighting_message, message.sightings)
         spaces = map(from_free_space_message, message.free_space)
-        self.recognizer.see(message.source, from_time(message.header.stamp), sightings, *spaces)
+        stamp = from_time(message.header.stamp)
+        for event in self.recognizer.see(message.source, stamp, sightings, *spaces):
+            self._events.publish(messages.event(self.recognizer, message.header, event))
         self._views.note(message)
         self._waiting.wake()
         named = {(one.object_id, bool(one.place.frame_id)) for one in message.sightings if one.name}
@@ -229,6 +242,13 @@ class RecognitionNode(Node):
     def _undo(self, request: srv.Undo.Request, response: srv.Undo.Response) -> None:
         self._reply(response, corrections.undo(self.recognizer, request.operation_id))
 
+    def _import(self, request: dict[str, Any]) -> object:
+        recognizer = self.recognizer
+        reply = import_into(recognizer.memory, self.store, **request)
+        recognizer.places.follow_import()
+        self.announce(MemoryUpdate(recognizer.association.judge_again()))
+        return reply
+
     def _reply(self, response: Any, update: MemoryUpdate) -> None:
         response.result = self.announce(update)
         if hasattr(response, "object"):
@@ -251,6 +271,10 @@ class RecognitionNode(Node):
         except StoreError as error:
             return f" A restart would undo this for now. {error}"
         return ""
+
+    def _check_regions(self, settings: RecognitionSettings) -> None:
+        if settings.regions != self.recognizer.settings.regions:
+            self.recognizer.regions = Regions(settings.regions)
 
     def _on_settings(self, settings: RecognitionSettings) -> None:
         self.recognizer.settings = settings

@@ -4,15 +4,16 @@ import array
 
 from rclpy.node import Node
 
-from follower_ros import srv
+from follower_ros import msg, srv
 from follower_ros.errors import InvalidInput, NotFound
 from follower_ros.nodes.calls import serve
-from follower_ros.nodes.convert import header_of
+from follower_ros.nodes.convert import from_place_message, header_of
 from follower_ros.nodes.recognition import messages
 from follower_ros.nodes.recognition.classes import Classes
 from follower_ros.nodes.recognition.verification import Verification
 from follower_ros.recognition import browsing
 from follower_ros.recognition.changes import changes_after
+from follower_ros.recognition.places.regions import Area
 from follower_ros.recognition.recent_encounters import RecentEncounters
 from follower_ros.recognition.recognizer import Recognizer
 from follower_ros.recognition.undo import next_to_undo
@@ -46,17 +47,22 @@ class Queries:
         serve(node, srv.GetChanges, "get_changes", self._get_changes)
 
     async def _find(self, request: srv.Find.Request, response: srv.Find.Response) -> None:
-        recognizer = self._recognizer
+        recognizer, area = self._recognizer, self._area(request.area)
         is_object = browsing.is_known(self._memory, request.object)
         if not is_object and (in_class := await self._classes.members(request.object)):
-            members, response.result.message = browsing.find_in_class(recognizer, *in_class)
+            members, response.result.message = browsing.find_in_class(recognizer, *in_class, area)
             response.members = [
                 messages.object_info(recognizer, i) for i in members[:_DEFAULT_PAGE]
             ]
             response.object = response.members[0]
         else:
             record = self._memory.find(request.object)
+            if not browsing.lies_in(recognizer, record.id, area):
+                said = browsing.whereabouts(recognizer, record.id)
+                raise NotFound(f"{self._memory.label(record.id)} is not known to be {area}. {said}")
             response.object = messages.object_info(recognizer, record.id)
+            usual = browsing.elsewhere(recognizer, record.id)
+            response.usual_places = [messages.stay(recognizer, record.id, one) for one in usual]
             response.result.message = browsing.whereabouts(recognizer, record.id)
             if record.name and not request.brief:
                 maybes = await self._settled(
@@ -67,16 +73,22 @@ class Queries:
                     for maybe in maybes
                     if (seen := self._recent.get(maybe.encounter_id))
                 ]
+                response.candidates = [
+                    one for one in response.candidates if area.holds(from_place_message(one.place))
+                ]
+
+    def _area(self, area: msg.Area) -> Area:
+        return self._recognizer.regions.area(area.region, area.x, area.y, area.radius)
 
     def _list_objects(
         self, request: srv.ListObjects.Request, response: srv.ListObjects.Response
     ) -> None:
-        size = _page_size(request.limit)
-        found = browsing.search(self._recognizer, request.query, request.named_only)
+        size, area = _page_size(request.limit), self._area(request.area)
+        found = browsing.search(self._recognizer, request.query, request.named_only, area)
         page = found[request.offset : request.offset + size]
         response.objects = [messages.object_info(self._recognizer, i) for i in page]
         response.total = len(found)
-        response.result.message = f"{len(page)} of {len(found)} objects."
+        response.result.message = f"{len(page)} of {len(found)} objects {area}".rstrip() + "."
 
     def _get_object(self, request: srv.GetObject.Request, response: srv.GetObject.Response) -> None:
         memory = self._memory
@@ -84,6 +96,8 @@ class Queries:
         newest = memory.members(object_id)[::-1][:_MAX_PAGE]
         response.object = messages.object_info(self._recognizer, object_id)
         response.encounters = [messages.encounter_info(memory, i) for i in newest]
+        stays = self._recognizer.places.history(object_id)
+        response.places = [messages.stay(self._recognizer, object_id, one) for one in stays]
         response.result.message = f"Encounters kept of {memory.label(object_id)}: {len(newest)}."
 
     def _get_picture(

@@ -54,6 +54,11 @@ class LogReader:
         elif changes:
             self._announce(core.follow(changes))
 
+    def start_over(self) -> None:
+        """Read the whole log again, as at a start, which gives every class its statistics anew."""
+        self._core.restored, self._due = False, 0.0
+        self._read_if_due()
+
     def _on_notice(self, _: UInt64) -> None:
         self._due = 0.0
         self._read_if_due()

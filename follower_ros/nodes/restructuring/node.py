@@ -24,7 +24,9 @@ from follower_ros.nodes.restructuring import messages
 from follower_ros.nodes.restructuring.classifications import Classifications
 from follower_ros.nodes.restructuring.log import LogReader
 from follower_ros.nodes.restructuring.naming import SplitNamer
+from follower_ros.storage import inbox
 from follower_ros.storage.class_store import ClassStore
+from follower_ros.storage.class_transfer import merge_classes
 
 _EVENTS = QoSProfile(depth=20, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 _CHECK_SECONDS = 0.1  # One class each time, so that other nodes of the process get their turn.
@@ -50,6 +52,8 @@ class RestructuringNode(Node):
         self._log = LogReader(self, self._core, self._announce)
         self._checks = every(self, _CHECK_SECONDS, self._check)
         every(self, 1.0, self._housekeeping)
+        path = self._store.database.path
+        every(self, inbox.POLL_SECONDS, lambda: inbox.answer(path, self._import))
         serve(self, srv.GetClasses, "get_classes", self._get_classes)
         serve(self, srv.SplitClass, "split_class", self._split)
         core = self._core
@@ -135,6 +139,10 @@ class RestructuringNode(Node):
         except StoreError as error:
             self._store_problem = str(error)
             self.get_logger().error(str(error), throttle_duration_sec=60)
+
+    def _import(self, classes: dict[str, Any]) -> None:
+        merge_classes(self._core.taxonomy, **classes)
+        self._log.start_over()
 
     def _commit_answer(self, answer: msg.Answer) -> msg.Result:
         given = answer.question_id, answer.verdict, answer.names, answer.shown

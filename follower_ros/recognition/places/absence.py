@@ -19,8 +19,9 @@ class Absence:
         self._misses: dict[str, tuple[float, int]] = {}
         """For an object: the time of its last record, and the weight of the misses since."""
 
-    def look(self, sightings: Sequence[Sighting], space: FreeSpace) -> None:
-        """Mark as gone what several depth frames in a row have not found at its place."""
+    def look(self, sightings: Sequence[Sighting], space: FreeSpace) -> list[str]:
+        """Mark as gone, and return, what several depth frames in a row have not found."""
+        gone = []
         places, camera = self._places, Vector(*space.pose.translation)
         shown = {owner_of(self._memory, s.encounter_id, s.object_id) for s in sightings}
         expected = {
@@ -41,9 +42,11 @@ class Absence:
                 misses = weight + (misses if since == record.time else 0)
                 if misses >= TUNING.gone_threshold:
                     places.mark_gone(object_id, record.place)
+                    gone.append(object_id)
                 else:
                     self._misses[object_id] = record.time, misses
         self._misses = {i: m for i, m in self._misses.items() if i in self._memory.objects}
+        return gone
 
     def _weight(
         self, place: Place, name: str, shows: Shows, sightings: Sequence[Sighting], camera: Vector

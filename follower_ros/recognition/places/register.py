@@ -14,13 +14,17 @@ from follower_ros.core.place_tuning import TUNING
 from follower_ros.core.recent import Recent
 from follower_ros.core.sighting import Sighting
 from follower_ros.recognition.memory import Memory
-from follower_ros.recognition.places.alignment import Alignment
+from follower_ros.recognition.places.alignment import Agreement, Alignment
+from follower_ros.recognition.places.floor import Floor
+from follower_ros.recognition.places.history import Stay, stays_of
 from follower_ros.recognition.places.index import PlaceIndex
-from follower_ros.recognition.records import PlaceRecord
+from follower_ros.recognition.records import EarlierPlace, PlaceRecord, Standpoint
 from follower_ros.recognition.write_buffer import WriteBuffer
 
 WELL_MEASURED = TUNING.min_measurements
 _SEEN_KEPT = 128
+_FLOORS_KEPT = 8
+_RESTING_SECONDS = 1.0
 _CLOCK_TOLERANCE = 2.0
 _CLOCK_RESET_GAP = 3600.0
 _JUST_AFTER = 1e-5
@@ -42,6 +46,15 @@ class Location(NamedTuple):
         return self.gone_at is not None
 
 
+class Approach(NamedTuple):
+    """Where to drive in order to face a thing: metres, and radians about z."""
+
+    frame_id: str
+    x: float
+    y: float
+    yaw: float
+
+
 class Places:
     def __init__(self, memory: Memory, clock: Callable[[], float]) -> None:
         by_time = sorted(memory.places.values(), key=lambda record: record.time)
@@ -56,6 +69,8 @@ class Places:
         self._offset = 0.0
         self._seen_by: Recent[str, str] = Recent(_SEEN_KEPT)
         """The encounters that were in view last, each with its camera."""
+        self._floors: Recent[tuple[str, str], Floor] = Recent(_FLOORS_KEPT)
+        """By frame and epoch."""
 
     def __bool__(self) -> bool:
         return bool(self._buffer.records)
@@ -69,6 +84,22 @@ class Places:
         there = [r.place for r in records if r.time <= last.time and self.same_spot(last, r)]
         doubtful = self.alignment.is_doubtful(last.place.epoch)
         return Location(fuse(there), last.gone_at, doubtful and last.place.in_map, last.time)
+
+    def history(self, object_id: str) -> list[Stay]:
+        """The oldest first. The last is where `of` has it."""
+        records = self.records_of(object_id)
+        return stays_of(records, self._anchor(records)) if records else []
+
+    def approach(self, place: Place, distance: float, object_id: str = "") -> Approach | None:
+        """None for a place in a camera's frame. `object_id` adds that object's earlier views."""
+        if not place.in_map:
+            return None
+        own = self.records_of(object_id) if object_id else []
+        there = [r for r in own if self.aligned(r.place, place) and r.place.coincides(place)]
+        x, y = self._standpoint(place, there, distance)
+        return Approach(
+            place.frame_id, x, y, math.atan2(place.position.y - y, place.position.x - x)
+        )
 
     def all(self) -> dict[str, Location]:
         """By object."""
@@ -148,6 +179,7 @@ class Places:
                 self._seen_by[sighting.encounter_id] = source
         if space:
             self.alignment.follow(source, space.epoch)
+            self._floors.recall((space.pose.frame_id, space.epoch), lambda _: Floor()).add(space)
 
     def mark_gone(self, object_id: str, place: Place) -> None:
         for record in self.records_of(object_id):
@@ -165,8 +197,20 @@ class Places:
                 if record.place.epoch == joined:
                     self._buffer.put(replace(record, place=self._in_root_epoch(record.place)))
 
-    def save(self) -> None:
+    def save(self, approach_distance: float) -> None:
+        """The places of what was seen lately are written with their standpoints."""
+        for record in list(self._records(self._seen_by)):
+            if record.place.in_map and record.gone_at is None:
+                spot = self._standpoint(record.place, [record], approach_distance)
+                if spot != record.standpoint:
+                    self._buffer.put(replace(record, standpoint=spot))
         self._buffer.save()
+
+    def follow_import(self) -> None:
+        """Another robot's clock may be ahead, and must not outrank what is seen from now on."""
+        self._latest = max(
+            [self._latest, *(record.time for record in self._memory.places.values())]
+        )
 
     def clear(self, object_id: str | None) -> int:
         """Erase the places of one object, or of all. Returns how many objects had one."""
@@ -174,6 +218,8 @@ class Places:
         everything = self._buffer.records.values()
         records = list(everything) if object_id is None else self.records_of(object_id)
         owners = {self.owner(record) for record in records} - {""}
+        if object_id is None:
+            self._floors.clear()
         with memory.transaction():
             for record in records:
                 if record.id in memory.places:
@@ -184,6 +230,24 @@ class Places:
 
     def _records(self, encounter_ids: Iterable[str]) -> Iterable[PlaceRecord]:
         return filter(None, map(self.record, encounter_ids))
+
+    def _standpoint(
+        self, place: Place, there: Sequence[PlaceRecord], distance: float
+    ) -> Standpoint:
+        """On free floor if any is known, and else the best of the camera's own viewpoints."""
+        known = [Standpoint(*one.seen_from[:2]) for one in (place, *(r.place for r in there))]
+        known += [record.standpoint for record in there if record.standpoint]
+
+        def miss(spot: Standpoint) -> float:
+            return abs(math.dist(spot, place.position[:2]) - distance)
+
+        found = (
+            floor.standpoint(place, known, distance)
+            for (frame_id, epoch), floor in self._floors.items()
+            if frame_id == place.frame_id
+            if self.alignment.between(epoch, place.epoch) is Agreement.ALIGNED
+        )
+        return min(list(filter(None, found)) or known, key=miss)
 
     def _anchor(self, records: Sequence[PlaceRecord]) -> PlaceRecord:
         """The latest. A glimpse may be a mistake, so it moves a good place only when it was
@@ -210,7 +274,20 @@ class Places:
             return None
         if earlier and object_id and earlier.place.coincides(place):
             self.vote(object_id, earlier.place, place)
-        return PlaceRecord(encounter_id, object_id, time, self._in_root_epoch(place))
+        record = PlaceRecord(encounter_id, object_id, time, self._in_root_epoch(place))
+        if earlier is None:
+            return record
+        left = earlier.earlier
+        if earlier.place.coincides(place):
+            return replace(record, since=earlier.began, earlier=left, standpoint=earlier.standpoint)
+        rested = earlier.time - earlier.began >= _RESTING_SECONDS
+        if (
+            rested
+            and earlier.place.measurements >= WELL_MEASURED
+            and self.aligned(earlier.place, place)
+        ):
+            left = (*left, EarlierPlace(earlier.place, earlier.began, earlier.time))
+        return replace(record, earlier=left[-TUNING.max_stays :])
 
     def _in_root_epoch(self, place: Place) -> Place:
         return replace(place, epoch=self.alignment.root(place.epoch))
@@ -218,6 +295,8 @@ class Places:
     def _surplus(self, object_id: str) -> list[PlaceRecord]:
         records = self.records_of(object_id)
         unstored = [record for record in records if record.id not in self._memory.assignments]
+        if not (older := unstored[: -TUNING.max_unstored_records]):
+            return []
         anchor = self._anchor(records)
-        older = unstored[: -TUNING.max_unstored_records]
-        return [record for record in older if record is not anchor]
+        kept = {anchor.id, *(i for stay in stays_of(records, anchor) for i in stay.record_ids)}
+        return [record for record in older if record.id not in kept]

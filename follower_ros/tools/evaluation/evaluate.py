@@ -16,6 +16,7 @@ from follower_ros.sources.catalogue import read_catalogue
 from follower_ros.sources.labels import read_labels
 from follower_ros.sources.opening import open_input
 from follower_ros.sources.recording import FIRST_STAMP, Recording
+from follower_ros.sources.rgbd import MASKS
 from follower_ros.sources.scenes import (
     Frame,
     SceneSet,
@@ -33,7 +34,7 @@ from follower_ros.tools.evaluation.descriptors import cached_descriptors
 from follower_ros.tools.evaluation.intervals import spread_of
 from follower_ros.tools.evaluation.perception import Perception, survey
 from follower_ros.tools.evaluation.plan import Plan
-from follower_ros.tools.evaluation.protocols import stream
+from follower_ros.tools.evaluation.protocols import masks, stream
 from follower_ros.tools.evaluation.recordings import OwnRun
 from follower_ros.tools.evaluation.report import figures, labelling, page, report
 from follower_ros.tools.evaluation.samples import labelled_samples, load_samples
@@ -91,6 +92,7 @@ def evaluate(plan: Plan, tell: Warn) -> Evaluation:
         files += [DETECTIONS, PLACES]
     else:
         outputs.remove(plan.out / DETECTIONS, plan.out / PLACES)
+    files += [f"{MASKS}/"] * plan.experiment.outlines
     if isinstance(source, list) and not plan.labels:
         files += labelling.write_aids(plan.out, study, findings, source[0].extent.first, warn)
     summary = _summary(plan, study, findings, warnings)
@@ -135,6 +137,10 @@ def _check(
     plan: Plan, source: SceneSet | SequenceSet | list[Recording], order: str, warn: Warn
 ) -> None:
     if isinstance(source, SceneSet):
+        if plan.labels and plan.experiment.outlines:
+            raise InvalidInput(
+                f"The true masks are read from {source.path / MASKS}; drop --labels."
+            )
         return
     if isinstance(source, SequenceSet):
         if plan.labels:
@@ -174,6 +180,9 @@ def _with_set(plan: Plan, study: Study, source: SceneSet | SequenceSet, warn: Wa
         for warning in source.warnings:
             warn(warning)
         return study
+    if plan.experiment.outlines:
+        outlined = masks.outline(source, plan.embedding(), plan.out, warn)
+        return replace(study, scenes=Scenes(source.pictures, [], {}), outlined=outlined)
     labels = plan.labels or source.truth
     truth = truth_of_pictures(labels, source.pictures, warn) if labels else {}
     study = _taught(study, plan.teach or (None if plan.store else source.teach), perception)

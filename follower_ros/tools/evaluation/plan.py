@@ -19,6 +19,7 @@ from follower_ros.tools.evaluation.orders import ORDERS
 from follower_ros.tools.evaluation.protocols import (
     classes,
     find,
+    masks,
     paper,
     reid,
     strangers,
@@ -44,6 +45,8 @@ class Experiment(NamedTuple):
     of_scenes: bool = False
     of_photos: bool = False
     """It takes a sequence set, and sees its frames as photos that a service is sent."""
+    outlines: bool = False
+    """It outlines what it sees in a scene set, and recognises nothing."""
     method: str = "default"
 
 
@@ -55,6 +58,7 @@ PROTOCOLS = {
     "strangers": Experiment(strangers.findings, (), of_photos=True),
     "classes": Experiment(classes.findings, as_recorded=True),
     "find": Experiment(find.findings, (), takes_memory=True, of_scenes=True),
+    "masks": Experiment(masks.findings, (), of_scenes=True, outlines=True),
 }
 MAX_RUNS = 10_000
 _RUNS = 10

@@ -36,6 +36,21 @@ class Scenes(NamedTuple):
     truth: Mapping[Frame, TruePicture]
 
 
+class Outlined(NamedTuple):
+    """One picture of the masks protocol."""
+
+    name: str
+    picture: bytes
+    """A JPEG with the masks drawn on it."""
+    masks: int
+    ious: Sequence[float] | None = None
+    """Of each true thing with the mask that was matched to it. None without a truth."""
+    side_errors: Sequence[float] = ()
+    sunk: Sequence[float] = ()
+    """Metres, for each thing that was found: the worst side of its box, and how far that reaches
+    into the table."""
+
+
 @dataclass(frozen=True, eq=False)
 class Study:
     samples: Sequence[Sample]
@@ -60,6 +75,7 @@ class Study:
     lessons: Sequence[EmbeddedLesson] = ()
     """Taught at the start of every run."""
     scenes: Scenes | None = None
+    outlined: Sequence[Outlined] = ()
 
     @cached_property
     def truths(self) -> list[str]:

@@ -29,6 +29,11 @@ _FIGURES = {
     "names_given": ("Names given", "Boxes that would be published under a name."),
     "false_names": ("False names", "Those of them that are not on that object."),
     "boxed": ("True boxes boxed", "By any box, whatever its name, at an IoU of 0.5."),
+    "masks": ("Masks", "In all the pictures."),
+    "mean_iou": ("Mean IoU", "Over all true things, each matched to one mask at most."),
+    "false_masks": ("Masks that match nothing", "Their share, at an IoU of 0.5."),
+    "boxes_within_2_cm": ("Boxes within 2 cm", "On every side, of the things that were found."),
+    "boxes_in_table": ("Boxes in the table", "The share that reach over 1 cm into it."),
     "box_ari": ("ARI of their ids", "The final ids on those boxes: 1 is perfect, 0 is chance."),
     "objects": ("Objects remembered", "At the end, the taught ones too."),
     "showings_found": ("Found", "Share of the labelled spans."),
@@ -52,7 +57,7 @@ _FIGURES = {
     "held_out_seen": ("Held-out accuracy", "Held-out sequences recognised after training."),
 }
 _COUNTS = {"questions", "ids", "leaves", "splits", "objects", "own_cuts_questions"}
-_COUNTS |= {"names_given", "false_names"}
+_COUNTS |= {"names_given", "false_names", "masks"}
 
 
 def described(metrics: Mapping[str, Estimate]) -> list[tuple[str, str, str]]:

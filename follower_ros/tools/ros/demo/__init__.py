@@ -15,12 +15,13 @@ from diagnostic_msgs.msg import DiagnosticArray
 from follower_ros import msg, srv
 from follower_ros.core.observation import Observation
 from follower_ros.nodes.calls import DEEP, Caller, every
+from follower_ros.nodes.client import Client
 from follower_ros.nodes.convert import to_region
 from follower_ros.nodes.spinner import Spinner, spinning
 from follower_ros.sources.labels import Span
 from follower_ros.sources.recording import Recording
 from follower_ros.tools.evaluation.simulated_operator import SimulatedOperator
-from follower_ros.tools.ros.demo import story
+from follower_ros.tools.ros.demo import fetch, story
 from follower_ros.tools.ros.demo.narrator import Narrator, Say
 from follower_ros.tools.ros.demo.robot import scratch_robot
 from follower_ros.tools.ros.domain import command_prefix
@@ -116,9 +117,20 @@ class _Demo:
                 self._find, srv.Find.Request(object=thing.name), REPLY_SECONDS
             )
             self._say(f"  {found.result.message}")
+        if sought:
+            self._fetch()
         if not self._headless:
             self._say("\nIt plays on, so that you can answer and teach. Ctrl-C ends it.", "bold")
             yield from itertools.count(1)
+
+    def _fetch(self) -> None:
+        self._say("\nA program fetches the mug: find, approach, verify, locate.", "bold")
+        self._narrator.quiet = True
+        with Client(timeout=REPLY_SECONDS, context=self._spinner.node.context) as robot:
+            found = fetch.on_errand(self._player, robot, lambda text: self._say(f"  {text}"))
+        self._say(f"  {found.message if found else 'It was not found.'}", "bold")
+        self._player.finish()
+        self._narrator.quiet = False
 
     def _hurry_if(self, hurry: bool) -> None:
         if hurry:

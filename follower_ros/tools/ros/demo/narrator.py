@@ -25,6 +25,7 @@ class Say(Protocol):
 
 class Narrator:
     def __init__(self, node: Node, truths: Truths, say: Say) -> None:
+        self.quiet = False
         self._questions = 0
         self._truths, self._say = truths, say
         self._taught: set[str] = set()
@@ -89,7 +90,8 @@ class Narrator:
             self._tell("learns", f'Class "{name}" stays as it is.')
 
     def _tell(self, kind: str, text: str) -> None:
-        self._say(f"  {kind:<8}{text}", _STYLES.get(kind, ""))
+        if not self.quiet:
+            self._say(f"  {kind:<8}{text}", _STYLES.get(kind, ""))
 
 
 def _same_moment(one: msg.Recognition, other: msg.Recognition) -> bool:
