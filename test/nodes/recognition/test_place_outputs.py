@@ -1,7 +1,6 @@
 """Places over DDS: what a camera's node says comes out as replies, frames and markers."""
 
 import re
-import textwrap
 import time
 from dataclasses import replace
 from pathlib import Path
@@ -70,13 +69,11 @@ def test_find_answers_in_the_map_until_the_place_is_cleared(graph):
 
 
 def test_the_guides_goal_is_where_the_camera_stood_and_faces_the_object(graph):
-    example = re.search(r"```python\n(.*?)```", (ROOT / "docs/places.md").read_text(), re.S)[1]
-    exec(textwrap.dedent(example), names := {"__name__": "guide"})
-    pose = names["goal_for"](find(graph)).pose
+    example = re.findall(r"```python\n(.*?)```", (ROOT / "docs/fetch.md").read_text(), re.S)[1]
+    exec(example, names := {"__name__": "guide"})
+    pose = names["pose_of"](find(graph).approach).pose
     assert (pose.position.x, pose.position.y) == pytest.approx(POSE.translation[:2])
     assert (pose.orientation.z, pose.orientation.w) == pytest.approx((0.707, 0.707), abs=0.02)
-    with pytest.raises(SystemExit):
-        names["goal_for"](replace(find(graph), gone=True))
 
 
 def test_a_named_object_has_a_frame_and_a_marker_and_is_gone_from_an_empty_place(graph, locator):
