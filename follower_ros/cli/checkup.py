@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from follower_ros.core.encounter import Image
+from follower_ros.core.encounter import Box, Image
 from follower_ros.core.settings import expanded
 from follower_ros.errors import InvalidInput
 from follower_ros.models import hardware, hub
@@ -152,6 +152,18 @@ def boxes(settings: EmbeddingSettings) -> Iterator[Finding]:
             f"{hub.OWL_VIT.name} is not on this machine yet. Run `follower download` with a"
             " network, or set proposals to centre.",
         )
+
+
+def masks(settings: EmbeddingSettings) -> Iterator[Finding]:
+    """A robot that never calls `locate` needs no such model, so its absence is no warning."""
+    if not hub.local_model(hub.SAM):
+        yield Finding(OK, f"The first `locate` downloads {hub.SAM.name}, or `follower download`.")
+        return
+    from follower_ros.vision.segmenter import Segmenter
+
+    segmenter = Segmenter(settings)
+    (segment,) = segmenter.segment(_drawing(), [Box(64, 64, 128, 128)])
+    yield _verdict(segmenter.description, [segment.logits], "It needs no network.")
 
 
 def naming(settings: NamingSettings) -> Iterator[Finding]:

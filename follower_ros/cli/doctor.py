@@ -40,6 +40,7 @@ def doctor(
         "device": checkup.device(embedding),
         "weights": checkup.weights(embedding),
         "boxes": checkup.boxes(embedding),
+        "masks": checkup.masks(embedding),
         "naming": checkup.naming(naming),
         "store": checkup.store(recognition, embedding),
         "camera": checkup.camera(topic.strip(), depth.strip(), namespace.strip(), embedding),

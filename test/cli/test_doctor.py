@@ -23,6 +23,8 @@ def doctor(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "rclpy", None)
 
     def about(subject, **values):
+        if subject != "masks":  # Each call would run SAM.
+            monkeypatch.setattr(checkup, "masks", lambda _: iter(()))
         params = tmp_path / "robot.yaml"
         values = {"naming": subject == "naming", **values}  # Each call would run SigLIP.
         values = {"store": str(tmp_path / "store"), "threads": 1, **values}
@@ -85,10 +87,13 @@ def test_a_vocabulary_is_read_unless_naming_is_off(doctor):
     assert doctor("naming", vocabulary="no.yaml", naming=False).startswith("ok: It is switched off")
 
 
-@pytest.mark.parametrize(("subject", "model"), [("boxes", hub.OWL_VIT), ("naming", hub.SIGLIP)])
+@pytest.mark.parametrize(
+    ("subject", "model"), [("boxes", hub.OWL_VIT), ("masks", hub.SAM), ("naming", hub.SIGLIP)]
+)
 def test_a_model_that_is_here_but_does_not_run_is_a_problem(
     doctor, tmp_path, monkeypatch, subject, model
 ):
+    hub.find_model(model)
     assert doctor(subject).startswith(f"ok: {model.name}")
     folder = tmp_path / "models" / model.name
     folder.mkdir(parents=True)
