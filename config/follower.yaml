@@ -115,6 +115,10 @@
     remember: "all"
     # Let places help to tell objects apart. paper never does.
     place_evidence: true
+    # Metres from a thing at which approach stands, if it can.
+    approach_distance: 0.7
+    # A YAML file that names regions of the map.
+    regions: ""
     # Recognise, but store and ask nothing. Teaching still works.
     paused: false
     # Encounters kept for an object, besides those taught or answered about; paper keeps all.
