@@ -19,7 +19,7 @@ GRID = SIDE // 16
 MASK_SIDE = SIDE // 4
 
 _WIDTH = 256
-_MEAN, _STD = np.float32([0.485, 0.456, 0.406]), np.float32([0.229, 0.224, 0.225])
+_MEAN, _STD = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], np.float32)
 _HIERA_HEAD_WIDTH = 96
 _WINDOWS = (8, 8, 4, 4, 14, 0, 14, 0, 14, 0, 14, 7)
 """The side of each block's attention windows. 0 is global attention."""
@@ -66,7 +66,8 @@ def _encoder(ops: Ops) -> Forward:
 
     def forward(images: Tensor) -> tuple[Tensor, ...]:
         pixels = (ops.floats(images) * gain - offset).permute(0, 3, 1, 2)
-        maps, stages = stem(pixels).permute(0, 2, 3, 1) + positions, []
+        maps = stem(pixels).permute(0, 2, 3, 1) + positions
+        stages: list[Tensor] = []
         for number, block in enumerate(blocks):
             maps = block(maps)
             if number in _STAGE_ENDS:
@@ -239,7 +240,7 @@ _FEATURES = ((GRID * GRID, _WIDTH), (2 * GRID, 2 * GRID, 64), (MASK_SIDE, MASK_S
 def _decoder_probes() -> list[Floats]:
     random = np.random.default_rng(0)
     features = [random.normal(0, 0.3, (1, *shape)).astype(np.float32) for shape in _FEATURES]
-    return [*features, box_prompts(np.float32([[0.2, 0.3, 0.6, 0.8]]))]
+    return [*features, box_prompts(np.array([[0.2, 0.3, 0.6, 0.8]], np.float32))]
 
 
 ENCODER = Network(

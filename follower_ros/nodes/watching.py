@@ -68,7 +68,10 @@ class Watcher:
     async def listen(self, heard: deque[msg.Event], patience: float) -> Any:
         """A subscription that adds to `heard`, once the robot's events reach it."""
         node = self._node
-        subscription = node.create_subscription(msg.Event, "events", heard.append, DEEP)
+        # rclpy inspects a callback's signature, which a deque's method lacks.
+        subscription = node.create_subscription(
+            msg.Event, "events", lambda event: heard.append(event), DEEP
+        )
         if not await until(node, subscription.get_publisher_count, time.monotonic() + patience):
             node.destroy_subscription(subscription)
             raise absent(node, f"Nothing publishes {node.resolve_topic_name('events')}")

@@ -1,4 +1,4 @@
-"""Outbox format 3: each View of a serialised Encounter message ends with a crop.
+"""Outbox format 3: each View of a serialised Encounter message ends with a crop, and its Place with a box.
 
 The views lie in the middle of the message, and CDR aligns each value to its size, so the message
 is copied field by field. The generated classes cannot read the older layout.
@@ -10,7 +10,7 @@ from contextlib import suppress
 
 _HEADER = 4
 """Bytes before the data, from whose end alignment counts."""
-_EMPTY_REGION = bytes(17)
+_EMPTY_REGION, _EMPTY_BOX = bytes(17), bytes(80)
 
 
 def add_crops(sql: sqlite3.Connection) -> None:
@@ -55,6 +55,7 @@ def _with_crops(message: bytes) -> bytes:
             new.extend(_EMPTY_REGION)
         copy(4)  # objectness
         strings(2)  # continues, the place's frame_id
-        copy(8, alignment=8)
-        return bytes(new) + old.read()
+        copy(76, alignment=8)  # x, y, z, size, seen_from, measurements
+        strings(1)  # epoch
+        return bytes(new) + bytes((_HEADER - len(new)) % 8) + _EMPTY_BOX
     return message

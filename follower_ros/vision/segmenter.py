@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from follower_ros.core.encounter import Box, Image
-from follower_ros.models import sam
+from follower_ros.models import hub, sam
 from follower_ros.models.network import Floats
 from follower_ros.models.runtime import open_model
 from follower_ros.models.settings import RuntimeSettings
@@ -26,7 +26,7 @@ class Segmenter:
         if settings.precision == "int8":  # Its many small layers gain nothing by that.
             settings = settings.updated({"precision": "auto"})
         self._encoder, self._decoder = (open_model(n, settings) for n in (sam.ENCODER, sam.DECODER))
-        self.description = self._encoder.description
+        self.description = f"{hub.SAM.name}, {self._encoder.description}"
 
     def segment(self, image: Image, boxes: Sequence[Box]) -> list[Segment]:
         how = cv2.INTER_AREA if min(image.shape[:2]) > sam.SIDE else cv2.INTER_LINEAR

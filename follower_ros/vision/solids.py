@@ -55,7 +55,7 @@ def _own_surface(frame: Observation, mask: Mask) -> Mask:
     z = np.nan_to_num(frame.depth)
     square = np.ones((3, 3), np.uint8)
     nearest = -cv2.dilate(np.where(z > 0, -z, -np.inf), square)
-    smooth = mask & (z > 0) & (z - nearest < OUTLINE.jump * depth_noise(z))
+    smooth = mask & (z > 0) & (z - nearest < OUTLINE.jump * depth_noise(z.astype(float)))
     count, labels = cv2.connectedComponents(smooth.astype(np.uint8), connectivity=4)
     core = cv2.erode(mask.astype(np.uint8), square, iterations=3) > 0
     weights = np.bincount(labels[core & smooth], minlength=count)

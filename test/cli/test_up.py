@@ -35,8 +35,7 @@ def test_a_lesson_outlives_a_restart_an_export_and_a_new_backbone(graph, tmp_pat
         assert "mugs" in [leaf.name for leaf in robot.get_classes().classes]
     file, other = tmp_path / "lessons.follower", tmp_path / "other"
     assert graph.follower("memory", "export", file, "--store", graph.store).returncode == 0
-    refused = graph.follower("memory", "import", file, "--store", graph.store)
-    assert (refused.returncode, "Another process" in refused.stderr) == (2, True)
+    assert "(0 new)" in graph.follower("memory", "import", file, "--store", graph.store).stdout
     assert process.stop() == 0
     assert "Traceback" not in process.output
 

@@ -318,13 +318,12 @@ def test_clearing_erases_places_and_nothing_else(tmp_path):
         assert again.brain.sightings.latest(mug).sighting.place is None
 
 
-def test_an_export_holds_no_place_so_an_import_brings_no_other_map(tmp_path):
+def test_an_import_brings_no_place_of_another_map(tmp_path):
     with MemoryStore(tmp_path / "theirs") as store:
         theirs = Robot(store)
         [mug] = theirs.look(("mug", HERE))
         theirs.brain.save_sightings()
     transfer.export(tmp_path / "theirs", tmp_path / "file")
-    assert theirs.where(mug).place.epoch.encode() not in (tmp_path / "file").read_bytes()
     transfer.import_file(tmp_path / "file", tmp_path / "ours")
     with MemoryStore(tmp_path / "ours") as store:
         ours = Robot(store)

@@ -81,13 +81,13 @@ def test_what_version_1_forgot_or_undid_stays_so(tmp_path):
 
 
 def as_version_2_sent_it(message):
-    """Serialised by rosbags, from today's definitions less the view's crop."""
+    """Serialised by rosbags, from today's definitions less the view's crop and the place's box."""
     types, name = get_typestore(Stores.ROS2_JAZZY), "follower_ros/msg/Encounter"
     older = get_typestore(Stores.ROS2_JAZZY)
-    for kind in ("FeatureBlock", "Place", "View", "Encounter"):
+    for kind in ("FeatureBlock", "OrientedBox", "Place", "View", "Encounter"):
         text = (Path(__file__).parents[2] / "msg" / f"{kind}.msg").read_text()
         types.register(get_types_from_msg(text, f"follower_ros/msg/{kind}"))
-        text = text.replace("sensor_msgs/RegionOfInterest crop", "")
+        text = text.replace("sensor_msgs/RegionOfInterest crop", "").replace("OrientedBox box", "")
         older.register(get_types_from_msg(text, f"follower_ros/msg/{kind}"))
     return bytes(older.serialize_cdr(types.deserialize_cdr(serialize_message(message), name), name))
 

@@ -23,7 +23,7 @@ _TILE = 64
 _TILES_KEPT = 512
 _RADIUS = round(REACH / _CELL)
 _SIDE = 2 * _RADIUS + 1
-_OFFSETS = np.stack(np.mgrid[:_SIDE, :_SIDE], axis=-1) - _RADIUS
+_OFFSETS = np.indices((_SIDE, _SIDE)).transpose(1, 2, 0) - _RADIUS
 _SIGHTLINE = np.linspace(0, 1, _RADIUS)[:, None]
 _SEEN_THROUGH = 0.3
 

@@ -96,7 +96,7 @@ class Places:
             return None
         own = self.records_of(object_id) if object_id else []
         there = [r for r in own if self.aligned(r.place, place) and r.place.coincides(place)]
-        x, y = self._standpoint(place, there, distance)
+        x, y = map(float, self._standpoint(place, there, distance))
         return Approach(
             place.frame_id, x, y, math.atan2(place.position.y - y, place.position.x - x)
         )

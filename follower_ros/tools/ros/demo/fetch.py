@@ -22,10 +22,11 @@ def fetch(
     robot: Client, name: str, drive: Callable[[Approach], bool], say: Callable[[str], None]
 ) -> Location | None:
     found = robot.find(name)
-    last = [] if found.gone or found.place_doubtful else [found.approach]
-    leads = [*found.candidates, *found.usual_places, *robot.get_object(name).places[::-1]]
+    stays = [*found.usual_places, *robot.get_object(name).places[::-1]]
+    goals = [] if found.gone or found.place_doubtful else [found.approach]
+    goals += [one.approach for one in found.candidates] + [stay.approach for stay in stays]
     tried: list[tuple[float, float]] = []
-    for goal in filter(None, [*last, *(lead.approach for lead in leads)]):
+    for goal in filter(None, goals):
         if any(math.dist(spot, (goal.x, goal.y)) < 0.5 for spot in tried):
             continue
         tried.append((goal.x, goal.y))
