@@ -4,6 +4,8 @@ from follower_ros.errors import InvalidInput
 
 MAX_SECONDS = 60
 MAX_IMAGES = 64
+VERIFICATION_SECONDS = 120.0
+"""The longest wait for it. The first use on a machine compiles the model."""
 LOOK_SECONDS = 2.0
 """How long `verify` watches unless told."""
 LOCATE_SECONDS = 120.0

@@ -1,4 +1,4 @@
-"""Outbox format 3: each View of a serialised Encounter message ends with a crop, and its Place with a box.
+"""Outbox format 3: in a serialised Encounter, each View ends with a crop, and the Place with a box.
 
 The views lie in the middle of the message, and CDR aligns each value to its size, so the message
 is copied field by field. The generated classes cannot read the older layout.

@@ -269,7 +269,7 @@ class Cutting:
             track.cutter = Cutter(held)
         else:
             self.tracks.pop(self._subject, None)
-        return held.close()[0]
+        return replace(held.close()[0], track=self._subject)
 
     def _segment(self, tracked: Detection) -> Segment | None:
         if self._held and tracked.track == self._subject:

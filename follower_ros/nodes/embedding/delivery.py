@@ -13,6 +13,7 @@ from follower_ros import msg
 from follower_ros.errors import FollowerError, InvalidInput, StoreError, Unavailable, WrongEmbedder
 from follower_ros.msg import Encounter
 from follower_ros.nodes.calls import LATCHED, Caller, raising
+from follower_ros.nodes.limits import VERIFICATION_SECONDS
 from follower_ros.sources.timeline import Playhead
 from follower_ros.srv import CommitEncounter
 from follower_ros.storage.outbox import LearningState, Outbox
@@ -100,7 +101,9 @@ class Delivery:
         try:
             seen_in = self.outbox.state.fresh_start
             request = CommitEncounter.Request(encounter=encounter, fresh_start=seen_in)
-            await self._commit.call(request, _REPLY_SECONDS)
+            request.may_defer, deadline = True, time.monotonic() + VERIFICATION_SECONDS
+            while (await self._commit.call(request, _REPLY_SECONDS)).deferred:
+                request.may_defer = time.monotonic() < deadline
         except FollowerError as error:
             if not self._hopeless(encounter, error):
                 raise

@@ -4,6 +4,7 @@ import math
 import time
 from collections import deque
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -50,6 +51,7 @@ from follower_ros.storage.memory_store import MemoryStore
 from follower_ros.storage.transfer import import_into
 
 _MEGABYTE = 1 << 20
+_DEFER_SECONDS = 3.0
 _WINDOW_SECONDS = 60.0
 _PRESENT = QoSProfile(depth=8, reliability=ReliabilityPolicy.BEST_EFFORT)
 
@@ -195,7 +197,12 @@ class RecognitionNode(Node):
             raise InvalidInput("Only a final encounter can be committed.")
         with suppress(FollowerError):  # `_observe` meets it too, and counts it
             encounter = from_encounter_message(request.encounter)
-            await self._verification.settled(lambda: self.recognizer.rehearse(encounter))
+            rehearse = partial(self.recognizer.rehearse, encounter)
+            if not request.may_defer:
+                await self._verification.settled(rehearse)
+            elif not await self._verification.settles(rehearse, _DEFER_SECONDS):
+                response.deferred = True
+                return
         if 0 <= request.fresh_start < self.recognizer.memory.tally.fresh_start:
             response.result.message = "Dropped: it was seen before everything was forgotten."
             return

@@ -10,14 +10,13 @@ import numpy as np
 from rclpy.node import Node
 
 from follower_ros.nodes.calls import until
+from follower_ros.nodes.limits import VERIFICATION_SECONDS
 from follower_ros.recognition.verifier import Verifier
 from follower_ros.words.encoder import Encoder
 
 T = TypeVar("T")
 
 _BLANK = np.zeros((8, 8, 3), np.uint8)
-_PATIENCE_SECONDS = 120.0
-"""The first use on a machine compiles the model."""
 
 
 class Verification(ThreadPoolExecutor):
@@ -41,13 +40,20 @@ class Verification(ThreadPoolExecutor):
             self._warm = True
             self.submit(self._encoder.describe, cv2.imencode(".jpg", _BLANK)[1].tobytes(), 0)
 
-    async def settled(self, judge: Callable[[], T], seconds: float = _PATIENCE_SECONDS) -> T:
+    async def settled(self, judge: Callable[[], T], seconds: float = VERIFICATION_SECONDS) -> T:
         """The result of a call that changes nothing, once all that it wants verified is."""
+        return (await self._attempts(judge, seconds))[0]
+
+    async def settles(self, judge: Callable[[], object], seconds: float) -> bool:
+        """Whether that happens in time."""
+        return (await self._attempts(judge, seconds))[1]
+
+    async def _attempts(self, judge: Callable[[], T], seconds: float) -> tuple[T, bool]:
         verifier, deadline = self.verifier, time.monotonic() + seconds
         while True:
             misses, result = verifier.misses, judge()
             if verifier.misses == misses or time.monotonic() >= deadline:
-                return result
+                return result, verifier.misses == misses
             await until(self._node, verifier.caught_up(), deadline)
 
     def close(self) -> None:

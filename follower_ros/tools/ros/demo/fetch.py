@@ -56,8 +56,10 @@ def _errand(robot: Client, base: Rover, say: Callable[[str], None]) -> Location 
         return True
 
     base.drive(*base.before(_KITCHEN))
+    robot.wait_for(MUG.name, robot.timeout)
     base.tables[_DESK] = _EMPTY.added(MUG, 0, 0)
     base.drive(*base.before(_DESK))
+    robot.wait_for(MUG.name, robot.timeout)
     say(f"The {MUG.name} has stood on one table, and now stands on another.")
     x, y, yaw = base.before(_DESK)
     base.drive(x, y, yaw + 1.5)
