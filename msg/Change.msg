@@ -14,3 +14,4 @@ uint64 lesson_number       # of the lesson that gave taught_class: rises with ea
 float32[] shape            # as vector, of the shape blocks; also empty if the embedder makes none
 float32 shape_scatter      # as scatter, of the shape blocks
 bool undone                # it is gone because the lesson or correction that made it was undone
+string[] pictured          # the few encounters whose pictures show it best, for search

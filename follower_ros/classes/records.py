@@ -136,6 +136,8 @@ class Operation:
     classes: tuple[tuple[ClassRecord | None, ClassRecord | None], ...]
     members: tuple[tuple[Member, Member], ...]
     undone: bool = False
+    after: int = 0
+    """The taxonomy's `log_counter` at the time."""
 
 
 @dataclass(frozen=True)

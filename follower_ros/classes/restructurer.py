@@ -31,7 +31,7 @@ from follower_ros.classes.triggers import Assessment, assess
 from follower_ros.classes.tuning import TUNING
 from follower_ros.classes.undo import record_operation, undo
 from follower_ros.core.identity import clean_name, match_id, name_key, short
-from follower_ros.core.text import count
+from follower_ros.core.text import count, spoken
 from follower_ros.core.transactions import Journal
 from follower_ros.errors import Conflict, InvalidInput, Unavailable
 
@@ -370,5 +370,5 @@ def _answer_again(split: SplitRecord, verdict: str, names: Sequence[str]) -> Cla
         raise Conflict(f"That question is closed. {split.reason}")
     given = {name_key(name) for name in names if name.strip() and verdict == ACCEPT}
     if verdict != split.verdict or not given <= {name_key(part.name) for part in split.parts}:
-        raise Conflict(f"That question was already answered ({split.verdict}).")
+        raise Conflict(f"That question was already answered: {spoken(split.verdict)}.")
     return ClassUpdate("That answer was already noted.", split.id if split.state == APPLIED else "")

@@ -33,6 +33,8 @@ class ObjectSummary:
     shape_scatter: float = 0.0
     revivable: bool = False
     """A correction took its only encounter, and can still be undone."""
+    pictured: tuple[str, ...] = ()
+    """The few encounters whose pictures show it best, for search."""
 
     @property
     def is_ignored(self) -> bool:

@@ -39,6 +39,8 @@ class Taxonomy(Tables[Row]):
         self.operations: dict[str, Operation] = {}
         self._positions: dict[str, LogPosition] = {}
         self.leaves: set[str] = set()
+        self.log_counter = 0
+        """Recognition's, as last heard. It orders the operations here among those there."""
         self.on_member: Callable[[str], None] = lambda _: None
         """Hears of each object whose row changed, also when a transaction is taken back."""
         self._named: dict[str, str] = {}

@@ -20,7 +20,9 @@ def record_operation(taxonomy: Taxonomy, description: str, operation_id: str = "
         return ""
     number = taxonomy.next_number()
     operation_id = operation_id or derived_id("class operation", description, number)
-    operation = Operation(operation_id, number, description, classes, members)
+    operation = Operation(
+        operation_id, number, description, classes, members, after=taxonomy.log_counter
+    )
     push(taxonomy, taxonomy.operations, operation)
     return operation_id
 

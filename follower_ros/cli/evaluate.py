@@ -56,6 +56,14 @@ def evaluate(
         Path | None,
         Option(metavar="DIR", help="Teach this catalogue first: a folder of photos for each name."),
     ] = None,
+    verdicts: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="An earlier run's names.csv, with right or wrong in its rows."),
+    ] = None,
+    absent: Annotated[
+        list[str] | None,
+        Option(metavar="NAME", help="A taught thing that was not there; may be repeated."),
+    ] = None,
 ) -> None:
     """Measure how well the robot would have done, and what each question bought."""
     from follower_ros.tools.evaluation.evaluate import evaluate as carry_out
@@ -63,7 +71,7 @@ def evaluate(
     from follower_ros.tools.evaluation.report import figures
 
     choices = (method, backbone, protocol, order, effort, runs, seed)
-    plan = Plan(inputs, out, labels, topic, *choices, params, store, teach)
+    plan = Plan(inputs, out, labels, topic, *choices, params, store, teach, verdicts, absent or ())
     summary, findings, files = carry_out(plan, warn)
     for line in filter(None, (findings.sentence, summary["description"])):
         say(line)

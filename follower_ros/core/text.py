@@ -25,3 +25,9 @@ def duration(seconds: float) -> str:
 
 def coordinates(frame_id: str, x: float, y: float, z: float) -> str:
     return f"({x:.2f}, {y:.2f}, {z:.2f}) m in {frame_id}"
+
+
+def spoken(verdict: str) -> str:
+    """An answer's code, in quotes, as the operator's button has it."""
+    words = {"same": "the same", "none": "no", "cant_tell": "can't tell", "refuse": "keep as one"}
+    return f'"{words.get(verdict, verdict.replace("_", " "))}"'

@@ -26,6 +26,7 @@ class LogUpdate(NamedTuple):
     """They are the whole log, and replace all that was read before."""
     latest: int
     """The number after which to read next."""
+    counter: int
 
 
 async def read_log(
@@ -48,5 +49,5 @@ async def read_log(
         found.update({change.object_id: change for change in page.changes})
         if len(page.changes) < _PAGE:
             changes = sorted(found.values(), key=lambda change: change.number)
-            return LogUpdate(log, changes, whole, page.latest)
+            return LogUpdate(log, changes, whole, page.latest, page.counter)
         after = page.changes[-1].number

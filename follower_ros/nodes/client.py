@@ -255,17 +255,18 @@ class Client:
         query: str = "",
         *,
         named_only: bool = False,
+        ignored_only: bool = False,
         offset: int = 0,
         limit: int = 100,
         region: str = "",
         near: Sequence[float] = (),
     ) -> ObjectPage:
-        """Up to 1000 of the objects whose name holds `query`, the most recently seen first.
+        """Up to 1000 of the objects whose name holds `query`'s words, the most recently seen first.
 
         `region` and `near` are as for `find`.
         """
         page = {"query": query, "named_only": named_only, "offset": offset, "limit": limit}
-        page["area"] = _area(region, near)
+        page |= {"area": _area(region, near), "ignored_only": ignored_only}
         return from_message(ObjectPage, self._repeated("list_objects", srv.ListObjects, **page))
 
     def search(self, query: str, *, limit: int = 10, timeout: float | None = None) -> Matches:

@@ -319,6 +319,7 @@ class Status:
     store_bytes: int
     undo_id: str
     undo_description: str
+    undo_number: int
 
 
 @dataclass(frozen=True)
@@ -328,6 +329,7 @@ class Option:
     encounter_ids: list[str]
     object_ids: list[str]
     suggestion: str
+    ignored: bool
 
 
 @dataclass(frozen=True)
@@ -373,6 +375,7 @@ class ClassTree:
     variability: list[Variability]
     undo_id: str
     undo_description: str
+    undo_after: int
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Looking things up in memory, for a person."""
 
+import re
 from collections.abc import Iterable
 from datetime import datetime
 from itertools import chain
@@ -20,6 +21,7 @@ _PLACES = (
     ("at the bottom left", "at the bottom", "at the bottom right"),
 )
 _SHORTEST_ID_QUERY = 4  # shorter texts are the start of too many ids to be meant as one
+_BETWEEN_WORDS = re.compile(r"[\s_.,/-]+")
 _EARLIEST_DATE = 1e9
 _EVERYWHERE = Area()
 
@@ -37,14 +39,16 @@ def is_known(memory: Memory, text: str) -> bool:
 def search(
     recognizer: Recognizer, query: str, named_only: bool, area: Area = _EVERYWHERE
 ) -> list[str]:
-    """Objects whose name holds the query or whose id starts with it, the last seen first."""
+    """Objects whose name holds the query's words or whose id starts with it, the last seen first."""
     key, prefix = search_key(query), typed_id(query)
+    words = list(filter(None, _BETWEEN_WORDS.split(key))) or [key]
     by_id = len(prefix) >= _SHORTEST_ID_QUERY or (prefix and prefix != query.strip().lower())
     return recognizer.sightings.most_recent_first(
         record.id
         for record in recognizer.memory.objects.values()
         if record.name or not named_only
-        if not key or key in search_key(record.name) or (by_id and record.id.startswith(prefix))
+        if all(word in search_key(record.name) for word in words)
+        or (by_id and record.id.startswith(prefix))
         if lies_in(recognizer, record.id, area)
     )
 

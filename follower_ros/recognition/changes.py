@@ -11,6 +11,8 @@ from follower_ros.core.encounter import CLASS, SHAPE, Blocks
 from follower_ros.recognition.memory import Memory
 from follower_ros.recognition.records import Alias, ObjectRecord
 
+_PICTURED, _CLEAR_ENOUGH = 3, 0.5
+
 
 def changes_after(memory: Memory, number: int, limit: int) -> list[tuple[int, ObjectSummary]]:
     """Objects changed since that number, each once and as it is now, by rising number."""
@@ -54,7 +56,15 @@ def summary(memory: Memory, object_id: str) -> ObjectSummary:
         scatter=scatter,
         shape=None if record.ignored else shape,
         shape_scatter=shape_scatter,
+        pictured=pictured(memory, object_id),
     )
+
+
+def pictured(memory: Memory, object_id: str) -> tuple[str, ...]:
+    """A picture that is far less clear than the best would only mislead."""
+    first = [memory.assignments[i] for i in memory.clearest(object_id)[:_PICTURED]]
+    enough = _CLEAR_ENOUGH * max(one.clarity for one in first)
+    return tuple(one.id for one in first if one.taught or one.clarity >= enough)
 
 
 def _pooled(blocks: Sequence[Blocks], name: str) -> tuple[NDArray[np.float32] | None, float]:

@@ -28,12 +28,11 @@ def rename(recognizer: Recognizer, target: str, name: str) -> MemoryUpdate:
         raise Conflict(f'Another object is called "{holder.name}". Merge them if they are one.')
     with recognizer.change() as outcome:
         message = f'Renamed {memory.label(record.id)} to "{name}".'
-        if record.ignored and not record.name:
-            message += " It is no longer ignored."
+        remark = " It is no longer ignored." * (record.ignored and not record.name)
         memory.put(replace(record, name=name, ignored=record.ignored and bool(record.name)))
         if not record.name:  # The name is for what was shown, so no repair may part the two.
             grouping.confirm(memory, [memory.shown(record.id)])
-        conclude(recognizer, outcome, record.id, message)
+        conclude(recognizer, outcome, record.id, message, remark)
     return outcome
 
 
@@ -51,8 +50,8 @@ def merge(recognizer: Recognizer, source: str, into: str) -> MemoryUpdate:
         pair_with_closest(recognizer, memory.shown(going), taught or there, True, "correction")
         grouping.merge(memory, going, staying)
         grouping.confirm(memory, [*moved, *there])  # or a repair would part them again
-        message += grouping.changed_ignoring(memory, staying)
-        conclude(recognizer, outcome, staying, message + grouping.dropped_names(memory))
+        remark = grouping.changed_ignoring(memory, staying) + grouping.dropped_names(memory)
+        conclude(recognizer, outcome, staying, message, remark)
     return outcome
 
 
@@ -72,9 +71,9 @@ def reassign(recognizer: Recognizer, encounter: str, to: str) -> MemoryUpdate:
             pair_with_closest(recognizer, encounter_id, memory.members(target), True, "correction")
         object_id = source if target == source else grouping.detach(memory, encounter_id, target)
         grouping.confirm(memory, [encounter_id])
-        message = f"Encounter {short(encounter_id)} now shows {memory.label(object_id)}."
-        message += grouping.changed_ignoring(memory, object_id)
-        conclude(recognizer, outcome, object_id, message + grouping.dropped_names(memory))
+        message = f"Moved encounter {short(encounter_id)} to {memory.label(object_id)}."
+        remark = grouping.changed_ignoring(memory, object_id) + grouping.dropped_names(memory)
+        conclude(recognizer, outcome, object_id, message, remark)
     return outcome
 
 
@@ -182,9 +181,13 @@ def conclude(
     outcome: MemoryUpdate,
     object_id: str,
     message: str,
+    remark: str = "",
     unstored: Mapping[str, str] | None = None,
 ) -> None:
-    """End a correction. `unstored` has the objects of any sightings that it takes from them."""
+    """End a correction. `unstored` has the objects of any sightings that it takes from them.
+
+    An undo repeats the `message`, and not the `remark` on how things stand, which is false by then.
+    """
     memory = recognizer.memory
     # A question about what the operator has just settled would only be asked in vain.
     settled = {after.id for _, after in memory.edits if after is not None}
@@ -194,7 +197,7 @@ def conclude(
         if question.encounter_id in settled or own.ignored or joined:
             memory.remove(question)
     outcome.object_id = object_id
-    outcome.message = message
+    outcome.message = message + remark
     outcome.operation_id = history.record_operation(
         memory, message, lambda regrouped: {**recognizer.unstored_of(regrouped), **(unstored or {})}
     )

@@ -12,6 +12,7 @@ from follower_ros.errors import NotFound, StoreError
 from follower_ros.recognition.encounter_table import EncounterTable, OnDisk
 from follower_ros.recognition.places.index import PlaceIndex
 from follower_ros.recognition.records import (
+    OPERATOR,
     Alias,
     Assignment,
     LogEntry,
@@ -180,9 +181,17 @@ class Memory(Tables[Row]):
         return f'"{name}"' if name else f"object {short(object_id)}"
 
     def shown(self, object_id: str) -> str:
-        """The encounter that best stands for an object: the first taught, or else the first."""
-        members = self.members(object_id)
-        return next((i for i in members if self.assignments[i].taught), members[0])
+        """The encounter that best stands for an object."""
+        return self.clearest(object_id)[0]
+
+    def clearest(self, object_id: str) -> list[str]:
+        """Its lessons in order, then what the operator has confirmed, the clearest first."""
+
+        def rank(encounter_id: str) -> tuple[bool, bool, float]:
+            one = self.assignments[encounter_id]
+            return not one.taught, one.decided_by != OPERATOR, 0 if one.taught else -one.clarity
+
+        return sorted(self.members(object_id), key=rank)
 
     def objects_of(self, encounter_ids: Collection[str]) -> set[str]:
         return {self.object_of(i) for i in encounter_ids if i in self.assignments}

@@ -11,6 +11,7 @@ from follower_ros.core.free_space import FreeSpace
 from follower_ros.core.identity import match_id
 from follower_ros.core.recent import Recent
 from follower_ros.core.sighting import Sighting
+from follower_ros.core.text import spoken
 from follower_ros.core.transactions import Journal
 from follower_ros.errors import Conflict
 from follower_ros.recognition import grouping, outcomes, questions, retention
@@ -41,6 +42,7 @@ from follower_ros.recognition.sightings import Sightings
 from follower_ros.recognition.undo import record_operation
 from follower_ros.recognition.validation import check_encounter
 from follower_ros.recognition.verifier import Verifier
+from follower_ros.recognition.view_quality import clearest_first
 from follower_ros.recognition.write_buffer import owner_of
 
 _UNLEARNABLE_KEPT = 4096
@@ -241,7 +243,9 @@ class Recognizer:
             if answer.verdict == questions.SAME:
                 outcome.message += grouping.changed_ignoring(memory, outcome.object_id)
             outcome.message += grouping.dropped_names(memory)
-            outcome.operation_id = self.record_operation(f"{text} Answered {answer.verdict}.")
+            outcome.operation_id = self.record_operation(
+                f"{text} Answered {spoken(answer.verdict)}."
+            )
             content = " ".join([answer.verdict, *(c.object_id for c in chosen)])
             memory.acknowledge(question.id, content, outcome.operation_id)
         return outcome
@@ -304,7 +308,8 @@ class Recognizer:
         number = memory.next_number()
         object_id = object_id or grouping.new_object(memory, encounter.id, number)
         seen_at = None if encounter.source == PHOTOS else self.sightings.time_of(encounter)
-        memory.put(replace(encounter, place=None) if encounter.place else encounter)
+        views, clarity = clearest_first(encounter)
+        memory.put(replace(encounter, place=None, views=views))
         before = self.association.stored_predecessor(encounter)
         memory.put(
             Assignment(
@@ -315,6 +320,7 @@ class Recognizer:
                 confidence=judgement.confidence,
                 revision=self.association.next_revision(encounter),
                 seen_at=seen_at,
+                clarity=clarity,
                 chain=grouping.chain_key(before)
                 if before and before.object_id == object_id
                 else "",
@@ -433,7 +439,7 @@ class Recognizer:
             raise Conflict("The answer to that question was undone, and it is asked anew.")
         named = {self.memory.find(text).id for text in answer.object_ids if verdict == "same"}
         if answer.verdict != verdict or not named <= set(map(self.memory.resolve, chosen)):
-            raise Conflict(f"That question was already answered ({verdict}).")
+            raise Conflict(f"That question was already answered: {spoken(verdict)}.")
         return MemoryUpdate(
             message="That answer was already noted.", operation_id=receipt.operation_id
         )

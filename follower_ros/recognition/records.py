@@ -37,6 +37,8 @@ class Assignment:
     """When a camera of this robot saw it, on the robot's clock. None for photos and imports."""
     chain: str = ""
     """The first encounter from which the thing was followed without a break, if not this one."""
+    clarity: float = 0.0
+    """How well its first picture shows the thing. 0 in a store from before format 3."""
 
 
 @dataclass(frozen=True)

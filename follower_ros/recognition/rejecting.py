@@ -77,7 +77,7 @@ def reject(
         home = memory.object_of(stranger)
         message = f"Noted: that is not {label}, but {memory.label(home)}."
         owners = dict.fromkeys(taken.intersection(noted), object_id)
-        corrections.conclude(recognizer, outcome, object_id, message, owners)
+        corrections.conclude(recognizer, outcome, object_id, message, unstored=owners)
 
     for encounter_id in [i for i in unstored if i in taken]:
         found = unstored[encounter_id]

@@ -131,6 +131,7 @@ VERSIONS = (
     ALTER TABLE places ADD since REAL;
     ALTER TABLE places ADD earlier TEXT NOT NULL DEFAULT '[]';
     ALTER TABLE places ADD standpoint TEXT;
+    ALTER TABLE placements ADD clarity REAL NOT NULL DEFAULT 0;
     """,
 )
 

@@ -33,7 +33,8 @@ _KINDS = (
     " a figurine, a stuffed animal, a toy car, a fruit, a vegetable, a snack, a spoon, a knife,"
     " a pot, a kettle, a vase, a potted plant, a lamp, a clock, a brush, a drill, a hammer,"
     " a tube, a sponge, a towel, a basket, a backpack, a helmet, a machine part, a roll of tape,"
-    " a drinking glass, scissors, glasses, headphones"
+    " a drinking glass, scissors, glasses, headphones, a crate, a kitchen appliance, a microwave,"
+    " a coffee machine, a toaster, a printer"
 )
 _FACES = "a human face, a head"
 _PEOPLE = (

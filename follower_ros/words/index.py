@@ -1,4 +1,4 @@
-"""What is known of each object's picture, and which pictures wait to be read. Thread-safe."""
+"""What is known of each object's pictures, and which pictures wait to be read. Thread-safe."""
 
 import threading
 from collections.abc import Collection, Iterable, Mapping
@@ -10,61 +10,64 @@ from follower_ros.words.matching import PictureEmbedding, match_scores
 
 _CHUNK = 4096
 
+Pictures = tuple[str, ...]
+"""The encounters that stand for one object. They are read as one, by their mean vector."""
+
 
 class WordIndex:
-    """Keyed by picture, so a merge or an undo costs nothing while the picture stays."""
+    """Keyed by pictures, so a merge or an undo costs nothing while those stay."""
 
     def __init__(self) -> None:
         self.version = 0
         """Rises when `suggestions` may have changed."""
         self._lock = threading.Lock()
-        self._shown: dict[str, str] = {}
-        self._readings: dict[str, PictureEmbedding | None] = {}
-        self._backlog: dict[str, None] = {}
+        self._shown: dict[str, Pictures] = {}
+        self._readings: dict[Pictures, PictureEmbedding | None] = {}
+        self._backlog: dict[Pictures, None] = {}
 
     def __len__(self) -> int:
         return len(self._shown)
 
-    def follow(self, shown: Mapping[str, str], whole: bool = False) -> None:
-        """Take the encounter that now stands for each object. An empty one means it is gone."""
+    def follow(self, shown: Mapping[str, Pictures], whole: bool = False) -> None:
+        """Take what now stands for each object. Nothing means that it is gone."""
         with self._lock:
-            before = {i: self._shown.get(i, "") for i in (self._shown if whole else shown)}
-            after = dict.fromkeys(before, "") | dict(shown)
+            before = {i: self._shown.get(i, ()) for i in (self._shown if whole else shown)}
+            after = dict.fromkeys(before, ()) | dict(shown)
             if after == before:
                 return
             self.version += 1
-            for object_id, encounter_id in after.items():
-                if encounter_id:
-                    self._shown[object_id] = encounter_id
+            for object_id, pictures in after.items():
+                if pictures:
+                    self._shown[object_id] = pictures
                 else:
                     self._shown.pop(object_id, None)
-            for encounter_id in {*before.values()} - {*after.values()}:
-                self._readings.pop(encounter_id, None)
-                self._backlog.pop(encounter_id, None)
+            for pictures in {*before.values()} - {*after.values()}:
+                self._readings.pop(pictures, None)
+                self._backlog.pop(pictures, None)
             self._backlog |= {i: None for i in after.values() if i and i not in self._readings}
 
-    def note(self, encounter_id: str, reading: PictureEmbedding | None) -> None:
-        """`None` is for a picture that cannot be read."""
+    def note(self, pictures: Pictures, reading: PictureEmbedding | None) -> None:
+        """`None` is for pictures that cannot be read."""
         with self._lock:
-            if encounter_id in self._backlog:
-                del self._backlog[encounter_id]
-                self._readings[encounter_id] = reading
+            if pictures in self._backlog:
+                del self._backlog[pictures]
+                self._readings[pictures] = reading
                 self.version += 1
 
-    def backlog(self, among: Iterable[str] | None = None) -> list[str]:
-        """The encounters whose pictures wait, of all objects or of some. The newest is last."""
+    def backlog(self, among: Iterable[str] | None = None) -> list[Pictures]:
+        """The pictures that wait, of all objects or of some. The newest is last."""
         with self._lock:
             if among is None:
                 return list(self._backlog)
-            return [e for i in among if (e := self._shown.get(i, "")) in self._backlog]
+            return [e for i in among if (e := self._shown.get(i, ())) in self._backlog]
 
-    def waiting(self, encounter_ids: Collection[str]) -> int:
+    def waiting(self, pictures: Collection[Pictures]) -> int:
         with self._lock:
-            return len(self._backlog.keys() & encounter_ids)
+            return len(self._backlog.keys() & pictures)
 
     def pictures(self) -> set[str]:
         with self._lock:
-            return set(self._shown.values())
+            return {i for pictures in self._shown.values() for i in pictures}
 
     def readings(self) -> dict[str, PictureEmbedding]:
         """By object id."""

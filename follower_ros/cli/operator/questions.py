@@ -80,7 +80,8 @@ def _list(robot: Robot) -> None:
 
 
 def _listed(option: "Option") -> str:
-    return option.name or f"{short(option.id)} {guess(option.suggestion)}".strip()
+    name = option.name or f"{short(option.id)} {guess(option.suggestion)}".strip()
+    return name + " (ignored)" * option.ignored
 
 
 def _converse(robot: Robot, wait: bool) -> None:
@@ -150,6 +151,7 @@ def _draw_objects(robot: Robot, question: "Question") -> None:
     pictures = [(question.encounter_id, subject if question.kind == "merge" else "this")]
     for number, option in enumerate(question.options, 1):
         caption = f"{number}: {title(option.name, option.id, option.suggestion)}"
+        caption += " (ignored)" * option.ignored
         pictures.append((next(iter(option.encounter_ids), ""), caption))
     robot.say(side_by_side(robot, pictures))
 

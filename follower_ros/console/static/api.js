@@ -1,7 +1,7 @@
 // Talking to the operator node.
 
 import { $, fill, h } from "./dom.js";
-import { means, settle } from "./input.js";
+import { settle } from "./input.js";
 
 export class Refusal extends Error {
   constructor(message, status) {
@@ -27,10 +27,13 @@ export async function post(path, fields) {
 
 export const call = (action, fields = {}) => post(`api/${action}`, fields);
 
+const forgotten = (error) => (error.status === 404 ? null : Promise.reject(error));
+
 /** An object as it is now, or null once it is forgotten. */
-export function find(id) {
-  return call("find", { object: id, brief: true }).catch((error) => (error.status === 404 ? null : Promise.reject(error)));
-}
+export const find = (id) => call("find", { object: id, brief: true }).catch(forgotten);
+
+/** Likewise, with its encounters. */
+export const details = (id) => call("get_object", { object: id }).catch(forgotten);
 
 /** How many changes this page has made, so that every view knows to fetch again. */
 export let ownChanges = 0;
@@ -51,14 +54,6 @@ export async function change(action, fields = {}, ofClasses = action.endsWith("_
   } finally {
     ownChanges += 1;
   }
-}
-
-/** Have a button take back the one operation that the text beside it describes. */
-export function offerUndo(button, text, action, { undo_id, undo_description }) {
-  means(button, undo_id);
-  button.disabled = !undo_id;
-  button.onclick = () => change(action, { operation_id: undo_id });
-  text.textContent = undo_id ? `Takes back: ${undo_description}` : undo_description;
 }
 
 const notice = $("notice");

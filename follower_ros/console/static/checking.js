@@ -6,10 +6,10 @@ import { h, keyed, lastSeen, percent, picture, titleOf, whereIs } from "./dom.js
 import { means, settle } from "./input.js";
 
 /** "That is not it", with one tap. `encounterId()` is asked at the tap, since a thing in view gets new ones. */
-export function rejectButton(object, encounterId, text = "Not it", after = () => {}) {
+export function rejectButton(object, encounterId, after = () => {}) {
   const sentence = `That is not ${titleOf(object)}`;
   const onclick = async () => (await change("reject", { object: object.id, encounter_id: encounterId() })) && after();
-  const button = h("button.small.reject", { onclick, title: sentence, "aria-label": sentence }, text);
+  const button = h("button.small.reject", { onclick, title: sentence, "aria-label": sentence }, "Not it");
   settle(button);
   return button;
 }
@@ -48,7 +48,7 @@ export function verifyButton(object) {
     const seen = reply.sighting?.encounter_id;
     dialog("dialog.verdict", reply.message, (finish) => h("div", {}, seen && [
       picture(seen),
-      h("div.heading", {}, h("span.muted", {}, `${percent(reply.confidence)} likely`), reply.verdict !== "no" && rejectButton(object, () => seen, "Not it", finish)),
+      h("div.heading", {}, h("span.muted", {}, `${percent(reply.confidence)} likely`), reply.verdict !== "no" && rejectButton(object, () => seen, finish)),
     ]), objectExists(object.id));
   });
 }

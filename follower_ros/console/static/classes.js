@@ -1,13 +1,14 @@
 // The class tree, how varied each class has been, and the splits that wait for an answer.
 
-import { call, change, find, offerUndo, refresher } from "./api.js";
+import { call, change, find, refresher } from "./api.js";
 import { chart, lines } from "./chart.js";
 import { askText } from "./dialogs.js";
 import { $, count, empty, fill, h, keyed, shown } from "./dom.js";
 import { showTiles } from "./gallery.js";
 import { means } from "./input.js";
-import { openObject } from "./object.js";
 import { showQuestion } from "./questions.js";
+import { openObject } from "./route.js";
+import { offerUndo } from "./undo.js";
 
 const MEMBERS = 18;
 const [heading, charts, members, more] = [h("div"), h("div"), h("div.grid"), h("div.row.end")];
@@ -22,7 +23,8 @@ export function startClasses() {
 }
 
 const chosen = () => classes.find((c) => c.id === chosenId) ?? classes.find((c) => c.object_ids.length) ?? classes.find((c) => c.leaf);
-const shownIds = () => chosen()?.object_ids.slice(0, memberLimit) ?? [];
+const membersOf = ({ id, object_ids }) => [...object_ids, ...classes.filter((c) => c.parent_id === id).flatMap(membersOf)];
+const shownIds = () => (chosen() ? membersOf(chosen()).slice(0, memberLimit) : []);
 
 const refreshTree = refresher(5, async () => {
   const tree = await call("get_classes", { with_history: true }).catch((error) => {
@@ -30,12 +32,13 @@ const refreshTree = refresher(5, async () => {
     fill($("tree"), empty("Cannot show the classes", error.message));
     throw error;
   });
-  offerUndo($("undo-class"), $("undo-class-text"), "undo_class", tree);
   classes = tree.classes;
   histories = new Map(classes.map((c) => [c.id, []]));
   for (const point of tree.variability) histories.get(point.class_id)?.push(point);
   show();
 });
+
+const refreshUndo = refresher(5, () => offerUndo($("undo-class"), $("undo-class-text")));
 
 const refreshMembers = refresher(5, async () => {
   const objects = await Promise.all(shownIds().map(find));
@@ -47,6 +50,7 @@ function clear() {
   $("class").hidden = $("undo-class").disabled = true;
   for (const element of [$("tree"), $("undo-class-text"), heading, charts, members, more]) fill(element);
   refreshMembers.reset();
+  refreshUndo.reset();
 }
 
 export function updateClasses(state, objectsVersion) {
@@ -57,7 +61,8 @@ export function updateClasses(state, objectsVersion) {
   }
   version = objectsVersion;
   keyed($("proposals"), state.questions.filter((q) => q.kind === "split"), (q) => [q.id, q.text], proposal);
-  refreshTree(state.run, state.counts.classes, state.counts.erasures);
+  refreshTree(state.run, state.counts);
+  refreshUndo(state.run, state.counts);
   refreshMembers(version, shownIds());
 }
 
@@ -73,11 +78,7 @@ function proposal(question) {
 
 /** The classes below a parent, each followed by its own, with depth and number of objects. */
 function outline(parentId = "", depth = 0) {
-  return classes.filter((c) => c.parent_id === parentId).flatMap((c) => {
-    const below = outline(c.id, depth + 1);
-    const size = [c, ...below].reduce((sum, { object_ids }) => sum + object_ids.length, 0);
-    return [{ ...c, depth, size }, ...below];
-  });
+  return classes.filter((c) => c.parent_id === parentId).flatMap((c) => [{ ...c, depth, size: membersOf(c).length }, ...outline(c.id, depth + 1)]);
 }
 
 function show() {
@@ -90,10 +91,11 @@ function show() {
     return fill($("tree"), empty("No classes yet", "The first object brings one."));
   }
   const history = histories.get(current.id);
-  means(heading, `${current.id} ${!current.object_ids.length}`);
-  keyed(heading, [current], (c) => [c.id, c.name, c.leaf, !c.object_ids.length], classHeading);
+  const size = membersOf(current).length;
+  means(heading, `${current.id} ${!size}`);
+  keyed(heading, [{ ...current, size }], (c) => [c.id, c.name, c.leaf, !size], classHeading);
   keyed(charts, [history], () => [current.id, history.length, history.at(-1)], variability);
-  const hidden = current.object_ids.length - memberLimit;
+  const hidden = size - memberLimit;
   fill(more, hidden > 0 && h("button.small.repeats", { onclick: () => choose(current.id, memberLimit + MEMBERS) }, `Show more of ${count(hidden, "other")}`));
   refreshMembers(version, shownIds());
 }
@@ -117,16 +119,16 @@ function branch(c, current) {
   return element;
 }
 
-function classHeading({ id, name, leaf, object_ids }) {
+function classHeading({ id, name, leaf, size }) {
   const exists = async () => (await call("get_classes", { with_history: false })).classes.some((c) => c.id === id);
   const rename = () => askText("Name this class", { value: name, exists }, (text) => change("rename_class", { class_name: id, name: text }));
   return h("div.heading", {},
     h("h2", {}, h("bdi", {}, name)),
     h("div.row", {},
       h("button.small", { onclick: rename }, "Rename"),
-      leaf && (object_ids.length
-        ? h("button.small", { onclick: () => change("split_class", { class_name: id }) }, "Look for a split")
-        : h("button.small.danger", { onclick: () => change("delete_class", { class_name: id }) }, "Delete"))));
+      size
+        ? leaf && h("button.small", { onclick: () => change("split_class", { class_name: id }) }, "Look for a split")
+        : h("button.small.danger", { onclick: () => change("delete_class", { class_name: id }) }, "Delete")));
 }
 
 function variability(history) {

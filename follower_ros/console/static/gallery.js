@@ -10,6 +10,11 @@ const PAGE = 48;
 const DESCRIBED = 12;
 const TYPING_PAUSE_MS = 350; // reading a description costs the robot far more than matching a name
 const BACKLOG_SECONDS = 2;
+const FILTERS = {
+  "": { text: "All", passes: () => true },
+  named: { text: "Named only", passes: (object) => object.name },
+  ignored: { text: "Ignored only", passes: (object) => object.ignored },
+};
 
 function tile(object, onclick) {
   return h("button.tile", { onclick: () => onclick(object) },
@@ -39,11 +44,14 @@ export class Gallery {
   #offset = 0;
   #version;
 
-  constructor(onChoose, { without = "", suggesting = false }) {
+  constructor(onChoose, { without = "", suggesting = false, onFilter }) {
     Object.assign(this, { onChoose, without, suggesting });
-    const restart = () => this.#turnTo(0);
+    const restart = () => {
+      onFilter?.({ q: this.search.value, only: this.only.value });
+      this.#turnTo(0);
+    };
     this.search = h("input", { type: "search", maxLength: 200, placeholder: "A name, an id, or “red box”", dir: "auto", oninput: restart, "aria-label": "Search" });
-    this.named = h("input", { type: "checkbox", onchange: restart });
+    this.only = h("select", { onchange: restart, "aria-label": "Show" }, Object.entries(FILTERS).map(([value, { text }]) => h("option", { value }, text)));
     this.range = h("span.muted");
     this.back = h("button.small.repeats", { onclick: () => this.#turnTo(this.#offset - PAGE), "aria-label": "Previous page" }, "‹");
     this.next = h("button.small.repeats", { onclick: () => this.#turnTo(this.#offset + PAGE), "aria-label": "Next page" }, "›");
@@ -53,7 +61,7 @@ export class Gallery {
     this.verdict = h("p.muted", { role: "status" });
     this.byLooks = h("div.by-looks", { hidden: true }, h("h3", {}, "By description"), this.verdict, this.described);
     this.element = h("div.gallery", {},
-      h("div.toolbar", {}, this.search, h("label.row", {}, this.named, "Named only"), h("div.row.end", {}, this.range, this.back, this.next)),
+      h("div.toolbar", {}, this.search, this.only, h("div.row.end", {}, this.range, this.back, this.next)),
       this.grid, this.note, this.byLooks);
   }
 
@@ -62,8 +70,13 @@ export class Gallery {
 
   update(version = this.#version) {
     this.#version = version;
-    this.#describe(version, this.#description(), this.named.checked);
+    this.#describe(version, this.#description(), this.only.value);
     return this.#refresh(version, this.#wanted());
+  }
+
+  filterBy({ q = "", only = "" }) {
+    this.search.value = q;
+    this.only.value = Object.hasOwn(FILTERS, only) ? only : "";
   }
 
   clear() {
@@ -74,7 +87,8 @@ export class Gallery {
   }
 
   #wanted() {
-    return { query: this.search.value, named_only: this.named.checked, offset: this.#offset, limit: PAGE };
+    const only = this.only.value;
+    return { query: this.search.value, named_only: only === "named", ignored_only: only === "ignored", offset: this.#offset, limit: PAGE };
   }
 
   /** What was typed, unless it has no word or is an id. */
@@ -98,8 +112,8 @@ export class Gallery {
 
   #showDescribed(query, { objects, message }) {
     Object.assign(this.byLooks, { query, hidden: !query });
-    this.verdict.textContent = message;
-    const choices = objects.filter((object) => object.id !== this.without && (object.name || !this.named.checked));
+    const choices = objects.filter((object) => object.id !== this.without && FILTERS[this.only.value].passes(object));
+    this.verdict.textContent = choices.length === objects.length ? message : `${count(choices.length, "object")} here ${choices.length === 1 ? "fits" : "fit"} “${query}”.`;
     means(this.described, choices.map((object) => object.id).join());
     showTiles(this.described, choices, this.onChoose, this.suggesting);
   }
@@ -123,16 +137,16 @@ export class Gallery {
     this.#show(page, wanted);
   }
 
-  #show({ objects, total }, { offset, query, named_only }) {
+  #show({ objects, total }, { offset, query }) {
     const choices = objects.filter((object) => object.id !== this.without);
     showTiles(this.grid, choices, this.onChoose, this.suggesting);
-    const span = total > PAGE ? `${offset + 1}–${offset + objects.length} of ` : "";
-    this.range.textContent = span + count(total, "object");
+    const pages = `${offset + 1}–${offset + objects.length} of ${count(total, "object")}`;
+    this.range.textContent = total > PAGE ? pages : count(choices.length, "object");
     this.back.hidden = this.next.hidden = total <= PAGE;
     this.back.disabled = offset === 0;
     this.next.disabled = offset + PAGE >= total;
     if (!choices.length && this.#description()) return fill(this.note, h("p.muted", {}, "No name matches."));
-    fill(this.note, !choices.length && (query || named_only || total
+    fill(this.note, !choices.length && (query || this.only.value || total
       ? empty("Nothing matches", "Search for part of a name, or the start of an id.")
       : empty("No objects yet", "Show the camera something, or teach it on the Live page.")));
   }

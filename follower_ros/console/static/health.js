@@ -1,11 +1,12 @@
 // Node health, the robot's figures, and the controls that concern all of it.
 
-import { call, change, offerUndo, refresher } from "./api.js";
+import { call, change, refresher } from "./api.js";
 import { forget } from "./dialogs.js";
 import { $, h, keyed, shown } from "./dom.js";
 import { means } from "./input.js";
 import { nodesOf, OK } from "./nodes.js";
 import { setTeachSeconds } from "./teach.js";
+import { offerUndo } from "./undo.js";
 
 const LEVELS = ["ok", "warning", "error", "silent"];
 const [effort, pause] = [$("effort"), $("pause")];
@@ -38,11 +39,9 @@ function showEffort(value) {
 
 const refreshStatus = refresher(3, async () => {
   const status = await call("status").catch((error) => {
-    offerUndo($("undo"), $("undo-text"), "undo", { undo_id: "", undo_description: error.message });
     $("figures").replaceChildren();
     throw error;
   });
-  offerUndo($("undo"), $("undo-text"), "undo", status);
   ({ paused, effort: robotsEffort } = status);
   setTeachSeconds(status.teach_seconds);
   means(pause, paused);
@@ -59,12 +58,20 @@ const refreshStatus = refresher(3, async () => {
   keyed($("figures"), figures, (pair) => pair, ([name, value]) => h("div.card", {}, h("b", {}, value), h("span.muted", {}, name)));
 });
 
+const refreshUndo = refresher(3, () => offerUndo($("undo"), $("undo-text")));
+
 export function updateHealth(state) {
   refreshStatus(state.run, state.counts.objects);
   const nodes = nodesOf(state);
   const troubled = nodes.filter((node) => node.level !== OK).length;
   Object.assign($("trouble-count"), { textContent: troubled, hidden: !troubled });
-  if (shown($("health"))) keyed($("nodes"), nodes, (node) => [node.name, node.level, node.message, node.values], nodeCard);
+  if (!shown($("health"))) {
+    $("undo").disabled = true;
+    $("undo-text").textContent = "";
+    return refreshUndo.reset();
+  }
+  refreshUndo(state.run, state.counts);
+  keyed($("nodes"), nodes, (node) => [node.name, node.level, node.message, node.values], nodeCard);
 }
 
 function nodeCard({ name, level, message, values }) {

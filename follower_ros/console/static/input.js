@@ -36,7 +36,9 @@ export function useShortcuts(panel, active) {
   document.addEventListener("keydown", (event) => {
     const field = event.target.matches("input:not([type=checkbox]), select") || document.querySelector("dialog[open]");
     if (field || event.repeat || event.ctrlKey || event.metaKey || event.altKey || event.key.length > 1) return;
-    const key = active() && [...panel.querySelectorAll("kbd")].find((kbd) => kbd.textContent === event.key.toUpperCase());
+    // Where the layout has another script, or signs in place of digits, the key counts by its position.
+    const meant = /^[a-z\d]$/i.test(event.key) ? event.key.toUpperCase() : event.code.replace(/^(Key|Digit)/, "");
+    const key = active() && [...panel.querySelectorAll("kbd")].find((kbd) => kbd.textContent === meant);
     if (!key || performance.now() - lastTyped < TYPING_MS) {
       lastTyped = performance.now();
       return;

@@ -3,15 +3,18 @@
 import { find, refresher, request } from "./api.js";
 import { rejectButton } from "./checking.js";
 import { $, h, keyed, labelOf, nameOf, percent, shown, sleep } from "./dom.js";
+import { arrangeLabels } from "./labels.js";
 import { isDown, nodesOf, SILENT } from "./nodes.js";
 import { acceptButton } from "./suggestion.js";
 import { notePointed, pointAt, pointed } from "./teach.js";
 
 const NO_FRAMES_MS = 3000;
+const WANTED_FIRST = ["pointed", "known", "maybe", "asking", "new"];
 const [view, frame, camera] = [$("view"), $("frame"), $("camera")];
 let sightings = [];
 let objects = new Map();
 let version;
+let marked;
 
 const mentioned = () => [...new Set(sightings.flatMap((s) => [s.object_id, s.maybe]).filter(Boolean))].sort();
 
@@ -45,22 +48,32 @@ function drawBoxes() {
     .filter(({ kind }) => kind !== "ignored");
   keyed($("boxes"), boxes, ({ key, kind, object }) => [key, kind, object?.id, object && labelOf(object)], boxElement);
   [...$("boxes").children].forEach((element, place) => {
-    const { box: [x, y, width, height], note = "", track, encounter_id } = boxes[place];
+    const { box: [x, y, width, height], note = "", track } = boxes[place];
     // A small thing before a large one gets the tap.
     const layer = Math.round(1000 * (1 - width * height));
     for (const [name, share] of Object.entries({ x, y, width, height, layer })) element.style.setProperty(`--${name}`, share);
     element.classList.toggle("right", x + width / 2 > 0.5);
     element.classList.toggle("high", y < 0.1);
+    element.classList.toggle("low", y + height > 0.9);
     element.classList.toggle("pointed", Boolean(track) && track === pointed);
     element.note.textContent = note;
-    element.encounterId = encounter_id;
   });
-  if (pointed) notePointed(boxes.some(({ track }) => track === pointed));
+  const rank = ({ classList }) => WANTED_FIRST.findIndex((kind) => classList.contains(kind));
+  const labelled = [...$("boxes").children].filter(({ label }) => label).sort((a, b) => rank(a) - rank(b));
+  arrangeLabels(labelled.map(({ label }) => label), ["above", "below", "inside"]);
+  marked = boxes.find(({ track }) => pointed && track === pointed);
+  if (pointed) notePointed(Boolean(marked));
+  // No tap on the picture changes the store: what a marked thing is or is not is said beneath it.
+  keyed($("pointed-answers"), marked?.object ? [marked] : [], ({ track, object }) => [track, object.id, labelOf(object)], answers);
+}
+
+function answers({ object }) {
+  return h("span.row", {}, nameOf(object), object.name ? rejectButton(object, () => marked.encounter_id) : acceptButton(object));
 }
 
 /** The box that was under the finger as it came down, since boxes move on meanwhile. */
 function followTaps() {
-  const trackAt = ({ target }) => (target.closest(".accept, .reject") ? undefined : target.closest(".box")?.track);
+  const trackAt = ({ target }) => target.closest(".box")?.track;
   let aimed;
   $("boxes").onpointerdown = (event) => void (aimed = trackAt(event));
   $("boxes").onclick = (event) => {
@@ -83,11 +96,9 @@ function caption({ status, object_id, confidence, maybe, maybe_confidence }) {
 function boxElement({ kind, object, track }) {
   const note = h("span.note");
   const name = object ? nameOf(object) : h("span.name.unnamed", {}, "Something new");
-  const answer = object && (object.name ? rejectButton(object, () => box.encounterId, "✕") : acceptButton(object, "✓"));
-  const label = kind !== "pending" && h("div.label", {}, kind === "maybe" && h("span.doubt", {}, "maybe"), name, note, answer);
+  const label = kind !== "pending" && h("div.label", {}, kind === "maybe" && h("span.doubt", {}, "maybe"), name, note);
   const area = h("button.area", { "aria-label": `Point at ${object ? labelOf(object) : "something new"}` });
-  const box = h(`div.box.${kind}`, {}, area, label);
-  return Object.assign(box, { note, track });
+  return Object.assign(h(`div.box.${kind}`, {}, area, label), { note, track, label });
 }
 
 function hideView() {

@@ -8,20 +8,22 @@ import { Gallery, reloadChooser } from "./gallery.js";
 import { startHealth, updateHealth } from "./health.js";
 import { guardPresses } from "./input.js";
 import { startLive, updateLive } from "./live.js";
-import { openObject, updateObject } from "./object.js";
+import { followAddress, updateObject } from "./object.js";
 import { startPlaces, updatePlaces } from "./places.js";
 import { startQuestions, updateQuestions } from "./questions.js";
 import { updateRecent } from "./recent.js";
+import { note, openObject, route } from "./route.js";
 import { startTeaching } from "./teach.js";
 
 const POLL_MS = 300;
 const HIDDEN_POLL_MS = 2000;
-const gallery = new Gallery(openObject, { suggesting: true });
+const gallery = new Gallery(openObject, { suggesting: true, onFilter: note });
 let state;
 let erasures;
 
 function render() {
   if (!state) return;
+  followAddress();
   const version = [state.run, state.counts.objects];
   $("namespace").textContent = state.namespace;
   if (erasures !== undefined && erasures !== state.counts.erasures) {
@@ -44,9 +46,10 @@ function render() {
 
 function turnPage() {
   const links = [...document.querySelectorAll("nav a")];
-  const current = links.find((link) => link.hash === location.hash) ?? links[0];
+  const current = links.find((link) => link.hash === `#${route().page}`) ?? links[0];
   for (const link of links) link.setAttribute("aria-current", link === current && "page");
   document.body.dataset.page = current.hash.slice(1);
+  gallery.filterBy(route());
   render();
 }
 

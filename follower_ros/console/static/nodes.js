@@ -2,7 +2,7 @@
 
 const SILENT_SECONDS = 6;
 const FIRST_REPORT_SECONDS = 3;
-const SINGLE_NODES = ["recognition", "restructuring", "operator"];
+const SINGLE_NODES = ["recognition", "restructuring", "naming", "operator"];
 export const [OK, SILENT] = [0, 3];
 
 export const isCamera = (node) => "frame_rate" in node.values;

@@ -7,18 +7,29 @@ import { empty, fill, h, keyed, lastSeen, nameOf, percent, picture, shortId, tim
 import { chooseObject } from "./gallery.js";
 import { means } from "./input.js";
 import { locateButton } from "./locating.js";
+import { leaveObject, route } from "./route.js";
 import { acceptButton } from "./suggestion.js";
 
 let refreshOpenObject = null;
+let openId;
 
 export const updateObject = (version) => refreshOpenObject?.(version);
+
+/** Show the object that the address names, and no other. */
+export function followAddress() {
+  const id = route().object;
+  if (id === openId) return;
+  [openId, refreshOpenObject] = [id, null];
+  for (const element of document.querySelectorAll("dialog[open]")) element.close();
+  if (id) showObject(id);
+}
 
 export async function moveEncounter(encounterId, objectId) {
   const object = await chooseObject("What does this show?", { without: objectId, encounterId, orNew: true });
   if (object !== undefined) await change("reassign", { encounter_id: encounterId, object });
 }
 
-export async function openObject({ id }) {
+async function showObject(id) {
   const title = h("span");
   await dialog("dialog.wide", title, (finish) => {
     const summary = h("div");
@@ -55,7 +66,9 @@ export async function openObject({ id }) {
       h("h3", {}, "Encounters"), h("p.muted", {}, "Does one show something else? Move it, and the robot learns from that."),
       encounters);
   });
-  refreshOpenObject = null;
+  if (openId !== id) return;
+  [openId, refreshOpenObject] = [undefined, null];
+  leaveObject();
 }
 
 function facts(object, leaf, stays) {

@@ -3,11 +3,14 @@
 import { call, change, refresher } from "./api.js";
 import { dialog } from "./dialogs.js";
 import { $, count, empty, fill, h, keyed, labelOf, nameOf, shown, whereIs } from "./dom.js";
-import { openObject } from "./object.js";
+import { arrangeLabels } from "./labels.js";
+import { openObject } from "./route.js";
 
 const NEWEST = 1000;
 const MARGIN_PX = 48;
 const SMALLEST_METRES = 1;
+const REACH_PX = 24;
+const DOT_PX = 12;
 const MAX_ZOOM = 16;
 const GRID_METRES = [0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 50, 100];
 const [frames, viewport, plan] = [$("plan-frame"), $("plan-viewport"), $("plan")];
@@ -20,16 +23,17 @@ export function startPlaces() {
   frames.onchange = $("plan-named").onchange = () => zoomTo(1);
   $("zoom-in").onclick = () => zoomTo(zoom * 2);
   $("zoom-out").onclick = () => zoomTo(zoom / 2);
+  plan.onclick = openNearest;
   $("clear-places").onclick = clearPlaces;
   addEventListener("resize", () => shown($("places")) && draw());
 }
 
 const refresh = refresher(3, async () => {
   try {
-    const { objects, total } = await call("list_objects", { query: "", named_only: false, offset: 0, limit: NEWEST });
+    const { objects, total } = await call("list_objects", { query: "", named_only: false, ignored_only: false, offset: 0, limit: NEWEST });
     // Named objects are wanted however long ago they were seen.
     cut = total > NEWEST;
-    if (cut) objects.push(...(await call("list_objects", { query: "", named_only: true, offset: 0, limit: NEWEST })).objects);
+    if (cut) objects.push(...(await call("list_objects", { query: "", named_only: true, ignored_only: false, offset: 0, limit: NEWEST })).objects);
     placed = [...new Map(objects.map((o) => [o.id, o])).values()].filter((o) => o.place && !o.ignored);
     problem = "";
   } catch (error) {
@@ -102,7 +106,25 @@ function whyEmpty() {
 
 function marker(object) {
   const kinds = [object.name && "named", object.in_view && "in-view", object.gone && "gone", object.place_doubtful && "doubtful"];
-  return h(["button.marker", ...kinds.filter(Boolean)].join("."), { onclick: () => openObject(object), "aria-label": labelOf(object) }, nameOf(object));
+  const label = nameOf(object);
+  label.classList.toggle("anonymous", !object.name && !object.suggestion);
+  return h(["button.marker", ...kinds.filter(Boolean)].join("."), { objectId: object.id, "aria-label": labelOf(object) }, label);
+}
+
+function dotOf(element) {
+  const { left, top, width, height } = element.getBoundingClientRect();
+  return new DOMRect(left + (width - DOT_PX) / 2, top + (height - DOT_PX) / 2, DOT_PX, DOT_PX);
+}
+
+/** Markers overlap, so a tap goes to the dot that is nearest. A key presses the one that has the focus. */
+function openNearest({ detail, target, clientX, clientY }) {
+  let [nearest, least] = [!detail && target.closest(".marker"), REACH_PX];
+  for (const element of detail ? plan.children : []) {
+    const { left, top } = dotOf(element);
+    const distance = Math.hypot(left + DOT_PX / 2 - clientX, top + DOT_PX / 2 - clientY);
+    if (distance < least) [nearest, least] = [element, distance];
+  }
+  if (nearest) openObject({ id: nearest.objectId });
 }
 
 /** Fit the markers into the plan, at one scale along both axes. Returns the grid's step. */
@@ -124,21 +146,10 @@ function arrange(objects) {
     element.classList.toggle("right", at(print).left > width / 2);
     setPixels(element, { ...at(print), width: scale * print.width, height: scale * print.height });
   });
-  hideCrowdedLabels(objects);
+  arrangeLabels([...plan.querySelectorAll(".name:not(.anonymous)")], ["inward", "outward"], [...plan.children].map(dotOf));
   return step;
 }
 
 function setPixels(element, lengths) {
   for (const [name, pixels] of Object.entries(lengths)) element.style.setProperty(`--${name}`, `${pixels}px`);
-}
-
-function hideCrowdedLabels(objects) {
-  const labels = [...plan.children].map((element) => element.firstChild);
-  const taken = [];
-  labels.map((label) => label.getBoundingClientRect()).forEach((box, place) => {
-    const overlaps = (other) => box.left < other.right && other.left < box.right && box.top < other.bottom && other.top < box.bottom;
-    const fits = Boolean(objects[place].name || objects[place].suggestion) && !taken.some(overlaps);
-    if (fits) taken.push(box);
-    labels[place].classList.toggle("crowded", !fits);
-  });
 }

@@ -12,11 +12,14 @@ const panel = $("question");
 const position = h("span.muted");
 const answered = new Map(); // when each of this page's answers was taken, until the state knows it too
 const typedNames = new Map(); // by part of a split, so that they outlast a change of its members
+const skipped = new Map(); // when each was skipped, so that it waits behind the others
 let open = [];
+let run;
 let stopped = [];
 let current = null;
 let answering = false;
 let closedAt = null; // when the question on show was closed, by anything but this page's answer
+let closedId;
 
 export function startQuestions() {
   // Beside the Teach form, a letter is an answer only after a click or a Tab into the question.
@@ -24,7 +27,7 @@ export function startQuestions() {
 }
 
 const isSplit = (question) => question.kind === "split";
-const waiting = () => open.filter((question) => !answered.has(question.id));
+const waiting = () => open.filter(({ id }) => !answered.has(id)).sort((a, b) => (skipped.get(a.id) ?? 0) - (skipped.get(b.id) ?? 0));
 const inSight = () => shown(panel) && !document.hidden;
 
 export function updateQuestions(state) {
@@ -34,7 +37,12 @@ export function updateQuestions(state) {
   for (const id of typedNames.keys()) if (!open.some((q) => q.options.some((option) => option.id === id))) typedNames.delete(id);
   stopped = ["recognition", "restructuring"].filter((name) => isDown(state, name));
   // The next question must not slide under a finger that is aimed at this one.
-  if (current && !answering && !waiting().some(({ id }) => id === current.id)) closedAt = performance.now();
+  const isWaiting = (wanted) => waiting().some(({ id }) => id === wanted);
+  // One that went with a node comes back with it, and is not closed.
+  const restarted = stopped.length || run !== state.run;
+  run = state.run;
+  if (current && !answering && !restarted && !isWaiting(current.id)) [closedAt, closedId] = [performance.now(), current.id];
+  if (closedAt !== null && isWaiting(closedId)) return showQuestion(closedId);
   if (!inSight() || (!waiting().length && performance.now() - closedAt > CLOSED_NOTE_MS)) closedAt = null;
   render(current?.id);
 }
@@ -52,7 +60,7 @@ function render(id) {
   if (answering) return;
   const place = Math.max(0, questions.findIndex((question) => question.id === id));
   current = closedAt === null ? questions[place] : null;
-  position.textContent = questions.length > 1 ? `Question ${place + 1} of ${questions.length}` : "Question";
+  position.textContent = questions.length > 1 ? `Question ${open.filter(({ id }) => !answered.has(id)).indexOf(questions[place]) + 1} of ${questions.length}` : "Question";
   const focused = panel.contains(document.activeElement) && document.activeElement;
   if (!inSight()) fill(panel);
   else if (current) keyed(panel, [current], (q) => [q.id, q.text, q.subject_name, q.subject_suggestion, q.options], card);
@@ -75,8 +83,8 @@ function closedNote(left) {
 }
 
 function skip() {
-  const questions = waiting();
-  showQuestion(questions[questions.findIndex((question) => question.id === current.id) + 1]?.id);
+  skipped.set(current.id, performance.now());
+  showQuestion();
 }
 
 const keyButton = (selector, key, text, onclick) => h(selector, { onclick }, text, h("kbd", {}, key));
@@ -122,7 +130,8 @@ function objectChoices({ text, encounter_id, options, kind, subject_id, subject_
   const buttons = options.map((option, place) =>
     h("button.tile.option", { onclick: () => choose(option, buttons[place]) },
       picture(option.encounter_ids[0], 0, "eager"),
-      h("span.row", {}, nameOf(option), h("kbd", {}, String(place + 1)))));
+      h("span.row", {}, nameOf(option), h("kbd", {}, String(place + 1))),
+      option.ignored && h("span.muted", {}, "ignored, and then so is this")));
   several.onchange = () => {
     for (const button of buttons) {
       button.classList.remove("chosen");

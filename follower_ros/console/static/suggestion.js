@@ -4,12 +4,12 @@ import { change } from "./api.js";
 import { h } from "./dom.js";
 import { settle } from "./input.js";
 
-/** Nothing, for an object that has a name or no suggestion. `text` replaces the sentence on it. */
-export function acceptButton({ id, name, suggestion }, text) {
+/** Nothing, for an object that has a name or no suggestion. */
+export function acceptButton({ id, name, suggestion }) {
   if (name || !suggestion) return null;
   const sentence = `Call it “${suggestion}”`;
   const onclick = () => change("accept_suggestion", { object: id, suggestion });
-  const button = h("button.small.accept", { onclick, title: sentence, "aria-label": sentence }, text ?? sentence);
+  const button = h("button.small.accept", { onclick }, sentence);
   settle(button);
   return button;
 }

@@ -5,6 +5,7 @@ import { $ } from "./dom.js";
 
 const { object, kind } = $("teach").elements;
 const UNPOINTED = object.placeholder;
+const onPhone = () => matchMedia("(hover: none)").matches;
 let teachSeconds = 0;
 let inView = false;
 
@@ -26,7 +27,8 @@ export function pointAt(track) {
   $("pointed").hidden = !track;
   object.placeholder = track ? "Name the marked thing" : UNPOINTED;
   notePointed(true);
-  if (track) object.focus({ preventScroll: true });
+  // A phone's keyboard would hide the view, and the answers beneath it.
+  if (track && !onPhone()) object.focus({ preventScroll: true });
 }
 
 /** A thing that leaves the view stays pointed at, or its name would go to whatever is in the middle. */
@@ -39,11 +41,10 @@ export function notePointed(seen) {
 async function teach(event) {
   event.preventDefault();
   if (pointed && !inView) return complain(new Error("The marked thing is out of view, so nothing was taught."));
-  const form = event.target;
-  const button = form.querySelector("button");
+  const button = event.target.querySelector("button");
   const lesson = { name: object.value, class_name: kind.value, track: pointed };
   // A phone's keyboard would hide the view. With a real one, what is typed next is the next name.
-  if (matchMedia("(hover: none)").matches) document.activeElement.blur();
+  if (onPhone()) document.activeElement.blur();
   else {
     object.focus();
     object.select();
@@ -53,7 +54,8 @@ async function teach(event) {
   const reply = await change("teach", { ...lesson, seconds: teachSeconds, camera: $("camera").value });
   stop();
   button.disabled = false;
-  if (reply && object.value === lesson.name) form.reset();
+  if (reply && object.value === lesson.name) object.value = "";
+  if (reply && kind.value === lesson.class_name) kind.value = "";
   if (reply && pointed === lesson.track) pointAt("");
 }
 

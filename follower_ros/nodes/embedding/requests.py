@@ -167,7 +167,9 @@ class Requests:
 
     async def _open(self, action: str, request: Any) -> str:
         if self.capturing:
-            raise Conflict(f"The camera is busy with a capture ({self.capturing}).")
+            if self.capturing == Capture.Request.START:
+                raise Conflict("The camera is busy with a capture that was started by hand.")
+            raise Conflict("The camera is busy with a lesson or a close look. Try again shortly.")
         self.capturing = action
         self._encounter_id = encounter_id = new_id()
         pointer = Pointer(request.track, _box(request))

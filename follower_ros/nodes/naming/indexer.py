@@ -7,6 +7,7 @@ from collections.abc import Collection
 from contextlib import suppress
 from typing import Any
 
+import numpy as np
 from rclpy.node import Node
 
 from follower_ros import srv
@@ -14,8 +15,8 @@ from follower_ros.errors import FollowerError, InvalidInput, NotFound, StoreErro
 from follower_ros.nodes.change_log import POLL_SECONDS, LogId, LogUpdate, read_log
 from follower_ros.nodes.connection import Connection
 from follower_ros.storage.word_store import WordStore
-from follower_ros.words.encoder import BACKGROUND, FINGERPRINT, Encoder
-from follower_ros.words.index import WordIndex
+from follower_ros.words.encoder import BACKGROUND, FINGERPRINT, Encoder, unit
+from follower_ros.words.index import Pictures, WordIndex
 from follower_ros.words.matching import Matcher
 from follower_ros.words.settings import NamingSettings
 from follower_ros.words.vocabulary import Vocabulary
@@ -125,8 +126,8 @@ class Indexer:
             return await read_log(caller, *self._position, _CALL_SECONDS)
 
         with self._following:
-            log, changes, whole, latest = self._connection.run(read)
-            shown = {c.object_id: c.shown_encounter_id if c.vector else "" for c in changes}
+            log, changes, whole, latest, _ = self._connection.run(read)
+            shown = {c.object_id: tuple(c.pictured) if c.vector else () for c in changes}
             unchanged = frozenset() if whole else self.named - shown.keys()
             self.named = unchanged | {c.object_id for c in changes if c.name and c.vector}
             self.index.follow(shown, whole)
@@ -143,23 +144,24 @@ class Indexer:
             self._scrub_due = time.monotonic() + _SCRUB_SECONDS
             self._unscrubbed = not store.database.scrub(rewrite=True)
 
-    def _read(self, backlog: list[str], store: WordStore) -> None:
-        """Take in the pictures that were read before, or else read the newest."""
-        known = [i for i in backlog if i in store.vectors]
-        wanted = known or backlog[-1:]
-        jpeg = self._picture(wanted[0]) if wanted and not known else b""
+    def _read(self, backlog: list[Pictures], store: WordStore) -> None:
+        """Take in the pictures that were read before, or else read the newest object's."""
+        vectors = store.vectors
+        wanted = [own for own in backlog if all(i in vectors for i in own)] or backlog[-1:]
+        jpegs = {i: self._picture(i) for own in wanted for i in own if i not in vectors}
         try:
             matcher = self.matcher = self.matcher or self._prepare()
-            if jpeg:
+            for encounter_id, jpeg in jpegs.items():
                 with suppress(InvalidInput):
-                    store.add(wanted[0], self._encoder.picture(jpeg))
+                    store.add(encounter_id, self._encoder.picture(jpeg))
         except Unavailable as error:
             self._lack_model(str(error))
             return
         self.model_problem, self._model_pause = "", _MODEL_RETRY_SECONDS[0]
-        for encounter_id in wanted:
-            vector = store.vectors.get(encounter_id)
-            self.index.note(encounter_id, None if vector is None else matcher.read(vector))
+        for own in wanted:
+            read = np.array([vectors[i] for i in own if i in vectors], np.float32)
+            mean = unit(read.sum(axis=0)).astype(np.float16) if len(read) else None
+            self.index.note(own, None if mean is None else matcher.read(mean))
 
     def _picture(self, encounter_id: str) -> bytes:
         try:

@@ -147,6 +147,7 @@ def question(recognizer: Recognizer, asked: Question) -> msg.Question:
             name=memory.objects[object_id].name,
             encounter_ids=[shown],
             suggestion=_suggestion(recognizer, object_id),
+            ignored=memory.objects[object_id].ignored,
         )
         for object_id, shown, *_ in questions.options(memory, asked.candidates)
     ]
@@ -185,4 +186,5 @@ def change(number: int, summary: ObjectSummary) -> msg.Change:
         undone=summary.undone,
         shape=[] if summary.shape is None else to_floats(summary.shape),
         shape_scatter=summary.shape_scatter,
+        pictured=summary.pictured,
     )

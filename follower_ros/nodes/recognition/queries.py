@@ -85,6 +85,7 @@ class Queries:
     ) -> None:
         size, area = _page_size(request.limit), self._area(request.area)
         found = browsing.search(self._recognizer, request.query, request.named_only, area)
+        found = [i for i in found if self._memory.objects[i].ignored or not request.ignored_only]
         page = found[request.offset : request.offset + size]
         response.objects = [messages.object_info(self._recognizer, i) for i in page]
         response.total = len(found)
@@ -127,6 +128,7 @@ class Queries:
         try:
             operation = next_to_undo(memory)
             response.undo_id, response.undo_description = operation.id, operation.description
+            response.undo_number = operation.number
         except NotFound as reason:
             response.undo_description = str(reason)
         response.result.message = "Learning is paused." if settings.paused else "Learning."
@@ -138,7 +140,7 @@ class Queries:
         response.store_id = self._store_id
         response.fingerprint = self._memory.fingerprint
         response.fresh_start = self._memory.tally.fresh_start
-        response.latest = self._memory.latest_change
+        response.latest, response.counter = self._memory.latest_change, self._memory.tally.number
         response.changes = [messages.change(number, summary) for number, summary in page]
         response.result.message = f"Changes after {request.after}: {len(page)}."
 

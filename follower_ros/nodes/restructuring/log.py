@@ -48,6 +48,7 @@ class LogReader:
             update = await read_log(self._caller, known, after, _TIMEOUT_SECONDS, _PATIENCE_SECONDS)
             if (position, restored) == (core.taxonomy.position, core.restored):
                 break  # Otherwise another reading got there first.
+        core.taxonomy.log_counter = update.counter
         changes = [from_change(change) for change in update.changes]
         if update.whole and (changes or update.log != known or position.change or not restored):
             self._announce(core.restore(changes, *update.log))

@@ -171,6 +171,7 @@ class RestructuringNode(Node):
         try:
             operation = next_to_undo(core.taxonomy)
             response.undo_id, response.undo_description = operation.id, operation.description
+            response.undo_after = operation.after
         except NotFound as reason:
             response.undo_description = str(reason)
         leaves = len(core.taxonomy.leaves)

@@ -13,6 +13,7 @@ from follower_ros.core.identity import derived_id
 from follower_ros.core.observation import Observation
 from follower_ros.models.siglip import WIDTH
 from follower_ros.recognition import grouping
+from follower_ros.recognition.changes import pictured
 from follower_ros.recognition.memory import Memory
 from follower_ros.recognition.recognizer import Recognizer
 from follower_ros.recognition.records import Assignment
@@ -99,7 +100,8 @@ def read_pictures(folder: Path) -> None:
         memory = Memory(store)
         for object_id in memory.objects:
             vector = rng.standard_normal(WIDTH)
-            words.add(memory.shown(object_id), vector / np.linalg.norm(vector))
+            for encounter_id in pictured(memory, object_id):
+                words.add(encounter_id, vector / np.linalg.norm(vector))
 
 
 def thing_count(memory: Memory) -> int:

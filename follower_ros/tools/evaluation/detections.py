@@ -58,6 +58,8 @@ class SceneScores(NamedTuple):
     boxed: Matching
     """Of all boxes, whatever their names."""
     warnings: Sequence[str] = ()
+    however_unsure: Sequence[Matching] = ()
+    """For each known name: the boxes whose likeliest name it is."""
 
 
 def score(
@@ -68,7 +70,8 @@ def score(
     """Over the frames that have a truth. A name that the truth lacks is wrong wherever given."""
     boxes = {frame: boxes.get(frame, ()) for frame in truth}
     boxed = _match(boxes, truth, lambda _: True, lambda _: True)
-    named = {name: _match_name(boxes, truth, name) for name in names}
+    matched = [_match_name(boxes, truth, name) for name in names]
+    named = {name: published for name, (published, _) in zip(names, matched, strict=True)}
     hits = sum(len(one.hits) for one in named.values())
     misses = sum(len(one.misses) for one in named.values())
     false = sum(len(one.false) for one in named.values())
@@ -83,7 +86,7 @@ def score(
         figures |= {"names_given": hits + false, "false_names": false}
     figures["boxed"] = metrics.share(len(boxed.hits), len(boxed.hits) + len(boxed.misses))
     stretched = any(_is_stretched(own[0], truth[frame]) for frame, own in boxes.items() if own)
-    return SceneScores(figures, named, boxed, [_STRETCHED] * stretched)
+    return SceneScores(figures, named, boxed, [_STRETCHED] * stretched, [one for _, one in matched])
 
 
 def by_name(scores: SceneScores) -> dict[str, dict[str, float]]:
@@ -116,13 +119,15 @@ def _is_stretched(published: PublishedBox, picture: TruePicture) -> bool:
 
 def _match_name(
     boxes: Mapping[Frame, Sequence[PublishedBox]], truth: Mapping[Frame, TruePicture], name: str
-) -> Matching:
+) -> tuple[Matching, Matching]:
+    """The boxes published under the name, and all that may be it."""
+
     def is_it(true: TrueBox) -> bool:
         return name_key(true.name) == name_key(name)
 
     however_unsure = _match(boxes, truth, lambda box: box.name == name, is_it)
     published = _match(boxes, truth, lambda box: box.name == name and box.named, is_it)
-    return published._replace(average_precision=however_unsure.average_precision)
+    return published._replace(average_precision=however_unsure.average_precision), however_unsure
 
 
 def _match(

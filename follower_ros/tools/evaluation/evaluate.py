@@ -28,7 +28,7 @@ from follower_ros.sources.scenes import (
 )
 from follower_ros.sources.sequences import SequenceSet
 from follower_ros.sources.tables import listed, respelled
-from follower_ros.tools.evaluation import outputs
+from follower_ros.tools.evaluation import named_tracks, outputs
 from follower_ros.tools.evaluation.cache import Cache, Warn
 from follower_ros.tools.evaluation.descriptors import cached_descriptors
 from follower_ros.tools.evaluation.intervals import spread_of
@@ -92,7 +92,7 @@ def evaluate(plan: Plan, tell: Warn) -> Evaluation:
         files += [DETECTIONS, PLACES]
     else:
         outputs.remove(plan.out / DETECTIONS, plan.out / PLACES)
-    files += [f"{MASKS}/"] * plan.experiment.outlines
+    files += [f"{MASKS}/"] * plan.experiment.outlines + [findings.file] * bool(findings.file)
     if isinstance(source, list) and not plan.labels:
         files += labelling.write_aids(plan.out, study, findings, source[0].extent.first, warn)
     summary = _summary(plan, study, findings, warnings)
@@ -136,6 +136,8 @@ def _input(plan: Plan, path: Path, start: int, warn: Warn) -> SequenceSet | Reco
 def _check(
     plan: Plan, source: SceneSet | SequenceSet | list[Recording], order: str, warn: Warn
 ) -> None:
+    if (plan.verdicts or plan.absent) and not isinstance(source, list):
+        raise InvalidInput("--verdicts and --absent are for bags and videos.")
     if isinstance(source, SceneSet):
         if plan.labels and plan.experiment.outlines:
             raise InvalidInput(
@@ -195,10 +197,14 @@ def _taught(study: Study, folder: Path | None, perception: Perception) -> Study:
     return replace(study, lessons=perception.lessons(read_catalogue(folder))) if folder else study
 
 
+def _known_names(study: Study) -> list[str]:
+    stored = [row.name for row in study.stored if isinstance(row, ObjectRecord) and row.name]
+    return [lesson.name for lesson in study.lessons] + stored
+
+
 def _spellings(labels: Sequence[str], study: Study, warn: Warn) -> dict[str, str]:
     """Each label as the robot spells it, which may be as a folder had to be called."""
-    known = [lesson.name for lesson in study.lessons]
-    known += [row.name for row in study.stored if isinstance(row, ObjectRecord) and row.name]
+    known = _known_names(study)
     names = respelled(labels, known)
     labelled, taught = ({name_key(name) for name in own} for own in (names.values(), known))
     unlabelled = [name for name in known if name_key(name) not in labelled]
@@ -236,10 +242,15 @@ def _of_recordings(
     study = _taught(study, plan.teach, perception)
     names = _spellings([span.object for span in spans], study, warn)
     spans = [replace(span, object=names[span.object]) for span in spans]
-    own = OwnRun(study, recordings, perception.watch(recordings), spans)
-    lead = own.findings(_as_taught(truth, study, warn))
+    absent = named_tracks.absent_names(plan.absent, _known_names(study))
+    own = OwnRun(study, recordings, perception.watch(recordings), spans, bool(absent))
+    run, file = own.replay, ""
+    judged = named_tracks.judged(run.tracks, run.boxes, plan.verdicts, absent, warn)
+    if run.names:
+        file = named_tracks.write_template(plan.out, judged, recordings[0].extent.first)
+    lead = replace(own.findings(_as_taught(truth, study, warn), judged, file), file=file)
 
-    study = replace(study, timed=study.order == "recorded", operator=bool(spans))
+    study = replace(study, timed=study.order == "recorded", operator=bool(spans), of_recording=True)
     if perfect := labelled_samples(recordings, embedding, Labels(spans).alone(), warn):
         study = replace(study, samples=perfect)
         return study, _joined(lead, plan.experiment.findings(study), _PERFECT_CUTS)
@@ -300,6 +311,8 @@ def _summary(plan: Plan, study: Study, findings: Findings, warnings: list[str]) 
         "params": plan.params,
         "store": plan.store,
         "teach": plan.teach,
+        "verdicts": plan.verdicts,
+        "absent": list(plan.absent),
         "protocol": plan.protocol,
         "method": study.settings.method,
         "effort": study.settings.effort,

@@ -5,7 +5,7 @@ import dataclasses
 import json
 import math
 import tempfile
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -39,6 +39,16 @@ def remove(*paths: Path) -> None:
     for path in paths:
         with suppress(OSError):
             path.unlink()
+
+
+def free_path(wanted: Path, is_blank: Callable[[Path], bool]) -> Path:
+    """That path, or a numbered one beside it if somebody has filled in the file."""
+    path, number = wanted, 1
+    with writing(wanted):
+        while path.is_dir() or (path.exists() and not is_blank(path)):
+            number += 1
+            path = wanted.with_stem(f"{wanted.stem}_{number}")
+    return path
 
 
 def write_json(path: Path, value: object) -> None:

@@ -83,6 +83,8 @@ class Plan:
     params: Path | None = None
     store: Path | None = None
     teach: Path | None = None
+    verdicts: Path | None = None
+    absent: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         _check_choice("--protocol", self.protocol, list(PROTOCOLS))
@@ -98,6 +100,8 @@ class Plan:
         if (self.store or self.teach) and not self.experiment.takes_memory:
             flag = "--store" if self.store else "--teach"
             raise InvalidInput(f"{protocol} starts from nothing; drop {flag}.")
+        if (self.verdicts or self.absent) and not (self.store or self.teach):
+            raise InvalidInput("--verdicts and --absent are about names; add --teach or --store.")
         if self.order and orders and self.order not in orders:
             raise InvalidInput(f"{protocol} compares --order {' and '.join(orders)} only.")
 

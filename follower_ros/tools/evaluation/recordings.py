@@ -18,16 +18,17 @@ from follower_ros.sources.recording import Recording, Span
 from follower_ros.sources.scenes import Frame, TruePicture
 from follower_ros.tools.evaluation import detections, metrics, showings
 from follower_ros.tools.evaluation.intervals import estimates
+from follower_ros.tools.evaluation.named_tracks import NamedTrack
 from follower_ros.tools.evaluation.perception import FrameOutput
 from follower_ros.tools.evaluation.protocols import stream
 from follower_ros.tools.evaluation.replay import replay
-from follower_ros.tools.evaluation.report import charts, page, places, scenes
+from follower_ros.tools.evaluation.report import charts, page, places, scenes, tracks
 from follower_ros.tools.evaluation.samples import Sample, source_of
 from follower_ros.tools.evaluation.showings import FOUND, MISNAMED, MISSED, OUTCOMES, UNDECIDED
-from follower_ros.tools.evaluation.study import Findings, Study
+from follower_ros.tools.evaluation.study import Decision, Findings, Study
 from follower_ros.tools.evaluation.truth import OUTSIDE, Labels
 
-_SPANS_DRAWN = 40
+_SPANS_DRAWN, _ERRORS_SHOWN = 40, 12
 _CUTTING = {
     "spans_found": "Share of spans that gave an encounter",
     "encounters_per_span": "Encounters for each of those spans",
@@ -52,7 +53,10 @@ class OwnRun:
         recordings: Sequence[Recording],
         outputs: Iterable[FrameOutput],
         spans: Sequence[Span] = (),
+        absent: bool = False,
     ) -> None:
+        """With `absent`, some name is known to be wrong wherever it is given."""
+        self._absent = absent
         self._recordings, self._outputs, self._spans = recordings, outputs, spans
         samples = list(_samples(recordings, outputs, Labels(spans)))
         self.study = replace(
@@ -60,19 +64,51 @@ class OwnRun:
         )
         self.replay = replay(self.study, outputs)
 
-    def findings(self, truth: Mapping[Frame, TruePicture]) -> Findings:
+    def findings(
+        self, truth: Mapping[Frame, TruePicture], judged: Sequence[NamedTrack], file: str
+    ) -> Findings:
+        """`judged` are the replay's tracks with their verdicts, and `file` is for giving more."""
+        run, named = self.replay, self._report_on(judged)
+        checked = any(one.right is not None for one in judged)
         found = (
-            self._by_boxes(truth) if truth else self._by_spans() if self._spans else self._counted()
+            self._by_boxes(truth)
+            if truth
+            else self._by_spans(judged)
+            if self._spans
+            else self._counted(judged)
         )
+        if run.names and (checked or self._absent or not (truth or self._spans)):
+            found = self._with_verdicts(found, judged)
+        if checked and not truth:
+            by_confidence = named.breakdown(self.study.settings.name_confidence)
+            found = replace(found, sections=[*found.sections, by_confidence])
+        more = named.leads(run.leads), named.to_check(file), places.section(run.places)
         return replace(
             found,
-            sections=[*found.sections, places.section(self.replay.places)],
+            sections=[*found.sections, *more],
+            names={lead.object_id: lead.name for lead in run.leads},
             warnings=[*found.warnings, *stream.limit_warnings(self.study, self.replay.decisions)],
             boxes=self.replay.boxes,
             places=self.replay.places,
         )
 
-    def _counted(self) -> Findings:
+    def _report_on(self, judged: Sequence[NamedTrack]) -> tracks.TrackReport:
+        return tracks.TrackReport(judged, self._recordings[0].extent.first, self._read)
+
+    def _with_verdicts(self, found: Findings, judged: Sequence[NamedTrack]) -> Findings:
+        right, wrong = ([one.right for one in judged].count(verdict) for verdict in (True, False))
+        figures: dict[str, float] = {}
+        if right or wrong or self._absent:
+            duration = sum(one.extent.end - one.extent.first for one in self._recordings)
+            figures["false_finds"] = wrong
+            figures["false_finds_per_hour"] = showings.per_hour(wrong, duration)
+        if right:  # With only the absent known, every verdict is against.
+            figures["track_precision"] = right / (right + wrong)
+        figures |= {"named_tracks": len(judged), "unchecked_tracks": len(judged) - right - wrong}
+        sentence = found.sentence + tracks.sentence(judged, len(self.replay.names))
+        return replace(found, metrics={**estimates([figures]), **found.metrics}, sentence=sentence)
+
+    def _counted(self, judged: Sequence[NamedTrack]) -> Findings:
         run = self.replay
         junk = showings.junk_scores(self.study, run.decisions, self._unlabelled_time())
         questions = sum(decision.asked for decision in run.decisions)
@@ -87,14 +123,13 @@ class OwnRun:
             f"{count(int(junk['junk_objects']), 'new object')} and asked "
             f"{count(questions, 'question')}."
         )
-        if run.names:
-            named = {box.name for boxes in run.boxes.values() for box in boxes if box.named}
-            sentence += f" It named {len(named)} of the {len(run.names)} that it had been taught."
         how = page.paragraph(
-            "Without labels nothing can be scored, and nobody answers. Fill in the labels template "
-            "with the help of the contact sheet, and run again with --labels."
+            "Without labels nobody answers, and what the robot missed is not counted. For that, "
+            "fill in the labels template beside the contact sheet, and give it to --labels."
         )
-        sections = [how, *scenes.unscored(run.boxes, run.names, self._read)]
+        checked = any(one.right is not None for one in judged)
+        false = [scenes.worst_mistakes(self._report_on(judged).false_finds())] if checked else []
+        sections = [*false, how]
         return Findings(estimates([figures]), [], sections=sections, sentence=sentence)
 
     def _by_boxes(self, truth: Mapping[Frame, TruePicture]) -> Findings:
@@ -109,7 +144,7 @@ class OwnRun:
         means = estimates([scores.figures | figures])
         return Findings(means, [], details, sections, scores.warnings, sentence)
 
-    def _by_spans(self) -> Findings:
+    def _by_spans(self, judged: Sequence[NamedTrack]) -> Findings:
         study, run, spans = self.study, self.replay, self._spans
         shown = (
             (one.stamp, {box.name for box in run.boxes[one.frame] if box.named})
@@ -117,7 +152,7 @@ class OwnRun:
         )
         names = showings.Names(shown, spans)
         taught = set(map(name_key, run.names))
-        outcomes = showings.outcomes(study, run.decisions, spans, names, taught)
+        outcomes, errors = showings.outcomes(study, run.decisions, spans, names, taught)
         total = sum(outcomes.values(), Counter[str]())
         decided = total.total() - total[UNDECIDED]
         scores = showings.cutting_scores([sample.encounter for sample in study.samples], spans)
@@ -144,7 +179,16 @@ class OwnRun:
                 " of the things in view they mean. Fill in the template, or use --teach."
             )
         cutting = [(text, scores[name]) for name, text in _CUTTING.items() if name in scores]
+        by_spans = [
+            replace(one, right=False)
+            if one.right is None and names.is_wrong(one.name, one.start, one.end)
+            else one
+            for one in judged
+        ]
+        mistakes = self._report_on(by_spans).false_finds()
+        mistakes += [_misjudged(study, decision) for decision in errors[:_ERRORS_SHOWN]]
         sections = [
+            scenes.worst_mistakes(mistakes),
             _objects(outcomes),
             page.section(
                 "The robot's own cuts",
@@ -154,7 +198,6 @@ class OwnRun:
                     page.table(["Figure", "One run"], cutting),
                 ),
             ),
-            *scenes.unscored(run.boxes, run.names, self._read),
         ]
         by_object = {name: {one: own[one] for one in OUTCOMES} for name, own in outcomes.items()}
         details = {"cutting": scores, "objects": by_object}
@@ -189,6 +232,13 @@ def _samples(
             first, *others = encounter.views
             lean = replace(encounter, views=(first, *(replace(v, picture=b"") for v in others)))
             yield Sample(lean, span.object, span.category, source, undecided=shown is None)
+
+
+def _misjudged(study: Study, decision: Decision) -> Markup:
+    sample = study.samples[decision.sample]
+    taken = f'"{decision.name}"' if decision.name else "another object"
+    picture = sample.encounter.views[0].picture, f"{sample.truth}: {sample.source}"
+    return page.card([picture], f"Taken for {taken}")
 
 
 def _objects(outcomes: Mapping[str, Counter[str]]) -> Markup:

@@ -12,9 +12,11 @@ from follower_ros.core.progress import track
 from follower_ros.core.sighting import Sighting
 from follower_ros.recognition.in_view import InView, Verdict, worth_reporting
 from follower_ros.recognition.outcomes import MemoryUpdate
+from follower_ros.recognition.places.register import Approach, Location
 from follower_ros.recognition.recognizer import Recognizer
 from follower_ros.recognition.sightings import sighting_of
 from follower_ros.sources.scenes import Frame
+from follower_ros.tools.evaluation.named_tracks import NamedTrack
 from follower_ros.tools.evaluation.perception import FrameOutput
 from follower_ros.tools.evaluation.samples import CAMERA
 from follower_ros.tools.evaluation.study import Decision, Located, PublishedBox, Study
@@ -64,6 +66,15 @@ class Published(Mapping[Frame, list[PublishedBox]]):
         return self._numbers[label]
 
 
+class Lead(NamedTuple):
+    """What `find` would say of a named object at the end."""
+
+    object_id: str
+    name: str
+    location: Location | None
+    approach: Approach | None
+
+
 class Replay(NamedTuple):
     decisions: list[Decision]
     """Of the final encounters."""
@@ -73,6 +84,9 @@ class Replay(NamedTuple):
     objects: int
     """In memory at the end, less the ignored ones."""
     places: list[Located]
+    tracks: list[NamedTrack]
+    """By their start."""
+    leads: list[Lead]
 
 
 class _Guess(NamedTuple):
@@ -116,6 +130,7 @@ def replay(study: Study, outputs: Iterable[FrameOutput]) -> Replay:
     trial.on_update = namer.hear
     names = _names(recognizer)
     boxes = Published(trial.object_of)
+    tracks: dict[tuple[str, str], NamedTrack] = {}
     for output in track(outputs, "Replaying", length_hint(outputs)):
         trial.wait_until(output.stamp)
         # The node publishes a frame's boxes before recognition has replied about that frame.
@@ -124,6 +139,12 @@ def replay(study: Study, outputs: Iterable[FrameOutput]) -> Replay:
             shown = worth_reporting(namer.in_view.named(output.sightings))
             recognizer.see(CAMERA, output.stamp, shown, output.free_space)
             published = [(one.encounter_id, namer.box(one)) for one in shown]
+            for seen, (_, box) in zip(shown, published, strict=True):
+                if box.named:
+                    frame, stamp = output.frame, output.stamp
+                    first = NamedTrack(frame, frame, stamp, stamp, frame, stamp, box)
+                    key = seen.track or seen.encounter_id, box.name
+                    tracks.setdefault(key, first).extend(frame, stamp, box)
         boxes.add(output.frame, published)
         for encounter in output.encounters:
             if encounter.final:
@@ -131,7 +152,8 @@ def replay(study: Study, outputs: Iterable[FrameOutput]) -> Replay:
             else:
                 trial.preview(encounter)
     objects = sum(not record.ignored for record in recognizer.memory.objects.values())
-    return Replay(trial.decisions(), boxes, names, objects, _places(recognizer))
+    places, leads = _places(recognizer), list(_leads(recognizer))
+    return Replay(trial.decisions(), boxes, names, objects, places, [*tracks.values()], leads)
 
 
 def look_at(
@@ -150,6 +172,14 @@ def look_at(
 
 def _names(recognizer: Recognizer) -> list[str]:
     return [record.name for record in recognizer.memory.objects.values() if record.name]
+
+
+def _leads(recognizer: Recognizer) -> Iterator[Lead]:
+    distance, places = recognizer.settings.approach_distance, recognizer.places
+    for record in (one for one in recognizer.memory.objects.values() if one.name):
+        location = places.of(record.id)
+        approach = places.approach(location.place, distance, record.id) if location else None
+        yield Lead(record.id, record.name, location, approach)
 
 
 def _places(recognizer: Recognizer) -> list[Located]:

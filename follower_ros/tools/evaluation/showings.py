@@ -48,6 +48,12 @@ class Names:
         wrong = sum(bool(self._wrong[at]) and name not in self._shown[at] for at in frames)
         return MISNAMED if wrong > own else FOUND if own else MISSED
 
+    def is_wrong(self, name: str, start: int, end: int) -> bool:
+        """Whether no span bears it out for most of the time that it stood between those stamps."""
+        frames, key = self._between(start, end + 1), name_key(name)
+        shown, wrong = (sum(key in own[at] for at in frames) for own in (self._shown, self._wrong))
+        return 2 * wrong > shown
+
     def _between(self, start: int, end: int) -> range:
         return range(*np.searchsorted(self._stamps, (start, end)).tolist())
 
@@ -58,8 +64,9 @@ def outcomes(
     spans: Sequence[Span],
     names: Names,
     known: set[str],
-) -> dict[str, Counter[str]]:
-    """For each object, how often each outcome was met. `known` holds the keys of the names taught.
+) -> tuple[dict[str, Counter[str]], list[Decision]]:
+    """For each object, how often each outcome was met, and a wrong decision for each misnamed span
+    of an object with no name. `known` holds the keys of the names taught.
 
     An object with no name is found when it gets an id, and misnamed when that is another's.
     """
@@ -69,6 +76,7 @@ def outcomes(
         [study.truths[d.sample] for d in labelled], [d.object_id for d in labelled]
     )
     verdicts: dict[Span, Counter[str]] = {span: Counter() for span in spans}
+    errors: dict[Span, Decision] = {}
     for decision in (decision for decision in decisions if decision.object_id):
         encounter = study.samples[decision.sample].encounter
         if (span := labels.shown_by(encounter)) is None:
@@ -77,6 +85,7 @@ def outcomes(
         elif span is not OUTSIDE:
             wrong = decision.name or owners[decision.object_id] != span.object
             verdicts[span][MISNAMED if wrong else FOUND] += 1
+            errors |= {span: decision} if wrong and name_key(span.object) not in known else {}
     found: dict[str, Counter[str]] = {span.object: Counter() for span in spans}
     for span, own in verdicts.items():
         if name_key(span.object) in known:
@@ -86,7 +95,9 @@ def outcomes(
         else:
             outcome = UNDECIDED if own[UNDECIDED] else MISSED
         found[span.object][outcome] += 1
-    return found
+        if outcome != MISNAMED:
+            errors.pop(span, None)
+    return found, list(errors.values())
 
 
 def cutting_scores(encounters: Sequence[Encounter], spans: Sequence[Span]) -> dict[str, float]:
@@ -112,9 +123,13 @@ def junk_scores(study: Study, decisions: Sequence[Decision], duration: int) -> d
     return {
         "unlabelled_minutes": duration / _MINUTE,
         "junk_objects": objects,
-        "junk_objects_per_hour": objects * _HOUR / duration if duration >= _SHORTEST else math.nan,
+        "junk_objects_per_hour": per_hour(objects, duration),
         "junk_questions": sum(decision.asked for decision in outside),
     }
+
+
+def per_hour(number: int, duration: int) -> float:
+    return number * _HOUR / duration if duration >= _SHORTEST else math.nan
 
 
 def _mixed(encounters: Sequence[Encounter], alone: Labels) -> Iterator[bool]:

@@ -64,6 +64,7 @@ class Study:
     """The share of answers that are wrong."""
     timed: bool = False
     """The samples are shown at their own stamps, so the hourly limit on questions applies."""
+    of_recording: bool = False
     stored: Sequence[Row] = ()
     """The memory from which every run starts."""
     params: Path | None = None
@@ -153,6 +154,10 @@ class Findings:
     """What the robot would have done, in plain words. It stands above all figures."""
     boxes: Mapping[Frame, Sequence[PublishedBox]] | None = None
     places: Sequence[Located] = ()
+    names: Mapping[str, str] = field(default_factory=dict)
+    """By object id."""
+    file: str = ""
+    """In which a person can judge the names that were given."""
     further_metrics: Mapping[str, Estimate] = field(default_factory=dict)
     """Of summary.json too, but no headline: they may assume what the robot would not have."""
     further_heading: str = ""

@@ -29,6 +29,7 @@ def findings(study: Study) -> Findings:
         given = sum(box.named for own in found for box in own)
         means = estimates([{"names_given": given}])
         sentence = f"In {count(len(paths), 'picture')} the robot gave {count(given, 'name')}."
+        sentence += " These are unchecked, and may be wrong." * bool(given)
         sections = scenes.unscored(boxes, names, read)
         return Findings(means, [], sections=sections, sentence=sentence, boxes=boxes)
     scores = detections.score(boxes, truth, names)

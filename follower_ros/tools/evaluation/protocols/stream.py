@@ -66,10 +66,10 @@ def findings_of(study: Study, runs: Runs) -> Findings:
     reliability = metrics.reliability(*pooled)
     efforts, operators = other_efforts(study), other_operators(study)
     sections = [
+        mistakes.section(study, runs),
         page.section("Over the stream", page.row(*_step_charts(steps), _calibration(reliability))),
         _efforts(efforts),
         _operators(operators),
-        mistakes.section(study, runs),
     ]
     calibration = {"error": metrics.calibration_error(*pooled), **reliability._asdict()}
     details = {

@@ -9,7 +9,7 @@ from markupsafe import Markup
 from follower_ros.tools.evaluation.report import figures, page
 
 _RUN = ("protocol", "method", "effort", "order", "runs", "seed", "fingerprint", "version")
-_FILES = ("labels", "params", "store", "teach")
+_FILES = ("labels", "params", "store", "teach", "verdicts")
 
 
 def report(summary: Mapping[str, Any], sections: Sequence[Markup]) -> str:

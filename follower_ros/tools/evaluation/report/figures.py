@@ -28,6 +28,11 @@ _FIGURES = {
     "ap50": ("AP50", "Average precision of the likeliest names, at an IoU of 0.5."),
     "names_given": ("Names given", "Boxes that would be published under a name."),
     "false_names": ("False names", "Those of them that are not on that object."),
+    "named_tracks": ("Named tracks", "Things that were followed under a name."),
+    "unchecked_tracks": ("Unchecked", "Those of them on which nobody has given a verdict."),
+    "track_precision": ("Precision of tracks", "Share that were right, of those with a verdict."),
+    "false_finds": ("False finds", "Tracks that were marked wrong, or bore an absent name."),
+    "false_finds_per_hour": ("False finds per hour", "Scaled from the recording's length."),
     "boxed": ("True boxes boxed", "By any box, whatever its name, at an IoU of 0.5."),
     "masks": ("Masks", "In all the pictures."),
     "mean_iou": ("Mean IoU", "Over all true things, each matched to one mask at most."),
@@ -58,6 +63,7 @@ _FIGURES = {
 }
 _COUNTS = {"questions", "ids", "leaves", "splits", "objects", "own_cuts_questions"}
 _COUNTS |= {"names_given", "false_names", "masks"}
+_COUNTS |= {"named_tracks", "unchecked_tracks", "false_finds"}
 
 
 def described(metrics: Mapping[str, Estimate]) -> list[tuple[str, str, str]]:

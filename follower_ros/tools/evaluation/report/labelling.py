@@ -20,16 +20,18 @@ def write_aids(folder: Path, study: Study, findings: Findings, first: int, warn:
     times = [(sample.encounter.start, sample.encounter.end) for sample in study.samples]
     side_by_side = any(sample.encounter.visible_with for sample in study.samples)
     outlines = [sample.encounter.views[0].box for sample in study.samples if side_by_side]
-    with writing(folder / TEMPLATE):
-        template = _free_template(folder)
+    template = outputs.free_path(folder / TEMPLATE, _is_blank)
+    with writing(template):
         write_template(template, times, first, outlines)
     if template.name != TEMPLATE:
         warn(f"{folder / TEMPLATE} has been filled in, and is kept. Pass it to --labels to use it.")
     ids = {decision.sample: decision.object_id for decision in findings.decisions[0]}
+    called = {i: f'"{name}"' for i, name in findings.names.items()}
+    taken = {at: called.get(i, f"object {short(i)}") for at, i in ids.items() if i}
     cards = (
         page.card(
             [(sample.encounter.views[0].picture, f"{at + 1}: {sample.source}")],
-            f"Taken for object {short(ids[at])}" if ids[at] else "Not remembered",
+            f"Taken for {taken[at]}" if at in taken else "Not remembered",
         )
         for at, sample in enumerate(study.samples)
     )
@@ -42,12 +44,5 @@ def write_aids(folder: Path, study: Study, findings: Findings, first: int, warn:
     return [template.name, CONTACT_SHEET]
 
 
-def _free_template(folder: Path) -> Path:
-    """Somebody's labels are never written over."""
-    path, number = folder / TEMPLATE, 1
-    while path.is_dir() or (
-        path.exists() and not all(map(_BLANK_ROW.fullmatch, path.read_bytes().splitlines()[1:]))
-    ):
-        number += 1
-        path = folder / TEMPLATE.replace(".", f"_{number}.")
-    return path
+def _is_blank(path: Path) -> bool:
+    return all(map(_BLANK_ROW.fullmatch, path.read_bytes().splitlines()[1:]))

@@ -24,6 +24,8 @@ def section(study: Study, runs: Sequence[Sequence[Decision]]) -> Markup:
     confused = _worst(study, [m for m in mistakes if m.decision.known], lambda d: -d.distance)
     missed = _worst(study, [m for m in mistakes if not m.decision.known], lambda d: d.distance)
     blocks = []
+    # A recording's report has begun with those of the robot's own run.
+    heading = "Encounters that were misjudged" if study.of_recording else "Worst mistakes"
     if confused:
         blocks += [
             page.paragraph("Taken for another object: what was shown, and what it was matched to."),
@@ -34,7 +36,7 @@ def section(study: Study, runs: Sequence[Sequence[Decision]]) -> Markup:
             page.paragraph("Not recognised: what was shown, and the same object earlier."),
             page.gallery(_card(study, mistake) for mistake in missed),
         ]
-    return page.section("Worst mistakes", *blocks or [page.paragraph("There are none to show.")])
+    return page.section(heading, *blocks or [page.paragraph("There are none to show.")])
 
 
 def _mistakes(study: Study, run: Iterable[Decision]) -> Iterator[_Mistake]:

@@ -2,13 +2,14 @@
 
 import base64
 from collections.abc import Iterable, Mapping, Sequence
+from decimal import Decimal
 from importlib import resources
 
 from markupsafe import Markup, escape
 
 from follower_ros.tools.evaluation.intervals import Estimate
 
-Cell = str | int | float | Estimate
+Cell = str | int | float | Decimal | Estimate
 _PAGE = Markup("""<!doctype html>
 <html lang="en">
 <head>

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from decimal import Decimal
 
 from markupsafe import Markup
 from matplotlib.axes import Axes
@@ -38,7 +39,8 @@ def section(objects: Sequence[Located]) -> Markup:
     caption = f"From above, in the frame {plain(frame_id)}. Objects with no name are grey."
     listed = sorted(drawn, key=lambda one: not one.name)[:_LISTED]
     rows: list[list[page.Cell]] = [
-        [one.name or short(one.object_id), *map(float, one.place.position)] for one in listed
+        [one.name or short(one.object_id), *(Decimal(f"{v:.2f}") for v in one.place.position)]
+        for one in listed
     ]
     return page.section(
         "Places",

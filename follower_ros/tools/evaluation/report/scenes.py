@@ -11,7 +11,7 @@ from follower_ros.core.encounter import Box, Image
 from follower_ros.core.text import count
 from follower_ros.sources.scenes import Frame, TruePicture
 from follower_ros.tools.evaluation.detections import Case, Matching, SceneScores
-from follower_ros.tools.evaluation.report import figures, page
+from follower_ros.tools.evaluation.report import breakdown, figures, page
 from follower_ros.tools.evaluation.study import PublishedBox
 from follower_ros.vision.regions import clipped, cut_out
 
@@ -70,10 +70,45 @@ def scored(
         }
         for name, one in objects.items()
     }
+    false = [case for one in scores.named.values() for case in one.false]
+    worst = [one.case for one in _most_confident(false, _RED, 2 * _SHOWN)]
+    jpegs = cut_outs([(case, False) for case in worst], read)
+    cards = [_card(case, jpeg, True) for case, jpeg in zip(worst, jpegs, strict=True)]
     return [
+        worst_mistakes(cards) if scores.named else Markup(),
         page.section("Each object", page.table(header, table, caption)),
+        _breakdown(scores),
         _gallery(rows, truth, read),
     ]
+
+
+def worst_mistakes(cards: Sequence[Markup]) -> Markup:
+    if not cards:
+        return page.section("Worst mistakes", page.paragraph("No name is known to be wrong."))
+    said = page.paragraph("Things that were taken for another, the surest first.")
+    return page.section("Worst mistakes", said, page.gallery(cards, "narrow"))
+
+
+def cut_outs(cases: Sequence[tuple[Case, bool | None]], read: ReadFrames) -> list[bytes]:
+    """A JPEG of each published box, coloured by whether it is right. Empty if it cannot be read."""
+    colours = {True: _GREEN, False: _RED, None: _ORANGE}
+    pictures = [_Picture(case, colours[right]) for case, right in cases]
+    jpegs = _jpegs(pictures, {}, read)
+    return [jpegs.get(one, b"") for one in pictures]
+
+
+def _breakdown(scores: SceneScores) -> Markup:
+    def namings(matchings: Iterable[Matching]) -> list[breakdown.Naming]:
+        return [
+            breakdown.Naming(bool(true), box.confidence, breakdown.side_of((true or box).box))
+            for one in matchings
+            for _, true, box in (*one.hits, *one.false)
+            if box
+        ]
+
+    named = scores.named.values()
+    missed = [breakdown.side_of(case.true.box) for one in named for case in one.misses if case.true]
+    return breakdown.section(namings(named), namings(scores.however_unsure), 0, missed)
 
 
 def unscored(
@@ -81,21 +116,15 @@ def unscored(
 ) -> list[Markup]:
     """With no true boxes, a person judges the names from their pictures."""
     fresh: dict[str, list[Frame]] = {name: [] for name in names}
-    frames = dict.fromkeys(names, 0)
-    before: Sequence[PublishedBox] = ()
     for frame, shown in boxes.items():
         for box in (box for box in shown if box.named):
-            frames[box.name] += 1
-            # Else it is an earlier frame's box, and may be out of place.
-            if isinstance(frame, str) or shown != before:
-                fresh[box.name].append(frame)
-        before = shown
+            fresh[box.name].append(frame)
 
     def picture(frame: Frame, name: str) -> _Picture:
         box = next(box for box in boxes[frame] if box.named and box.name == name)
         return _Picture(Case(frame, None, box), _GREEN)
 
-    table = page.table(["Object", "Frames with its name"], frames.items())
+    table = page.table(["Object", "Pictures with its name"], ((n, len(fresh[n])) for n in names))
     rows = {
         name: {"Named": [picture(f, name) for f in _subsample(own)]} for name, own in fresh.items()
     }
@@ -116,22 +145,31 @@ def _subsample(items: Sequence[T]) -> list[T]:
     return [items[at] for at in chosen]
 
 
-def _most_confident(cases: Sequence[Case], colour: tuple[int, int, int]) -> list[_Picture]:
+def _most_confident(
+    cases: Sequence[Case], colour: tuple[int, int, int], most: int = _SHOWN
+) -> list[_Picture]:
     ranked = sorted(cases, key=lambda case: -case.published.confidence if case.published else 0)
-    return [_Picture(case, colour) for case in ranked[:_SHOWN]]
+    return [_Picture(case, colour) for case in ranked[:most]]
+
+
+def _jpegs(
+    pictures: Iterable[_Picture], truth: Mapping[Frame, TruePicture], read: ReadFrames
+) -> dict[_Picture, bytes]:
+    wanted: dict[Frame, list[_Picture]] = {}
+    for picture in pictures:
+        wanted.setdefault(picture.case.frame, []).append(picture)
+    return {
+        picture: _cut_out(image, picture, truth[frame].size if frame in truth else None)
+        for frame, image in (read(wanted) if wanted else ())
+        for picture in wanted[frame]
+    }
 
 
 def _gallery(rows: _Rows, truth: Mapping[Frame, TruePicture], read: ReadFrames) -> Markup:
     rows = {name: own for name, own in rows.items() if any(own.values())}
     shown = dict(list(rows.items())[:_OBJECTS_SHOWN])
-    wanted: dict[Frame, list[_Picture]] = {}
-    for picture in (one for own in shown.values() for part in own.values() for one in part):
-        wanted.setdefault(picture.case.frame, []).append(picture)
-    jpegs = {
-        picture: _cut_out(image, picture, truth[frame].size if frame in truth else None)
-        for frame, image in (read(wanted) if wanted else ())
-        for picture in wanted[frame]
-    }
+    pictures = (one for own in shown.values() for part in own.values() for one in part)
+    jpegs = _jpegs(pictures, truth, read)
     blocks = []
     for name, own in shown.items():
         blocks.append(page.heading(name))
@@ -143,9 +181,10 @@ def _gallery(rows: _Rows, truth: Mapping[Frame, TruePicture], read: ReadFrames) 
     return page.section("In pictures", *blocks) if blocks else Markup()
 
 
-def _card(case: Case, jpeg: bytes) -> Markup:
+def _card(case: Case, jpeg: bytes, with_name: bool = False) -> Markup:
     frame = f"Frame {case.frame}" if isinstance(case.frame, int) else case.frame.split("/")[-1]
     box = case.published
+    frame = f"{box.name}: {frame}" if box and with_name else frame
     return page.card(
         [(jpeg, frame)], f"Confidence {box.confidence:.2f}" if box and box.name else ""
     )
