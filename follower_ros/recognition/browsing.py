@@ -39,7 +39,7 @@ def is_known(memory: Memory, text: str) -> bool:
 def search(
     recognizer: Recognizer, query: str, named_only: bool, area: Area = _EVERYWHERE
 ) -> list[str]:
-    """Objects whose name holds the query's words or whose id starts with it, the last seen first."""
+    """Objects whose name has the query's words, or whose id it starts, the last seen first."""
     key, prefix = search_key(query), typed_id(query)
     words = list(filter(None, _BETWEEN_WORDS.split(key))) or [key]
     by_id = len(prefix) >= _SHORTEST_ID_QUERY or (prefix and prefix != query.strip().lower())

@@ -39,17 +39,7 @@ ROUGH = Rough(bias=-4.66, log_distance=-2.11, faintness=-0.78)
 """The weights where verification cannot run, and for choosing what to verify."""
 VERIFIED = (
     Rough(bias=0.91, log_distance=-0.31, faintness=-1.48),
-    Match(
-        pooled=7.57,
-        contrast=-14.54,
-        mutual=2.21,
-        middle_mutual=6.29,
-        plainness=-12.23,
-        inliers=-0.09,
-        inlier_share=9.65,
-        colour_residual=-1.12,
-        keypoints=-2.47,
-    ),
+    Match(0, 0, 0, 0, 0, 0, 0, 0, 0),
 )
 """The cues are correlated, so one weight's sign says little by itself."""
 
@@ -142,13 +132,10 @@ class NameEvidence:
         matches = [self._match(query, other) for other in references if query and other]
         if not matches:
             return rough, None
-        # Each cue is the best over the views, but a difference counts only in the view that fits.
-        fitting = max(matches, key=lambda one: (one.inliers, one.mutual))
-        best = Match(*np.max(matches, axis=0).tolist())
-        return rough, best._replace(
-            plainness=fitting.plainness,
-            colour_residual=fitting.colour_residual,
-            keypoints=best.keypoints * distance,  # The richer a thing, the more distance says.
+        # The view that fits best is compared, but keypoints count in whichever has most.
+        return rough, max(matches, key=lambda one: one.similarity)._replace(
+            inliers=max(one.inliers for one in matches),
+            inlier_share=max(one.inlier_share for one in matches),
         )
 
     def reference(self, encounter: Encounter, stored_id: str) -> Reference:

@@ -84,7 +84,7 @@ def _patch_features(settings: RuntimeSettings) -> Callable[[NDArray[np.uint8]], 
     from follower_ros.models import siglip
 
     model = _model(siglip.IMAGE_TOWER, settings)
-    return lambda image: np.vstack([part[0] for part in model.run(image[None])])
+    return lambda image: np.vstack([part[0] for part in model.run(image[None])[1:]])
 
 
 @functools.cache

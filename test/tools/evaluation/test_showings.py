@@ -47,10 +47,11 @@ def test_a_span_is_found_missed_or_filed_under_another_object():
         for at, one in enumerate(study.samples)
     ]
     study = replace(study, samples=samples)
-    outcomes = showings.outcomes(
+    outcomes, errors = showings.outcomes(
         study, stream.run(study, 0), spans, showings.Names([], spans), set()
     )
     assert outcomes == {"cup": {"found": 2}, "box": {"misnamed": 1, "missed": 1}}
+    assert [study.truths[one.sample] for one in errors] == ["box"]
 
 
 def test_taught_objects_that_are_in_view_together_go_by_the_names_published():

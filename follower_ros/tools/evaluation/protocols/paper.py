@@ -95,10 +95,10 @@ def findings(study: Study) -> Findings:
     scores = {name: own[FOLLOWER].scores[name] for name in ("ia", "ari", "asked", "held_out_seen")}
     scores |= {f"fullower_{name}": own[FULLOWER].scores[name] for name in ("ia", "ari")}
     sections = [
+        mistakes.section(study, results.decisions[:20]),
         *(_supervised(order, results.trainings[order]) for order in ORDERS),
         _cost_of_order(results),
         page.section("Unsupervised phase", *(_table(results, order) for order in ORDERS)),
-        mistakes.section(study, results.decisions[:20]),
     ]
     details = {"supervised": results.trainings, "unsupervised": results.unsupervised}
     return Findings(scores, results.decisions, details, sections)

@@ -94,7 +94,7 @@ def findings(study: Study) -> Findings:
     if results.one_category:
         caption = "The same among objects of one category, averaged over the categories."
         sections.append(_section("Within one category", results.one_category, caption))
-    sections.append(mistakes.section(study, results.decisions))
+    sections.insert(0, mistakes.section(study, results.decisions))
     details = {"all_objects": results.all_objects, "one_category": results.one_category}
     return Findings(scores, results.decisions, details, sections)
 

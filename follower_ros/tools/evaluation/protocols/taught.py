@@ -75,8 +75,8 @@ def findings(study: Study) -> Findings:
     recall = curve(precisions, [best_recalls(study, one, precisions) for one in headline])
     decisions = [one.decisions() for one in headline]
     sections = [
-        page.section("Taught names", _table(results), page.row(_chart(recall, own))),
         mistakes.section(study, decisions),
+        page.section("Taught names", _table(results), page.row(_chart(recall, own))),
     ]
     others = {
         f"{key}_{name}": results[key][name]

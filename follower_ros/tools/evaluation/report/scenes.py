@@ -168,8 +168,8 @@ def _jpegs(
 def _gallery(rows: _Rows, truth: Mapping[Frame, TruePicture], read: ReadFrames) -> Markup:
     rows = {name: own for name, own in rows.items() if any(own.values())}
     shown = dict(list(rows.items())[:_OBJECTS_SHOWN])
-    pictures = (one for own in shown.values() for part in own.values() for one in part)
-    jpegs = _jpegs(pictures, truth, read)
+    wanted = (one for own in shown.values() for part in own.values() for one in part)
+    jpegs = _jpegs(wanted, truth, read)
     blocks = []
     for name, own in shown.items():
         blocks.append(page.heading(name))
