@@ -1,6 +1,7 @@
 """Which frames of a scene the detector runs on. Times are nanoseconds."""
 
 from collections import deque
+from collections.abc import Sequence
 from enum import Enum, auto
 
 import cv2
@@ -12,6 +13,7 @@ from follower_ros.vision.frame_selection import Budget, Need, Selector
 from follower_ros.vision.proposals import Step
 from follower_ros.vision.regions import cut_out
 from follower_ros.vision.thumbnails import Thumbnail, shrunk, thumbnail_of
+from follower_ros.vision.tracking import Tracked
 from follower_ros.vision.tuning import KEYFRAME, SELECT
 
 _NOVELTY_SIDE = 160
@@ -32,6 +34,13 @@ class KeyframeSelector:
         self._selector, self._budget = Selector(), Budget()
         self._novelty, self._settling = _Novelty(region), Settling()
         self._capturing, self._detected_at = False, -np.inf
+        self._unconfirmed = False
+
+    def note(self, tracks: Sequence[Tracked]) -> None:
+        """Those that the latest keyframe left."""
+        least = KEYFRAME.large_share * self.region.width * self.region.height
+        new = (one for one in tracks if not (one.confirmed or one.doubtful))
+        self._unconfirmed = any(one.box.width * one.box.height >= least for one in new)
 
     def decide(
         self, step: Step, scene: Floats, rate: float, min_change: float, busy: bool
@@ -54,9 +63,10 @@ class KeyframeSelector:
             self._novelty.compare(image)
         if busy:
             return Action.TRACK
-        if self._is_due(step, need, rate):
+        if (outrun := self._is_outrun(step, need, rate)) or self._is_due(step, need, rate):
             selector.embedded(step.time)
             self._novelty.reset()
+            self._budget = Budget() if outrun else self._budget
             self._budget.spend(step.time, 1, rate)
             self._detected_at = step.time
             return Action.DETECT
@@ -64,6 +74,12 @@ class KeyframeSelector:
             self._detected_at = step.time
             return Action.REUSE
         return Action.TRACK
+
+    def _is_outrun(self, step: Step, need: Need, rate: float) -> bool:
+        """In a quick pan, a thing would cross the picture before two keyframes had seen it."""
+        waited = step.time - self._selector.embedded_at >= KEYFRAME.pan_period * SECOND / rate
+        enough = KEYFRAME.pan_entered / (KEYFRAME.pan_haste if self._unconfirmed else 1)
+        return waited and need is not Need.NONE and self._novelty.entered >= enough
 
     def _is_due(self, step: Step, need: Need, rate: float) -> bool:
         period, urgent = SECOND / rate, need is Need.URGENT
@@ -92,11 +108,14 @@ class _Novelty:
         self._changed, self._since_reset = 0.0, np.eye(3)
 
     @property
-    def is_news(self) -> bool:
+    def entered(self) -> float:
         corners = grid(2, 0) * self._size
         moved = corners @ self._since_reset[:2, :2].T + self._since_reset[:2, 2]
-        entered = float(np.abs((moved - corners) / self._size).max())
-        return self._changed >= KEYFRAME.min_changed or entered >= KEYFRAME.min_entered
+        return float(np.abs((moved - corners) / self._size).max())
+
+    @property
+    def is_news(self) -> bool:
+        return self._changed >= KEYFRAME.min_changed or self.entered >= KEYFRAME.min_entered
 
     def move(self, scene: Floats) -> None:
         small = self._to_small @ scene @ np.linalg.inv(self._to_small)

@@ -44,7 +44,7 @@ _PEOPLE = (
 _ROOM = (
     "a table, a desk, a chair, a sofa, a bed, a shelf, a cabinet, a drawer, a door, a window,"
     " a wall, the floor, the ceiling, a carpet, a curtain, a counter, a shadow, a tile,"
-    " a table leg, furniture, a room"
+    " a table leg, furniture, a room, a couch, an armchair"
 )
 _PARTS = (
     "a logo, a label, text, a handle, a lid, a bottle cap, a button, a wheel, a pattern, a sticker"
@@ -85,9 +85,11 @@ def things_among(boxes: Corners, logits: Logits, size: tuple[int, int]) -> list[
     order = order[without_duplicates(boxes[order])]
     # Each patch gives one box, so another may say that much the same box is something else.
     same = iou(boxes[order], boxes) >= DETECT.same_box_iou
+    large = areas(boxes[order]) >= DETECT.furniture_share * size[0] * size[1]
+    leads = {f"{_FACES}, {_PEOPLE}": 0, _ROOM: DETECT.furniture_lead * large, _PARTS: 0}
     human, room, part = (
-        np.where(same, _best(logits, other), -np.inf).max(axis=1) > thing[order]
-        for other in (f"{_FACES}, {_PEOPLE}", _ROOM, _PARTS)
+        np.where(same, _best(logits, other), -np.inf).max(axis=1) + lead > thing[order]
+        for other, lead in leads.items()
     )
     human |= _worn(boxes, logits)[order]
     human |= _on_a_face(boxes[order], boxes[_heads(boxes, logits)], _bodies(boxes, logits))

@@ -276,6 +276,7 @@ class Stream:
         """Crops are cut from the frame that was detected in: only its faces are known."""
         settings = self.settings
         tracks = tracker.update(step, found.detections, settings.gap_seconds)
+        self._keyframes.note(tracks)
         wanted = self._follow(step, tracks, detected=True)
         if step.sampled and not self.job:
             pace = self.proposer.pace(settings.max_rate)

@@ -21,6 +21,12 @@ class Keyframes(NamedTuple):
     min_entered: float = 0.15
     """Shares of the frame that call for a keyframe: changed, and newly in view. Raising them
     saves keyframes, and finds new things later."""
+    pan_entered: float = 0.25
+    pan_period: float = 0.35
+    """With that share newly in view, a keyframe is due after this much of the usual period."""
+    pan_haste: float = 5.0
+    large_share: float = 0.1
+    """That many times less will do while a thing of this share of the frame is unconfirmed."""
     changed_levels: int = 32
     """By which a pixel must differ, once the camera's motion is taken out."""
     sliding_periods: int = 3
@@ -42,6 +48,9 @@ class Detecting(NamedTuple):
     body_chance: float = 0.06
     worn_chance: float = 0.04
     """For a face on a body, and for what a body wears."""
+    furniture_share: float = 0.08
+    furniture_lead: float = 0.3
+    """Logits by which a box of that share of the picture must be more a thing than the room."""
     slope: float = 1.5
     penalty: float = 0.7
     """Logits that a box loses for each edge of the picture that cuts it, or when it is doubted."""
