@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from follower_ros.core.encounter import SECOND, Box, Encounter, Image
+from follower_ros.core.encounter import OBJECT_LIKE, SECOND, Box, Encounter, Image
 from follower_ros.core.free_space import FreeSpace
 from follower_ros.core.identity import derived_id
 from follower_ros.core.observation import Depth
@@ -18,7 +18,7 @@ from follower_ros.core.sighting import Sighting
 from follower_ros.sources.synchronizer import PATIENCE
 from follower_ros.vision.locating import locate
 from follower_ros.vision.proposals import Step
-from follower_ros.vision.tuning import LOCATE
+from follower_ros.vision.tuning import DETECT, LOCATE
 
 _MOST_WAITING, _KEPT, _ENCOUNTERS_KEPT = 20, 32, 1024
 _EDGE = 2
@@ -211,3 +211,11 @@ def _nearest_in_cells(depth: Depth, region: Box) -> Depth:
         starts = np.linspace(0, length, max(round(length / cell), 1), endpoint=False).astype(int)
         watched = np.fmin.reduceat(watched, starts, axis=axis)
     return watched
+
+
+def unless_furniture(encounter: Encounter) -> Encounter:
+    """What is that large every way is doubtful, and so is found only if it was taught."""
+    box = encounter.place and encounter.place.box
+    if not (box and min(box.size) >= DETECT.furniture_metres):
+        return encounter
+    return replace(encounter, objectness=min(encounter.objectness, 0.9 * OBJECT_LIKE))

@@ -36,7 +36,7 @@ from follower_ros.vision.model_queue import Embeddings, ModelQueue
 from follower_ros.vision.objectness import PHRASES
 from follower_ros.vision.overlap import apart, corners_of
 from follower_ros.vision.person_check import PersonCheck
-from follower_ros.vision.places import Locator
+from follower_ros.vision.places import Locator, unless_furniture
 from follower_ros.vision.pooling import pool
 from follower_ros.vision.proposals import CentreProposer, DetectorProposer, Found, Proposer, Step
 from follower_ros.vision.regions import watched_region
@@ -158,7 +158,7 @@ class Stream:
 
     def take(self, wait: bool = False) -> list[Encounter]:
         """The encounters that are ready, in order. No failure of a model loses one."""
-        if made := self._locator.placed(self._cutting.take()):
+        if made := list(map(unless_furniture, self._locator.placed(self._cutting.take()))):
             images = rotated_views([one.views[0].picture for one in filter(self._rotates, made)])
             self._outgoing.append((made, self._awaited(self.models.embed(images))))
         ready = []

@@ -51,6 +51,7 @@ class Detecting(NamedTuple):
     furniture_share: float = 0.08
     furniture_lead: float = 0.3
     """Logits by which a box of that share of the picture must be more a thing than the room."""
+    furniture_metres: float = 0.8
     slope: float = 1.5
     penalty: float = 0.7
     """Logits that a box loses for each edge of the picture that cuts it, or when it is doubted."""

@@ -267,6 +267,46 @@ def test_a_recording_is_taught_first_and_scored_by_true_boxes(data, evaluate, tm
     assert [own["found"] for own in objects.values()] == [1, 0]
 
 
+def test_named_tracks_are_unchecked_until_a_verdict_or_an_absence_says(data, evaluate, tmp_path):
+    arguments = data.bags[0], "--teach", data.scenes / "teach"
+    first = evaluate(*arguments)
+    assert "unchecked" in first.summary["sentence"]
+    assert "false_finds" not in first.summary["metrics"]
+    assert f"Taken for &#34;{THINGS[0].name}" in (first.folder / "contact_sheet.html").read_text()
+    names = first.folder / "names.csv"
+    header, *rows = names.read_text().splitlines()
+    assert [row.split(",")[1] for row in rows] == [thing.name for thing in THINGS[:2]]
+    filled = "\n".join(
+        [header, f"{rows[0]}Right", f"{rows[1]}no", f"9,{THINGS[0].name},999,1,1,,,y"]
+    )
+    names.write_text(filled)
+
+    checked = evaluate(*arguments, "--verdicts", names)
+    figures = {name: one["mean"] for name, one in checked.summary["metrics"].items()}
+    assert [figures[n] for n in ("track_precision", "false_finds", "unchecked_tracks")] == [
+        0.5,
+        1,
+        0,
+    ]
+    assert figures["false_finds_per_hour"] == pytest.approx(60 / figures["minutes"], rel=1e-3)
+    assert "row 4" in checked.err and names.read_text() == filled
+    report = (checked.folder / "report.html").read_text()
+    worst = re.search(r"<h2>(.*?)</h2>(.*?)</section>", report, re.S)
+    assert worst[1] == "Worst mistakes" and THINGS[1].name in worst[2]
+    assert THINGS[0].name not in worst[2]
+    assert "Where find would lead" in report and "By confidence and size" in report
+
+    absent = evaluate(*arguments, "--absent", THINGS[1].name.upper()).summary["metrics"]
+    assert (absent["false_finds"]["mean"], absent["unchecked_tracks"]["mean"]) == (1, 1)
+    assert "not taught" in evaluate(*arguments, "--absent", "unicorn").err
+    assert (
+        "says otherwise"
+        in evaluate(*arguments, "--absent", THINGS[0].name, "--verdicts", names).err
+    )
+    names.write_text(f"{header}\n{rows[0]}x")
+    assert "row 2: the verdict is right or wrong" in evaluate(*arguments, "--verdicts", names).err
+
+
 def test_bad_input_ends_with_one_line_that_names_the_cause(data, evaluate, tmp_path):
     with MemoryStore(tmp_path / "other") as store:
         points.recognizer(store).observe(points.point(0))

@@ -1,5 +1,8 @@
 """The page in Chromium, against real nodes as separate processes."""
 
+import base64
+import dataclasses
+import itertools
 import re
 from urllib.parse import urlsplit
 
@@ -94,6 +97,14 @@ def expect_pictures(scope, count):
         expect(image).not_to_have_js_property("naturalWidth", 0)
 
 
+def overlapping(boxes):
+    def overlap(a, b, axis, side):
+        return a[axis] < b[axis] + b[side] and b[axis] < a[axis] + a[side]
+
+    pairs = itertools.combinations(boxes, 2)
+    return any(overlap(*pair, "x", "width") and overlap(*pair, "y", "height") for pair in pairs)
+
+
 def fits_the_screen(page):
     return page.evaluate("document.documentElement.scrollWidth") <= page.viewport_size["width"]
 
@@ -112,8 +123,10 @@ def test_what_is_held_up_and_taught_is_called_by_name_in_the_live_view(stage, vi
         page.route("**/api/teach", lambda _: None)  # held back, so that progress cannot be missed
         button(page, "Teach").click()
         expect(page.locator("#teaching progress")).to_be_visible()
+        page.get_by_label("Name", exact=True).fill("the next")
         page.unroute("**/api/teach")
         expect(page.locator("#notice")).to_contain_text('Learnt "マグ cup"')
+        expect(page.get_by_label("Class", exact=True)).to_have_value("")
         expect(page.locator("#boxes")).to_contain_text("マグ cup")
         stage.robot.rename("マグ cup", "マグ mug")
         expect(page.locator("#boxes")).to_contain_text("マグ mug")
@@ -156,7 +169,9 @@ def test_a_maybe_is_shown_in_the_live_view_and_can_be_verified_and_rejected(stag
             expect_pictures(page.locator(".verdict"), 1)
             page = visit()
             expect(page.locator(".box.maybe")).to_contain_text(re.compile(r"maybemug\d+%"))
-            page.locator(".box.maybe .reject:not([aria-disabled])").dispatch_event("click")
+            assert not page.locator("#boxes .reject, #boxes .accept").count()
+            page.locator(".box.maybe .area").dispatch_event("click")
+            button(page.locator("#pointed"), "That is not mug").click()
             expect(page.locator("#notice")).to_contain_text('that is not "mug"')
     finally:
         stage.set("recognition", name_confidence=RecognitionSettings().name_confidence)
@@ -368,6 +383,147 @@ def test_an_empty_class_is_deleted_and_brought_back(stage, visit):
     expect(page.locator(".branch", has_text="typo")).to_have_count(1)
 
 
+def test_one_undo_takes_back_the_last_change_of_either_kind(stage, visit):
+    stage.teach(MUG, "mug")
+    stage.teach(BALL, "ball")
+    stage.robot.merge("ball", "mug")
+    stage.robot.assign_class("mug", "crockery")
+    page = visit("health")
+    expect(page.locator("#undo-text")).to_contain_text("crockery")
+    page.locator("#undo").click()
+    expect(page.locator("#undo-text")).to_contain_text("Merged")
+    page.locator("#undo").click()
+    expect(page.locator("#notice span")).to_have_text('Undone: Merged "ball" into "mug".')
+    assert stage.robot.status().objects == 2
+
+
+def test_a_parent_class_shows_its_members_and_is_deleted_when_empty(stage, visit):
+    stage.mugs_and_balls()
+    stage.robot.split_class("clutter", apply=True, names=["these", "those"])
+    page = visit("classes")
+    page.locator(".branch", has_text="clutter").click()
+    expect(page.locator("#class button.tile")).to_have_count(6)
+    for one in stage.robot.list_objects().objects:
+        stage.robot.assign_class(one.id, "elsewhere")
+    button(page, "Delete").click()
+    expect(page.locator(".branch", has_text=re.compile("clutter|these"))).to_have_count(0)
+
+
+def test_back_closes_an_object_and_a_reload_keeps_it_and_the_search(stage, visit):
+    stage.teach(BOTTLE, "arla-standard-milk")
+    stage.teach(BALL, "globe")
+    page = visit("objects")
+    page.get_by_label("Search").fill("milk standard")
+    expect(page.locator("#objects .toolbar")).to_contain_text("1 object")
+    tile(page, "arla").click()
+    page.reload()
+    button(top_dialog(page), "Merge into").click()
+    expect(top_dialog(page).locator(".toolbar")).to_contain_text("1 object")
+    page.go_back()
+    expect(page.locator("dialog")).to_have_count(0)
+    expect(page.get_by_label("Search")).to_have_value("milk standard")
+    tile(page, "arla").click()
+    button(top_dialog(page), "Close").click()
+    expect(page).to_have_url(re.compile(r"#objects\?q=milk\+standard$"))
+
+
+def test_ignored_objects_have_a_filter_and_are_marked_as_answers(stage, visit):
+    stage.teach(MUG, "mug")
+    stage.teach(MUG, "cup")
+    stage.question(MUG)
+    stage.robot.ignore("cup")
+    page = visit("objects")
+    page.get_by_label("Show").select_option("Ignored only")
+    expect(page.locator("#objects button.tile")).to_have_text([re.compile("cup")])
+    page.get_by_role("link", name="Questions").click()
+    expect(page.locator("#question .option", has_text="cup")).to_contain_text("ignored")
+
+
+def test_a_skipped_question_waits_its_turn_and_keys_work_in_any_layout(stage, visit):
+    stage.teach(MUG, "mug")
+    asked = [stage.question(thing) for thing in (BALL, BOTTLE, Thing("ball", 4))]
+    page = visit("questions")
+    subject = page.locator("#question .asked img")
+    button(page, "Skip").click()
+    expect(subject).to_have_attribute("src", re.compile(asked[1].encounter_id))
+    expect(button(page, "Can’t tell")).to_be_enabled()
+    page.dispatch_event("body", "keydown", {"key": "с", "code": "KeyC"})
+    expect(subject).to_have_attribute("src", re.compile(asked[2].encounter_id))
+    assert "cant_tell" not in stage.robot.status().undo_description
+
+
+def test_just_seen_has_a_working_card_for_each_thing_and_none_slides(stage, visit):
+    page = visit()
+    cards = page.locator(".seen")
+    page.locator("#recent-empty").wait_for()
+    things = [MUG, BALL, BOTTLE, Thing("mug", 3), Thing("ball", 5)]
+    for number, thing in enumerate(things):
+        stage.robot.rename(
+            stage.robot.reassign(stage.encounter(thing).encounter_id).object.id, f"n{number}"
+        )
+        expect(cards.nth(number)).to_contain_text(f"n{number}")
+    stage.encounter(Thing("bottle", 6), paused=True)
+    lesson = stage.robot.teach("mistake", [stage.photo(Thing("bottle", 8))])
+    stage.robot.undo(lesson.operation_id)
+    stage.robot.rename("n4", "last")
+    expect(cards).to_contain_text(["n0", "n1", "n2", "n3", "last"])
+    expect(cards).to_have_count(5)
+    expect_pictures(cards, 5)
+    button(cards.first, "Wrong?").click()
+    tile(top_dialog(page), "n1").click()
+    expect(page.locator("#notice")).to_contain_text('to "n1"')
+
+
+def test_a_tap_selects_what_is_under_it_and_no_label_hides_another(stage, visit):
+    names = [f"a bottle with a long name, {number}" for number in range(4)]
+    ids = [stage.teach(Thing("bottle", at), name).id for at, name in enumerate(names)]
+    boxes = [[0.1 + 0.12 * at, 0.5 - 0.07 * at, 0.11, 0.3] for at in range(4)]
+    seen = {"status": "known", "confidence": 0.9, "maybe": "", "encounter_id": ""}
+    sightings = [
+        seen | {"track": i, "object_id": i, "box": b} for i, b in zip(ids, boxes, strict=True)
+    ]
+    frame = {
+        "arrived": 0,
+        "jpeg": base64.b64encode(stage.photo(MUG)).decode(),
+        "sightings": sightings,
+    }
+    page = visit("health", PHONE)
+    page.route("**/api/frame?*", lambda route: route.fulfill(json=frame))
+    page.get_by_role("link", name="Live").tap()
+    expect(page.locator(".box.known")).to_have_count(4)
+    assert not overlapping([one.bounding_box() for one in page.locator(".label:visible").all()])
+    before, view = stage.robot.status().undo_id, page.locator("#view").bounding_box()
+    for name, (x, y, width, height) in zip(names, boxes, strict=True):
+        for down in (0.05, 0.5, 0.95):
+            across, along = x + width / 2, y + down * height
+            page.touchscreen.tap(
+                view["x"] + across * view["width"], view["y"] + along * view["height"]
+            )
+            expect(page.locator("#pointed")).to_contain_text(name)
+            button(page, "Cancel").tap()
+            page.wait_for_timeout(300)  # or the next would be a double tap
+    assert stage.robot.status().undo_id == before
+
+
+def test_a_tap_on_the_plan_opens_the_nearest_dot(stage, visit):
+    things = [
+        dataclasses.asdict(stage.teach(Thing("ball", n), f"a ball called {n}")) for n in range(4)
+    ]
+    for one, (x, y) in zip(things, [(0, 0), (0.06, 0), (0.25, 0.01), (1, 1)], strict=True):
+        one["place"] = {"frame_id": "map", "x": x, "y": y, "z": 0, "size": [0.05] * 3}
+    page = visit("health", PHONE)
+    page.route(
+        "**/api/list_objects", lambda route: route.fulfill(json={"objects": things, "total": 4})
+    )
+    page.get_by_role("link", name="Places").tap()
+    for one in things:
+        dot = page.get_by_label(one["name"]).bounding_box()
+        page.touchscreen.tap(dot["x"] + dot["width"] / 2, dot["y"] + dot["height"] / 2)
+        expect(top_dialog(page).locator("h2")).to_have_text(one["name"])
+        page.go_back()
+        expect(page.locator("dialog")).to_have_count(0)
+
+
 def test_names_stay_text_and_fit_a_phone_on_every_page(stage, visit):
     name = '<img src=x onerror="window.ran=1"><b id=made>&amp; كوب ' + "W" * 44
     stage.teach(MUG, name, class_name=name)
@@ -386,7 +542,8 @@ def test_names_stay_text_and_fit_a_phone_on_every_page(stage, visit):
 
 def test_learning_is_paused_and_the_effort_set_from_the_health_page(stage, visit):
     page = visit("health")
-    expect(page.locator(".node")).to_have_count(4)
+    expect(page.locator(".node")).to_have_count(5)
+    expect(page.locator(".node", has_text="/naming")).to_contain_text("Is it running?")
     page.locator("#effort").fill("0.5")
     expect(page.locator("#notice")).to_contain_text("0.5")
     button(page, "Pause learning").click()
@@ -399,7 +556,14 @@ def test_learning_is_paused_and_the_effort_set_from_the_health_page(stage, visit
 def test_an_open_page_and_question_outlive_both_nodes_and_a_token_is_asked_for(stage, visit):
     stage.teach(MUG, "mug")
     question = stage.question(MUG)
-    page = visit("health")
+    page, waiting = visit("health"), visit("questions")
+    expect(waiting.locator("#question h2")).to_have_text(question.text)
+    stage.operator.kill()
+    stage.restart_operator()
+    expect(waiting.locator("#banner")).to_be_hidden()
+    wait_for(stage.robot.list_questions)
+    expect(button(waiting, "Yes, the same")).to_be_enabled()
+    waiting.close()
     health = page.locator(".node", has_text="/follower/recognition").locator(".level")
     expect(health).to_have_text("ok")
 
