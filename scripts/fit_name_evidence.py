@@ -15,6 +15,7 @@ import numpy as np
 from scipy.special import expit, logit
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import StandardScaler
+from threadpoolctl import threadpool_limits
 
 from follower_ros.core.encounter import Box, Encounter
 from follower_ros.recognition import name_evidence
@@ -145,6 +146,7 @@ def _of_scenes(perception: Perception, scenes: SceneSet) -> Iterator[Pair]:
 
 
 def main(paths: Sequence[Path]) -> None:
+    threadpool_limits(1, "blas")
     settings, sets = EmbeddingSettings(), {}
     perception, describe = Perception(settings, print), cached_descriptors(Cache(settings, print))
     for path in paths:

@@ -66,13 +66,16 @@ def evaluate(
     ] = None,
 ) -> None:
     """Measure how well the robot would have done, and what each question bought."""
+    from threadpoolctl import threadpool_limits
+
     from follower_ros.tools.evaluation.evaluate import evaluate as carry_out
     from follower_ros.tools.evaluation.plan import Plan
     from follower_ros.tools.evaluation.report import figures
 
     choices = (method, backbone, protocol, order, effort, runs, seed)
     plan = Plan(inputs, out, labels, topic, *choices, params, store, teach, verdicts, absent or ())
-    summary, findings, files = carry_out(plan, warn)
+    with threadpool_limits(1, "blas"):  # Its idle threads would spin on the models' cores.
+        summary, findings, files = carry_out(plan, warn)
     for line in filter(None, (findings.sentence, summary["description"])):
         say(line)
     for title, value, _ in figures.described(findings.metrics):

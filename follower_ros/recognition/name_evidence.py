@@ -35,15 +35,25 @@ class Rough(NamedTuple):
     faintness: float
 
 
-ROUGH = Rough(bias=-4.66, log_distance=-2.11, faintness=-0.78)
+ROUGH = Rough(bias=-4.89, log_distance=-2.18, faintness=-0.88)
 """The weights where verification cannot run, and for choosing what to verify."""
 VERIFIED = (
-    Rough(bias=0.91, log_distance=-0.31, faintness=-1.48),
-    Match(0, 0, 0, 0, 0, 0, 0, 0, 0),
+    Rough(bias=0.9, log_distance=-1.34, faintness=-1.52),
+    Match(
+        similarity=6.74,
+        weakest=7.9,
+        middle_weakest=12.91,
+        surroundings=-19.55,
+        plainness=-32.73,
+        middle_plainness=20.64,
+        coherence=5.92,
+        inliers=0.13,
+        inlier_share=5.49,
+    ),
 )
 """The cues are correlated, so one weight's sign says little by itself."""
 
-AT_STAKE = -3.2
+AT_STAKE = -3.4
 """The rough log odds from which a name is verified. Raising it saves time, and loses maybes."""
 _MOST_VERIFIED = 3
 _MOST_VIEWS = 4
