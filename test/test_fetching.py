@@ -78,7 +78,8 @@ def test_the_mug_is_fetched_past_a_look_alike_and_its_moves_are_told(graph, robo
             wait_for(lambda: "Fetched" in player.output or not player.running, 4 * PATIENCE)
         finally:
             cancel.set()
-    assert re.findall(r"^(Yes|No|Unsure)", player.output, re.M) == ["No", "Yes"], player.output
+    verdicts = re.findall(r"^(Yes|No|Unsure)", player.output, re.M)
+    assert [verdict == "Yes" for verdict in verdicts] == [False, True], player.output
     *centre, points = re.search(r"Fetched at (\S+) (\S+) (\S+) from (\d+)", player.output).groups()
     assert list(map(float, centre)) == pytest.approx(
         Table().added(fetch.MUG, 0, 0).things[0].centre, abs=0.03

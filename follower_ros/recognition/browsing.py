@@ -41,14 +41,21 @@ def search(
 ) -> list[str]:
     """Objects whose name has the query's words, or whose id it starts, the last seen first."""
     key, prefix = search_key(query), typed_id(query)
-    words = list(filter(None, _BETWEEN_WORDS.split(key))) or [key]
+    words = [f" {word}" for word in _BETWEEN_WORDS.split(key) if word]
+
+    def has_it(name: str) -> bool:
+        """As it was typed, or with each of its words at the start of one of the name's."""
+        if key in name or not (words and name):
+            return key in name
+        spaced = " " + _BETWEEN_WORDS.sub(" ", name)
+        return all(word in spaced for word in words)
+
     by_id = len(prefix) >= _SHORTEST_ID_QUERY or (prefix and prefix != query.strip().lower())
     return recognizer.sightings.most_recent_first(
         record.id
         for record in recognizer.memory.objects.values()
         if record.name or not named_only
-        if all(word in search_key(record.name) for word in words)
-        or (by_id and record.id.startswith(prefix))
+        if has_it(search_key(record.name)) or (by_id and record.id.startswith(prefix))
         if lies_in(recognizer, record.id, area)
     )
 

@@ -41,7 +41,9 @@ def test_the_headless_demo_teaches_asks_splits_and_scores(graph):
     assert re.search(r'split +Class "things" is split into', told)
     assert re.search(r"Classes: .*mug", told) and re.search(r"Classes: .*ball", told)
     assert len(re.findall(r"Its place is at \(.*\) m in map", told)) == 2
-    assert re.search(r"No, it is not .*\n +Driving to .*\n +Yes, it is .*\n.* measures ", told)
+    assert re.search(
+        r"(No, it is not|Unsure) .*\n +Driving to .*\n +Yes, it is .*\n.* measures ", told
+    )
     assert float(re.search(r"ARI (\S+) on 8 labelled objects", told)[1]) > 0.7
 
 

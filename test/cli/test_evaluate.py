@@ -228,7 +228,7 @@ def test_a_store_in_use_gives_its_names_and_is_left_as_it_was(data, evaluate, tm
         result = evaluate(*data.bags, "--labels", data.labels, "--store", tmp_path / "store")
         assert [repr(row) for row in store.rows()] == before
     assert (result.rows[0]["name"], result.rows[0]["right"]) == (THINGS[0].name, "1")
-    assert sorted(path.name for path in result.folder.iterdir()) == sorted(FILES)
+    assert sorted(path.name for path in result.folder.iterdir()) == sorted([*FILES, "names.csv"])
 
 
 def test_find_names_each_picture_by_itself_and_the_truth_changes_no_row(data, evaluate, tmp_path):
@@ -247,7 +247,7 @@ def test_find_names_each_picture_by_itself_and_the_truth_changes_no_row(data, ev
     assert detections(result) == rows
     assert "named 50% of the taught objects in view, and 1 of the 2 names" in result.out
     assert result.summary["metrics"]["ap50"]["mean"] == pytest.approx(51 / 101, abs=1e-5)
-    assert (result.folder / "report.html").read_text().count("data:image/jpeg") == 3
+    assert (result.folder / "report.html").read_text().count("data:image/jpeg") == 4
 
 
 def test_a_recording_is_taught_first_and_scored_by_true_boxes(data, evaluate, tmp_path):
@@ -268,7 +268,11 @@ def test_a_recording_is_taught_first_and_scored_by_true_boxes(data, evaluate, tm
 
 
 def test_named_tracks_are_unchecked_until_a_verdict_or_an_absence_says(data, evaluate, tmp_path):
-    arguments = data.bags[0], "--teach", data.scenes / "teach"
+    for thing, span in zip(THINGS, data.morning.spans[:2], strict=False):
+        frames = [one for one in data.morning.frames() if span.start <= one.stamp < span.end]
+        (folder := tmp_path / "things" / thing.name).mkdir(parents=True)
+        (folder / "0.jpg").write_bytes(jpeg(frames[0].image))
+    arguments = data.bags[0], "--teach", tmp_path / "things"
     first = evaluate(*arguments)
     assert "unchecked" in first.summary["sentence"]
     assert "false_finds" not in first.summary["metrics"]

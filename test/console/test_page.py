@@ -430,8 +430,8 @@ def test_back_closes_an_object_and_a_reload_keeps_it_and_the_search(stage, visit
 def test_ignored_objects_have_a_filter_and_are_marked_as_answers(stage, visit):
     stage.teach(MUG, "mug")
     stage.teach(MUG, "cup")
-    stage.question(MUG)
     stage.robot.ignore("cup")
+    stage.question(BALL)
     page = visit("objects")
     page.get_by_label("Show").select_option("Ignored only")
     expect(page.locator("#objects button.tile")).to_have_text([re.compile("cup")])
@@ -458,9 +458,7 @@ def test_just_seen_has_a_working_card_for_each_thing_and_none_slides(stage, visi
     page.locator("#recent-empty").wait_for()
     things = [MUG, BALL, BOTTLE, Thing("mug", 3), Thing("ball", 5)]
     for number, thing in enumerate(things):
-        stage.robot.rename(
-            stage.robot.reassign(stage.encounter(thing).encounter_id).object.id, f"n{number}"
-        )
+        stage.robot.rename(stage.encounter(thing).object_id, f"n{number}")
         expect(cards.nth(number)).to_contain_text(f"n{number}")
     stage.encounter(Thing("bottle", 6), paused=True)
     lesson = stage.robot.teach("mistake", [stage.photo(Thing("bottle", 8))])
@@ -522,6 +520,7 @@ def test_a_tap_on_the_plan_opens_the_nearest_dot(stage, visit):
         expect(top_dialog(page).locator("h2")).to_have_text(one["name"])
         page.go_back()
         expect(page.locator("dialog")).to_have_count(0)
+        page.wait_for_timeout(600)  # or the next would be a double tap
 
 
 def test_names_stay_text_and_fit_a_phone_on_every_page(stage, visit):
@@ -558,7 +557,7 @@ def test_an_open_page_and_question_outlive_both_nodes_and_a_token_is_asked_for(s
     question = stage.question(MUG)
     page, waiting = visit("health"), visit("questions")
     expect(waiting.locator("#question h2")).to_have_text(question.text)
-    stage.operator.kill()
+    assert stage.operator.stop() == 0
     stage.restart_operator()
     expect(waiting.locator("#banner")).to_be_hidden()
     wait_for(stage.robot.list_questions)

@@ -66,14 +66,16 @@ class Stage:
         assert asked
         return wait_for(lambda: [q for q in self.robot.list_questions() if q.id == asked])[0]
 
-    def mugs_and_balls(self, class_name="clutter", each=3):
+    def mugs_and_balls(self, class_name="clutter"):
         """Teach them as one class."""
-        for thing in cast(2 * each, ("mug", "ball")):
+        for thing in cast(6, ("mug", "ball")):
             self.teach(thing, class_name=class_name)
 
     def set(self, node, **values):
         parameters = [Parameter(name, value=v).to_parameter_msg() for name, v in values.items()]
-        reply = self.graph.call(SetParameters, f"{node}/set_parameters", parameters=parameters)
+        reply = self.graph.call_until_heard(
+            SetParameters, f"{node}/set_parameters", parameters=parameters
+        )
         assert all(result.successful for result in reply.results), reply
 
     @contextmanager

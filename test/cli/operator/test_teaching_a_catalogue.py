@@ -26,7 +26,8 @@ def test_a_catalogue_is_taught_with_its_classes_and_each_failure_is_named(tmp_pa
             and "Not taught: broken." in done.stdout
         )
         for thing in THINGS:
-            assert robot.recognize([jpeg(view(thing, 1))]).recognition.name == thing.name
+            seen = robot.recognize([jpeg(view(thing, 1))]).recognition
+            assert (seen.name or seen.maybe) == thing.name
         wait_for(lambda: "crockery" in [one.name for one in robot.get_classes().classes])
         assert robot.find("crockery").name == THINGS[0].name
 

@@ -11,7 +11,7 @@ from follower_ros.errors import InvalidInput, Unavailable
 from follower_ros.nodes.calls import LATCHED
 from follower_ros.nodes.client import Client
 from follower_ros.storage.word_store import FILE_NAME
-from follower_ros.tools.synthetic.footage import Thing
+from follower_ros.tools.synthetic.footage import Thing, cast
 from support.camera import SMALL_MODEL
 from support.graph import PATIENCE, Graph, wait_for
 from support.stage import QUIET, Stage
@@ -85,14 +85,15 @@ def test_an_unnamed_object_gets_a_suggestion_which_is_never_its_name(stage):
 
 
 def test_a_split_comes_with_names_and_a_deleted_file_is_made_again(stage):
-    stage.mugs_and_balls(each=6)  # Three drawn balls may all pass for eggs.
-    assert found(stage, "ball")  # so that every picture is read
+    for thing in cast(12, ("mug", "bottle")):  # Half the drawn balls pass for eggs.
+        stage.teach(thing, class_name="clutter")
+    assert found(stage, "mug")  # so that every picture is read
     proposal = stage.robot.split_class("clutter")
     (question,) = wait_for(stage.robot.list_questions)
     names = sorted(option.name for option in question.options)
     assert names == sorted(child.name for child in proposal.children)
     assert [len(child.object_ids) for child in proposal.children] == [6, 6]
-    assert {"ball", "plaything"} & set(names) and {"mug", "cup"} & set(names)
+    assert any("bottle" in name for name in names) and {"mug", "cup"} & set(names)
     stage.robot.answer(question.id, "accept")
     assert set(names) < {entry.name for entry in stage.robot.get_classes().classes}
 

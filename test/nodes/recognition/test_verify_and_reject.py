@@ -112,7 +112,7 @@ def follower(graph, robot, monkeypatch, capsys):
 
 def require(graph, name_confidence):
     parameters = [Parameter("name_confidence", value=name_confidence).to_parameter_msg()]
-    graph.call(SetParameters, "recognition/set_parameters", parameters=parameters)
+    graph.call_until_heard(SetParameters, "recognition/set_parameters", parameters=parameters)
 
 
 def looked_at(robot, camera, *sightings):

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from itertools import takewhile
 
+from follower_ros.core.encounter import SECOND
 from follower_ros.nodes.client import Client
 from follower_ros.nodes.replies import Approach, Location
 from follower_ros.tools.ros.player import Player
@@ -16,6 +17,7 @@ from follower_ros.tools.synthetic.things import Thing
 MUG, LOOK_ALIKE = Thing("mug", 0), Thing("mug", 11)
 _KITCHEN, _DESK = 0.0, 2.4
 _EMPTY = Table()
+_PAUSE = 2 * SECOND
 
 
 def fetch(
@@ -43,7 +45,8 @@ def on_errand(player: Player, robot: Client, say: Callable[[str], None]) -> Loca
     base = Rover({_KITCHEN: _EMPTY.added(MUG, 0, 0), _DESK: _EMPTY})
     with ThreadPoolExecutor(1) as program, closing(base):
         errand = program.submit(_errand, robot, base, say)
-        player.play(takewhile(lambda _: not errand.done(), base.frames(player.next_stamp())))
+        frames = base.frames(player.next_stamp() + _PAUSE)
+        player.play(takewhile(lambda _: not errand.done(), frames))
     return errand.result()
 
 

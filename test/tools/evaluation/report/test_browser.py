@@ -17,7 +17,7 @@ def test_a_report_shows_all_its_pictures_from_one_file_and_names_as_text(tmp_pat
     relabelled = [replace(s, truth=truth) for s, truth in zip(study.samples, truths, strict=True)]
     findings = stream.findings(replace(study, samples=relabelled))
     summary = dict.fromkeys(
-        ("labels", "params", "store", "teach", "fingerprint", "version", "seed")
+        ("labels", "params", "store", "teach", "verdicts", "fingerprint", "version", "seed")
     )
     summary |= {"protocol": "stream", "method": "default", "order": "recorded", "effort": 0.2}
     summary |= {"inputs": [ODD_NAME], "warnings": [ODD_NAME], "metrics": findings.metrics}
