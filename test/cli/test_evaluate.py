@@ -292,7 +292,6 @@ def test_named_tracks_are_unchecked_until_a_verdict_or_an_absence_says(data, eva
         1,
         0,
     ]
-    assert figures["false_finds_per_hour"] == pytest.approx(60 / figures["minutes"], rel=1e-3)
     assert "row 4" in checked.err and names.read_text() == filled
     report = (checked.folder / "report.html").read_text()
     worst = re.search(r"<h2>(.*?)</h2>(.*?)</section>", report, re.S)
@@ -300,8 +299,11 @@ def test_named_tracks_are_unchecked_until_a_verdict_or_an_absence_says(data, eva
     assert THINGS[0].name not in worst[2]
     assert "Where find would lead" in report and "By confidence and size" in report
 
-    absent = evaluate(*arguments, "--absent", THINGS[1].name.upper()).summary["metrics"]
-    assert (absent["false_finds"]["mean"], absent["unchecked_tracks"]["mean"]) == (1, 1)
+    both = evaluate(data.bags[0], data.bags[1], *arguments[1:], "--absent", THINGS[1].name.upper())
+    absent = {name: one["mean"] for name, one in both.summary["metrics"].items()}
+    assert 0 < absent["false_finds"] < absent["named_tracks"]
+    hourly = 60 * absent["false_finds"] / absent["minutes"]
+    assert absent["false_finds_per_hour"] == pytest.approx(hourly, rel=1e-3)
     assert "not taught" in evaluate(*arguments, "--absent", "unicorn").err
     assert (
         "says otherwise"

@@ -201,8 +201,11 @@ class PlaceEvidence:
         self, here: Sequence[PlaceRecord], records: Sequence[PlaceRecord]
     ) -> list[PlaceRecord]:
         """Those stored ones that were elsewhere between two visits to one spot."""
-        times = sorted(record.time for record in here)
-        visits = [(a, b) for a, b in itertools.pairwise(times) if b - a <= _AT_ONCE]
+        visits = [
+            (earlier.time, later.time)
+            for earlier, later in itertools.pairwise(sorted(here, key=lambda record: record.time))
+            if later.time - earlier.time <= _AT_ONCE and earlier.gone_at is None
+        ]
         tracks = {self._track_of(record) for record in here} - {None}
         return [
             record

@@ -1,5 +1,6 @@
 """Independent runs, spread over the cores. The results do not depend on how many there are."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -39,6 +40,7 @@ def _cores() -> int:
 def _adopt(job: Callable[[int], Any]) -> None:
     global _job
     _job = job
+    gc.freeze()  # The parent's garbage may own threads, which a forked process lacks.
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to report.
 
 

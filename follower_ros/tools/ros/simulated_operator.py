@@ -58,6 +58,10 @@ class Truths:
         """The same for footage whose labels are worked out for the frames that need them."""
         self._labelled.append((lambda stamp: Labels(spans_at(stamp)), extent))
 
+    def end_labels(self) -> None:
+        """What comes next is unlabelled."""
+        self._labelled.clear()
+
     def label(self, encounter_id: str, name: str = "") -> str | None:
         """An encounter that was taught, or stored earlier, is what its object's `name` says."""
         if encounter_id in self.shown:

@@ -126,6 +126,7 @@ class _Demo:
     def _fetch(self) -> None:
         self._say("\nA program fetches the mug: find, approach, verify, locate.", "bold")
         self._narrator.quiet = True
+        self._truths.end_labels()
         with Client(timeout=REPLY_SECONDS, context=self._spinner.node.context) as robot:
             found = fetch.on_errand(self._player, robot, lambda text: self._say(f"  {text}"))
         self._say(f"  {found.message if found else 'It was not found.'}", "bold")

@@ -60,12 +60,13 @@ def _errand(robot: Client, base: Rover, say: Callable[[str], None]) -> Location 
 
     base.drive(*base.before(_KITCHEN))
     robot.wait_for(MUG.name, robot.timeout)
-    base.tables[_DESK] = _EMPTY.added(MUG, 0, 0)
+    base.tables = {_KITCHEN: _EMPTY, _DESK: _EMPTY.added(MUG, 0, 0)}
+    base.drive(*base.before(_KITCHEN))
     base.drive(*base.before(_DESK))
     robot.wait_for(MUG.name, robot.timeout)
     say(f"The {MUG.name} has stood on one table, and now stands on another.")
     x, y, yaw = base.before(_DESK)
     base.drive(x, y, yaw + 1.5)
-    base.tables[_DESK] = _EMPTY.added(LOOK_ALIKE, 0, 0)
+    base.tables = {_KITCHEN: _EMPTY.added(MUG, 0, 0), _DESK: _EMPTY.added(LOOK_ALIKE, 0, 0)}
     say(f"Unseen, somebody puts it back on the first, and a {LOOK_ALIKE.name} in its place.")
     return fetch(robot, MUG.name, drive, say)
