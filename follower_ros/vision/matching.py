@@ -41,6 +41,8 @@ class Descriptor(NamedTuple):
     """[keypoints, 2]: x and y, as shares of the picture's width and height."""
     sift: NDArray[np.int8]
     """[keypoints, 128]: RootSIFT (Arandjelović and Zisserman 2012)."""
+    plainness: Floats
+    """[2]: in each layer, how well its patches match distant ones of its own."""
 
 
 class Match(NamedTuple):
@@ -55,7 +57,7 @@ class Match(NamedTuple):
     surroundings: float
     """The mean cosine at the rim. One room makes any two things in it more alike."""
     plainness: float
-    """How well patches match distant ones of their own view. A plain surface matches any other."""
+    """The mean of the two views'. A plain surface matches any other."""
     middle_plainness: float
     coherence: float
     """How far neighbouring patches match neighbouring ones."""
@@ -84,14 +86,14 @@ def describe(jpeg: bytes, turns: int, siglip: Callable[[Image], Floats]) -> Desc
     keypoints = np.array([one.pt for one in found], np.float32).reshape(-1, 2)
     keypoints /= np.array(size, np.float32)
     sift = np.sqrt(sift) if found else np.zeros((0, 128), np.float32)
-    return Descriptor(patches, keypoints, _packed(sift))
+    own = _unit(patches)
+    plainness = np.where(_NEAR, -1, own @ own.swapaxes(1, 2)).max(axis=2).mean(axis=1)
+    return Descriptor(patches, keypoints, _packed(sift), plainness)
 
 
 def match(query: Descriptor, reference: Descriptor) -> Match:
-    patches = np.stack([_unit(query.patches), _unit(reference.patches)])
-    cosines = patches[0] @ patches[1].swapaxes(1, 2)
+    cosines = _unit(query.patches) @ _unit(reference.patches).swapaxes(1, 2)
     best = np.stack([cosines.max(axis=2), cosines.max(axis=1)])  # [direction, layer, patch]
-    own = np.where(_NEAR, -1, patches @ patches.swapaxes(2, 3)).max(axis=3)
     matched = cosines[1].argmax(axis=1)
     count = _inliers(query, reference)
     possible = 1 + min(len(query.sift), len(reference.sift))
@@ -99,7 +101,7 @@ def match(query: Descriptor, reference: Descriptor) -> Match:
         np.average(best, axis=2, weights=_CENTRAL).mean(),
         *np.quantile(best, _WEAKEST, axis=2).mean(axis=0),
         best[:, 1, _RIM].mean(),
-        *own.mean(axis=(0, 2)),
+        *(query.plainness + reference.plainness) / 2,
         # Patches that all match one are neighbours there too, and show nothing by it.
         _NEAR[np.ix_(matched, matched)][_NEIGHBOURS].mean() * len(set(matched)) / len(matched),
         np.log(max(count, 3) / 3),

@@ -115,18 +115,18 @@ def unscored(
     boxes: Mapping[Frame, Sequence[PublishedBox]], names: Sequence[str], read: ReadFrames
 ) -> list[Markup]:
     """With no true boxes, a person judges the names from their pictures."""
-    fresh: dict[str, list[Frame]] = {name: [] for name in names}
+    frames: dict[str, list[Frame]] = {name: [] for name in names}
     for frame, shown in boxes.items():
         for box in (box for box in shown if box.named):
-            fresh[box.name].append(frame)
+            frames[box.name].append(frame)
 
     def picture(frame: Frame, name: str) -> _Picture:
         box = next(box for box in boxes[frame] if box.named and box.name == name)
         return _Picture(Case(frame, None, box), _GREEN)
 
-    table = page.table(["Object", "Pictures with its name"], ((n, len(fresh[n])) for n in names))
+    table = page.table(["Object", "Pictures with its name"], ((n, len(frames[n])) for n in names))
     rows = {
-        name: {"Named": [picture(f, name) for f in _subsample(own)]} for name, own in fresh.items()
+        name: {"Named": [picture(f, name) for f in _subsample(own)]} for name, own in frames.items()
     }
     return [page.section("Names given", table), _gallery(rows, {}, read)] if names else []
 
