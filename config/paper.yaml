@@ -1,4 +1,4 @@
-# Both papers as published: Algorithm 1 on whole-frame ResNet means, and the entropy threshold.
+# FOLLOWER as published: Algorithm 1 on whole-frame ResNet means.
 # Its features differ from the default's, so it keeps a store of its own.
 
 /**/embedding:
@@ -18,7 +18,9 @@
 /**/restructuring:
   ros__parameters:
     store: ~/.ros/follower_paper
-    trigger: paper
+    # The paper's trigger needs features from DeepNCM's loss: on frozen ones, drift raises the
+    # entropy. With a `head` from train-head, or a `backbone` from train-ncm, set it to paper.
+    trigger: default
     entropy_threshold: 3.0  # bits
     min_objects: 12
 

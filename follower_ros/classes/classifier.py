@@ -1,5 +1,6 @@
 """The paper's F: each object in the leaf whose mean is nearest, and each leaf's statistics."""
 
+import base64
 from dataclasses import replace
 
 import numpy as np
@@ -8,7 +9,7 @@ from follower_ros.classes import equations
 from follower_ros.classes.clustering import ClassVectors, Labels
 from follower_ros.classes.equations import Floats
 from follower_ros.classes.head import Head
-from follower_ros.classes.records import Member
+from follower_ros.classes.records import Member, TunedHead
 from follower_ros.classes.statistics import Statistics
 from follower_ros.classes.summary import ObjectSummary
 from follower_ros.classes.taxonomy import ROOT_NAME, Taxonomy
@@ -20,6 +21,9 @@ class Classifier:
 
     def __init__(self, taxonomy: Taxonomy, head: Head | None, as_published: bool) -> None:
         self.head, self.as_published = head, as_published
+        self.space = head
+        """The head as retrieved examples have tuned it."""
+        self._tuning = TunedHead()
         self.objects: dict[str, ObjectSummary] = {}
         self.statistics: dict[str, Statistics] = {}
         """Of the classes that hold an object."""
@@ -42,8 +46,17 @@ class Classifier:
     def rebuild(self, summaries: list[ObjectSummary], head: Head | None) -> None:
         """Start the statistics again from these objects, in the space of this head."""
         self.head, self.objects, self.statistics, self._counted_in = head, {}, {}, {}
+        self.space, self._tuning = head, self._taxonomy.tuned_head
+        if head and head.digest == self._tuning.of:
+            weights = np.frombuffer(base64.b64decode(self._tuning.weights), "<f4")
+            scale = self._tuning.scatter_scale
+            self.space = Head(weights.reshape(head.weights.shape), head.fingerprint, scale)
         for summary in summaries:
             self.update_object(summary)
+
+    def follow_tuning(self) -> None:
+        if self._tuning != self._taxonomy.tuned_head:
+            self.rebuild(list(self.objects.values()), self.head)
 
     @property
     def by_shape(self) -> bool:
@@ -53,16 +66,19 @@ class Classifier:
 
     def nearest(self, vector: Floats, within: str = "", object_id: str = "") -> tuple[str, float]:
         """Eq. 30 for a (D,) vector: a leaf at or below `within` or "", and the squared distance."""
-        leaves = self._taxonomy.leaves
-        ids = sorted(
-            i for i in self.statistics if i in leaves and self._taxonomy.is_within(i, within)
-        )
+        taxonomy = self._taxonomy
+        known = {*self.statistics, *filter(self._has_examples, taxonomy.examples)}
+        ids = sorted(i for i in known & taxonomy.leaves if taxonomy.is_within(i, within))
         if not ids:
             return "", float("nan")
-        means = np.array([self.statistics[i].mean_without(object_id) for i in ids])
+        means = np.array([self._mean(i, object_id) for i in ids])
         distances = equations.squared_distances(vector, means)
         best = equations.nearest_mean(distances)
         return ids[best], float(distances[best])
+
+    def is_nearest_to_its_class(self, object_id: str) -> bool:
+        nearest, _ = self.nearest(self._vector(self.objects[object_id]), "", object_id)
+        return nearest == self._counted_in[object_id]
 
     def classify(self, seen: ObjectSummary) -> tuple[str, float]:
         """The leaf for an encounter that is no object's. Empty if malformed, or like no class."""
@@ -82,9 +98,8 @@ class Classifier:
         class_id = self._counted_in.get(object_id)
         if not class_id:
             return "", float("nan")
-        statistics = self.statistics[class_id]
-        vector = statistics.samples[object_id]
-        return class_id, float(equations.squared_distances(vector, statistics.mean[None])[0])
+        vector = self.statistics[class_id].samples[object_id]
+        return class_id, float(equations.squared_distances(vector, self._mean(class_id)[None])[0])
 
     def assign_leaf(self, member: Member, within: str = "") -> None:
         """Inside a transaction, put an object in the nearest leaf that its pin allows."""
@@ -115,7 +130,7 @@ class Classifier:
         again = (self.objects[i] for i in ids if self.objects[i].encounters > 1)
         scatters = [one.shape_scatter if self._has_shape(one) else one.scatter for one in again]
         scatter = float(np.mean(scatters)) if scatters else 0.0
-        scale = self.head.scatter_scale if self.head else 1.0
+        scale = self.space.scatter_scale if self.space else 1.0
         return ClassVectors(np.array(vectors, np.float32), scatter * scale)
 
     def grouped(self, class_id: str, labels: Labels) -> list[list[str]]:
@@ -152,7 +167,22 @@ class Classifier:
         return self._taxonomy.free_name(self._fallback(within)[1])
 
     def _is_outlier_of(self, summary: ObjectSummary, class_id: str) -> bool:
-        return self.is_outlier(summary, self.statistics[class_id].mean_without(summary.id))
+        return self.is_outlier(summary, self._mean(class_id, summary.id))
+
+    def _has_examples(self, class_id: str) -> bool:
+        examples = self._taxonomy.examples.get(class_id)
+        return bool(examples and examples.fingerprint == self._taxonomy.position.fingerprint)
+
+    def _mean(self, class_id: str, without: str = "") -> Floats:
+        """Eq. 33, over a class's objects and its retrieved examples."""
+        statistics = self.statistics.get(class_id, Statistics())
+        if not self._has_examples(class_id):
+            return statistics.mean_without(without)
+        examples = self._taxonomy.examples[class_id]
+        summary = ObjectSummary("", np.array(examples.vector), shape=np.array(examples.shape))
+        objects = len(statistics) - (without in statistics.samples)
+        total = objects * statistics.mean_without(without) + examples.count * self._vector(summary)
+        return np.asarray(total / (objects + examples.count))
 
     def _fallback(self, within: str) -> tuple[str, str]:
         """Its parent and its name."""
@@ -171,7 +201,7 @@ class Classifier:
     def _vector(self, summary: ObjectSummary) -> Floats:
         block = self._block(summary)
         assert block is not None
-        return self.head.project(block) if self.head else block
+        return self.space.project(block) if self.space else block
 
     def _recount(self, object_id: str) -> None:
         was = self._counted_in.get(object_id)

@@ -1,6 +1,8 @@
 """A projection head: the learnt space of DeepNCM, as a file that needs no torch to use."""
 
+import hashlib
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +10,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
 from follower_ros.classes.equations import Floats
-from follower_ros.core.files import writing
+from follower_ros.core.files import replacing
 from follower_ros.core.settings import expanded
 from follower_ros.errors import InvalidInput, WrongEmbedder
 
@@ -27,6 +29,10 @@ class Head:
     scatter_scale: float
     """What it multiplies the variance inside a class by."""
 
+    @cached_property
+    def digest(self) -> str:
+        return hashlib.sha256(self.weights.tobytes()).hexdigest()
+
     def project(self, blocks: Floats) -> Floats:
         """(..., D) to (..., E)."""
         return np.asarray(blocks, np.float32) @ self.weights
@@ -43,12 +49,10 @@ class Head:
             "weights": np.ascontiguousarray(self.weights, np.float32),
             "scatter_scale": np.array([self.scatter_scale], np.float32),
         }
-        unfinished = path.with_name(f"{path.name}.part")
-        with writing(path):
+        with replacing(path) as unfinished:
             unfinished.write_bytes(
                 save(tensors, {"format": _FORMAT, "fingerprint": self.fingerprint})
             )
-            unfinished.replace(path)
 
 
 def read_head(name: str) -> Head | None:

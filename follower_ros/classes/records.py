@@ -1,4 +1,4 @@
-"""The rows that classes keep. None holds a picture, an embedding or an object's name."""
+"""The rows that classes keep. None holds a picture, or an object's embedding or name."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -127,6 +127,30 @@ class SplitRecord:
 
 
 @dataclass(frozen=True)
+class Examples:
+    """What a class keeps of the pictures that were retrieved for it. Its id is the class's."""
+
+    id: str
+    fingerprint: str = ""
+    count: int = 0
+    vector: tuple[float, ...] = ()
+    shape: tuple[float, ...] = ()
+    """The means of their class blocks and of their shape blocks."""
+
+
+@dataclass(frozen=True)
+class TunedHead:
+    """A head as retrieved examples have changed it. There is one such row."""
+
+    id: str = "head"
+    of: str = ""
+    """The digest of the head's file. With another head this row counts for nothing."""
+    weights: str = ""
+    """Little-endian float32, in base64."""
+    scatter_scale: float = 1.0
+
+
+@dataclass(frozen=True)
 class Operation:
     """Something that can be undone, with each row as it was before and after."""
 
@@ -138,6 +162,9 @@ class Operation:
     undone: bool = False
     after: int = 0
     """The taxonomy's `log_counter` at the time."""
+    examples: tuple[tuple[Examples | None, Examples | None], ...] = ()
+    heads: tuple[TunedHead, ...] = ()
+    """The one from before, if it tuned the head."""
 
 
 @dataclass(frozen=True)
@@ -152,4 +179,14 @@ class LogPosition:
     """The latest time that everything was forgotten, as far as classes have heard."""
 
 
-Row = ClassRecord | FormerName | Member | History | SplitRecord | Operation | LogPosition
+Row = (
+    ClassRecord
+    | FormerName
+    | Member
+    | History
+    | SplitRecord
+    | Examples
+    | TunedHead
+    | Operation
+    | LogPosition
+)

@@ -2,12 +2,12 @@
 
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from follower_ros.classes import clustering
+from follower_ros.classes import clustering, incremental
 from follower_ros.classes.classifier import Classifier
 from follower_ros.classes.head import Head, read_head
 from follower_ros.classes.labels import Labels
@@ -232,6 +232,30 @@ class Restructurer:
             update.operation_id = record_operation(self.taxonomy, described)
         return update
 
+    def learn(
+        self, examples: Sequence[tuple[str, ObjectSummary]], fingerprint: str
+    ) -> tuple[ClassUpdate, incremental.Learnt]:
+        """Each example comes with its class's name."""
+        with self._operation() as update:
+            known = next(iter(self.classifier.objects.values()), None)
+            if not known:
+                raise Conflict("The robot knows no object yet. Teach one first.")
+            if not examples:
+                raise InvalidInput("There are no examples.")
+            by_class: dict[str, list[ObjectSummary]] = {}
+            for name, example in examples:
+                if fingerprint != self.taxonomy.position.fingerprint or not example.fits(known):
+                    raise InvalidInput("The examples are not from the embedder of this store.")
+                by_class.setdefault(self.taxonomy.find_leaf(name).id, []).append(example)
+            learnt = incremental.learn(self.taxonomy, self.classifier, by_class)
+            listed = ", ".join(
+                f'{count(len(own), "example")} of "{self.taxonomy.classes[i].name}"'
+                for i, own in by_class.items()
+            )
+            update.message = f"Learnt from {listed}."
+            update.operation_id = record_operation(self.taxonomy, update.message)
+        return update, learnt
+
     def rename(self, target: str, name: str) -> ClassUpdate:
         record, name = self.taxonomy.find(target), clean_name(name)
         with self._change() as update:
@@ -271,7 +295,9 @@ class Restructurer:
     @contextmanager
     def _change(self) -> Iterator[ClassUpdate]:
         update = ClassUpdate()
-        with self.taxonomy.transaction():
+        with ExitStack() as afterwards:
+            afterwards.callback(self.classifier.follow_tuning)
+            afterwards.enter_context(self.taxonomy.transaction())
             yield update
             for before, row in self.taxonomy.edits:
                 if isinstance(row, SplitRecord) and row.state != getattr(before, "state", ""):

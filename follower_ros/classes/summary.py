@@ -36,6 +36,14 @@ class ObjectSummary:
     pictured: tuple[str, ...] = ()
     """The few encounters whose pictures show it best, for search."""
 
+    def fits(self, other: "ObjectSummary") -> bool:
+        """Whether both its blocks are finite, and as long as the other's."""
+        pairs = (self.vector, other.vector), (self.shape, other.shape)
+        return all(
+            own is not None and np.shape(own) == np.shape(usual) and np.isfinite(own).all()
+            for own, usual in pairs
+        )
+
     @property
     def is_ignored(self) -> bool:
         return self.vector is None and self.encounters > 0

@@ -8,6 +8,7 @@ from typing import Any
 
 from follower_ros.classes.records import (
     ClassRecord,
+    Examples,
     FormerName,
     History,
     LogPosition,
@@ -15,6 +16,7 @@ from follower_ros.classes.records import (
     Operation,
     Row,
     SplitRecord,
+    TunedHead,
 )
 from follower_ros.core.identity import MAX_NAME_LENGTH, derived_id, match_id, name_key, short
 from follower_ros.core.transactions import Journal, Tables
@@ -36,6 +38,8 @@ class Taxonomy(Tables[Row]):
         self.members: dict[str, Member] = {}
         self.histories: dict[str, History] = {}
         self.splits: dict[str, SplitRecord] = {}
+        self.examples: dict[str, Examples] = {}
+        self._heads: dict[str, TunedHead] = {}
         self.operations: dict[str, Operation] = {}
         self._positions: dict[str, LogPosition] = {}
         self.leaves: set[str] = set()
@@ -51,6 +55,8 @@ class Taxonomy(Tables[Row]):
             Member: self.members,
             History: self.histories,
             SplitRecord: self.splits,
+            Examples: self.examples,
+            TunedHead: self._heads,
             Operation: self.operations,
             LogPosition: self._positions,
         }
@@ -59,6 +65,10 @@ class Taxonomy(Tables[Row]):
     @property
     def position(self) -> LogPosition:
         return self._positions.get(LogPosition.id, LogPosition())
+
+    @property
+    def tuned_head(self) -> TunedHead:
+        return self._heads.get(TunedHead.id, TunedHead())
 
     def put(self, row: Row) -> None:
         if self.current(row) != row:
@@ -160,8 +170,8 @@ class Taxonomy(Tables[Row]):
             class_id = record.parent_id if member.class_id == record.id else member.class_id
             pinned = record.parent_id if member.pinned == record.id else member.pinned
             self.put(replace(member, class_id=class_id, pinned=pinned))
-        if history := self.histories.get(record.id):
-            self.remove(history)
+        for row in filter(None, (self.histories.get(record.id), self.examples.get(record.id))):
+            self.remove(row)
         for split in [split for split in self.splits.values() if split.class_id == record.id]:
             self.remove(split)
         self.put(FormerName(_hashed(record.name), record.id, record.planted))

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 class ClassTuning:
     min_class_cosine: float = 0.5
     """Between an object's shape block and a class's mean. Higher leaves more unclassified."""
+    tuning_steps: int = 200
+    """In which a head learns from retrieved examples. More risk the other classes."""
 
     # Clustering
     min_group_size: int = 3

@@ -5,7 +5,7 @@ from functools import partial
 
 from follower_ros.classes.classifier import Classifier
 from follower_ros.classes.labels import Labels
-from follower_ros.classes.records import UNDONE, ClassRecord, Member, Operation
+from follower_ros.classes.records import UNDONE, ClassRecord, Examples, Member, Operation, TunedHead
 from follower_ros.classes.taxonomy import ROOT_NAME, Taxonomy
 from follower_ros.core.identity import derived_id
 from follower_ros.core.undo import net_edits, push, select, undoable
@@ -16,12 +16,22 @@ def record_operation(taxonomy: Taxonomy, description: str, operation_id: str = "
     """Make the transaction so far one that can be undone. The id is empty if it changed nothing."""
     classes = tuple(net_edits(taxonomy, ClassRecord))
     members = tuple((old, new) for old, new in net_edits(taxonomy, Member) if old and new)
-    if not classes and not members:
+    examples = tuple(net_edits(taxonomy, Examples))
+    heads = tuple(old or TunedHead() for old, _ in net_edits(taxonomy, TunedHead))
+    if not (classes or members or examples or heads):
         return ""
     number = taxonomy.next_number()
     operation_id = operation_id or derived_id("class operation", description, number)
     operation = Operation(
-        operation_id, number, description, classes, members, after=taxonomy.log_counter
+        operation_id,
+        number,
+        description,
+        classes,
+        members,
+        False,
+        taxonomy.log_counter,
+        examples,
+        heads,
     )
     push(taxonomy, taxonomy.operations, operation)
     return operation_id
@@ -61,6 +71,7 @@ def undo(
             touched += (member.id for member in taxonomy.labelled_with([earlier.id]))
         elif later and (split or not taxonomy.labelled_with([later.id])):
             _remove_class(taxonomy, later)
+    _restore_learning(taxonomy, operation)
     labels.apply(touched)
     classifier.reassign_orphans()
     if split:
@@ -111,6 +122,19 @@ def _check_not_assigned_again(taxonomy: Taxonomy, operation: Operation) -> None:
     own = relabelled(operation)
     if any(own & relabelled(later) for later in undoable(taxonomy.operations, operation.number)):
         raise Conflict("That object's class was changed again since; undo that first.")
+
+
+def _restore_learning(taxonomy: Taxonomy, operation: Operation) -> None:
+    later = undoable(taxonomy.operations, operation.number)
+    if (operation.examples or operation.heads) and any(one.examples or one.heads for one in later):
+        raise Conflict("Classes have learnt from other examples since; undo that first.")
+    for before, after in operation.examples:
+        if before and before.id in taxonomy.classes:
+            taxonomy.put(before)
+        elif after and taxonomy.current(after):
+            taxonomy.remove(after)
+    for head in operation.heads:
+        taxonomy.put(head)
 
 
 def _restore_member(taxonomy: Taxonomy, before: Member, after: Member) -> None:

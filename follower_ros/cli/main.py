@@ -45,6 +45,7 @@ COMMANDS = {
     "status": "operator.learning:status",
     "classes": "operator.classes:app",
     "train-head": "train_head:train_head",
+    "train-ncm": "train_ncm:train_ncm",
     "evaluate-drift": "drift:evaluate_drift",
     "memory": "memory:app",
     "bench": "bench:bench",

@@ -34,3 +34,11 @@ Backbone = Annotated[
     str | None, Option(help="A DINOv2 or ResNet: a hub name, a torchvision name or a file.")
 ]
 Seed = Annotated[int, Option(min=0, max=2**32, help="The same seed gives the same results.")]
+Device = Annotated[
+    str | None, Option(metavar="auto|cpu|cuda", help="Unless given: auto, a GPU if any.")
+]
+Depth = Annotated[int, Option(metavar="10|18|34", help="Layers of a ResNet trained from scratch.")]
+Weights = Annotated[
+    str, Option(metavar="NAME", help="A pretrained ResNet to start from, named as a backbone is.")
+]
+SOURCE_HELP = "A store, a folder of CLASS/PICTURE.jpg, or a sequence set with objects.csv."

@@ -22,3 +22,12 @@ def writing(what: Path | str) -> Iterator[None]:
         yield
     except OSError as error:
         raise InvalidInput(f"Cannot write {what}: {error.strerror}.") from error
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """The file to write. It takes the place of `path` only once it is whole."""
+    unfinished = path.with_name(f"{path.name}.part")
+    with writing(path):
+        yield unfinished
+        unfinished.replace(path)

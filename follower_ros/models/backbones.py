@@ -8,7 +8,7 @@ import numpy as np
 from safetensors import SafetensorError, safe_open
 
 from follower_ros.errors import InvalidInput
-from follower_ros.models.checkpoint import open_checkpoint
+from follower_ros.models.checkpoint import is_pickled, open_checkpoint
 from follower_ros.models.dinov2 import PATCH, dinov2
 from follower_ros.models.drawings import CALIBRATION_TOKENS, drawings
 from follower_ros.models.network import Floats, Forward, Network, Ops
@@ -20,8 +20,8 @@ Family = Literal["dinov2", "resnet"]
 _DEFAULT_SIZE = {"dinov2": 154, "resnet": 224}
 _STRIDE = {"dinov2": PATCH, "resnet": 32}
 _SMALLEST_GRID = 3  # A border, and something inside it.
-_IMAGENET_MEAN = np.array([0.485, 0.456, 0.406], np.float32)
-_IMAGENET_DEVIATION = np.array([0.229, 0.224, 0.225], np.float32)
+IMAGENET_MEAN = np.array([0.485, 0.456, 0.406], np.float32)
+IMAGENET_DEVIATION = np.array([0.229, 0.224, 0.225], np.float32)
 
 
 class Features(NamedTuple):
@@ -66,17 +66,17 @@ class Backbone:
             body = dinov2(ops, weights, self.size) if is_transformer else resnet(ops, weights)
         except (LookupError, ValueError) as error:
             raise _not_a_backbone(self.weights) from error
-        mean, gain = ops.constant(255 * _IMAGENET_MEAN), ops.constant(1 / 255 / _IMAGENET_DEVIATION)
+        mean, gain = ops.constant(255 * IMAGENET_MEAN), ops.constant(1 / 255 / IMAGENET_DEVIATION)
         return lambda images: body((ops.floats(images) - mean) * gain)
 
 
 def find_backbone(name: str, input_size: int = 0) -> Backbone:
     """What the parameters backbone and input_size mean. It may download, but loads nothing."""
     weights = find_weights(name)
-    family = _family(weights)
+    family, trained_size = _layout(weights)
     if weights.name == UNNAMED:
         weights = replace(weights, name=f"{UNNAMED} {family}")
-    size = input_size or _DEFAULT_SIZE[family]
+    size = input_size or trained_size or _DEFAULT_SIZE[family]
     smallest = _SMALLEST_GRID * _STRIDE[family]
     if size < smallest:
         raise InvalidInput(f"Parameter input_size must be at least {smallest}, not {size}.")
@@ -95,16 +95,17 @@ def _not_a_backbone(weights: Weights) -> InvalidInput:
     )
 
 
-def _family(weights: Weights) -> Family:
-    if weights.path.suffix != ".safetensors":
-        return "resnet"
+def _layout(weights: Weights) -> tuple[Family, int]:
+    """With the input size that `train-ncm` noted in the file, or else 0."""
+    if is_pickled(weights.path):
+        return "resnet", 0
     try:
         with safe_open(weights.path, "numpy") as file:
-            names = set(file.keys())
-    except SafetensorError as error:
+            names, size = set(file.keys()), int((file.metadata() or {}).get("input_size", 0))
+    except (SafetensorError, ValueError) as error:
         raise _not_a_backbone(weights) from error
     if "encoder.layer.0.layer_scale1.lambda1" in names:
-        return "dinov2"
+        return "dinov2", size
     if "layer4.0.conv1.weight" in names:
-        return "resnet"
+        return "resnet", size
     raise _not_a_backbone(weights)

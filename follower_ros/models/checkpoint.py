@@ -15,18 +15,24 @@ Checkpoint = Mapping[str, Floats]
 
 def open_checkpoint(path: Path) -> Checkpoint:
     """Raises ValueError for a pickled file that holds no weights."""
-    if path.suffix == ".safetensors" and "BF16" not in (stored := _Safetensors(path)).types:
+    pickled = is_pickled(path)
+    if not pickled and "BF16" not in (stored := _Safetensors(path)).types:
         return stored
     require_torch(f"Reading {path.name}")  # NumPy knows neither its pickles nor bfloat16.
     import torch
     from safetensors.torch import load_file
 
     try:
-        pickled = path.suffix != ".safetensors"
         state = torch.load(path, "cpu", weights_only=True) if pickled else load_file(path)
         return {name: value.detach().float().numpy() for name, value in state.items()}
     except (pickle.UnpicklingError, EOFError, RuntimeError, AttributeError) as error:
         raise ValueError(f"{path} holds no weights") from error
+
+
+def is_pickled(path: Path) -> bool:
+    """`train-ncm` writes safetensors under any name. Their header is JSON, from the ninth byte."""
+    with path.open("rb") as file:
+        return path.suffix != ".safetensors" and file.read(10)[8:] != b'{"'
 
 
 def pair(weights: Checkpoint, name: str) -> tuple[Floats, Floats]:

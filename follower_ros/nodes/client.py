@@ -13,7 +13,7 @@ import math
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import astuple
 from typing import Any
@@ -26,7 +26,13 @@ from follower_ros.action import Verify, WaitFor
 from follower_ros.core.identity import new_id
 from follower_ros.errors import Cancelled, InvalidInput, Unavailable
 from follower_ros.nodes.connection import Connection, checked
-from follower_ros.nodes.limits import LOCATE_SECONDS, LOOK_SECONDS, MAX_SECONDS, check_seconds
+from follower_ros.nodes.limits import (
+    LOCATE_SECONDS,
+    LOOK_SECONDS,
+    MAX_SECONDS,
+    check_images,
+    check_seconds,
+)
 from follower_ros.nodes.replies import (
     Box,
     Candidate,
@@ -34,6 +40,7 @@ from follower_ros.nodes.replies import (
     ClassTree,
     Event,
     Found,
+    Learnt,
     Location,
     Match,
     Matches,
@@ -396,6 +403,27 @@ class Client:
         )
         reply = self._connection.call("split_class", srv.SplitClass, request, self.timeout, False)
         return from_message(Split, reply)
+
+    def learn_classes(self, images: Mapping[str, Sequence[bytes]], *, camera: str = "") -> Learnt:
+        """Give each named class these JPEG or PNG pictures as its examples. None is stored."""
+        service = f"{camera}/embed_images" if camera else "embed_images"
+        names, examples = [], []
+        for name, own in images.items():
+            check_images(len(own))
+            for image in _compressed(own):
+                request, timeout = (
+                    srv.EmbedImages.Request(images=[image]),
+                    self.timeout + _SECONDS_PER_IMAGE,
+                )
+                made = self._connection.call(service, srv.EmbedImages, request, timeout, False)
+                made.encounter.views = []
+                names.append(name)
+                examples.append(made.encounter)
+        request = checked(srv.LearnClasses.Request, class_names=names, examples=examples)
+        reply = self._connection.call(
+            "learn_classes", srv.LearnClasses, request, self.timeout, False
+        )
+        return from_message(Learnt, reply)
 
     def undo_class(self, operation_id: str = "") -> Outcome:
         """Take back a change to classes; by default the latest."""

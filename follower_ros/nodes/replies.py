@@ -275,6 +275,16 @@ class Outcome:
 
 
 @dataclass(frozen=True)
+class Learnt(Outcome):
+    """The accuracies are of the `tested` objects of the other classes, and None with none."""
+
+    tested: int
+    accuracy_before: float | None
+    accuracy_after: float | None
+    head_tuned: bool
+
+
+@dataclass(frozen=True)
 class Taught(Outcome):
     object: ObjectInfo
     encounter_id: str

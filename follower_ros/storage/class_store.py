@@ -7,6 +7,7 @@ from typing import Any
 
 from follower_ros.classes.records import (
     ClassRecord,
+    Examples,
     FormerName,
     History,
     LogPosition,
@@ -14,6 +15,7 @@ from follower_ros.classes.records import (
     Operation,
     Row,
     SplitRecord,
+    TunedHead,
 )
 from follower_ros.core.codec import from_plain, to_json
 from follower_ros.core.transactions import Edit
@@ -35,6 +37,8 @@ _KINDS: dict[type, str] = {
     Member: "member",
     History: "history",
     SplitRecord: "split",
+    Examples: "examples",
+    TunedHead: "head",
     Operation: "operation",
     LogPosition: "position",
 }

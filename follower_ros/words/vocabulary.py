@@ -39,8 +39,7 @@ class Vocabulary:
 
     def find(self, name: str) -> int | None:
         """The index of the word that a class's name is, in the singular or the plural."""
-        key = name_key(name)
-        forms = (key, key.removesuffix("s"), key.removesuffix("es"), key.removesuffix("ies") + "y")
+        forms = singulars(name_key(name))
         return next((self._indices[form] for form in forms if form in self._indices), None)
 
     def vectors(self, encode: Callable[[Sequence[str]], Vectors]) -> Vectors:
@@ -57,6 +56,12 @@ class Vocabulary:
             made = np.frombuffer(model_cache.cached(f"words-{key}.blob", make), "<f4")
             known = known | dict(zip(new, made.reshape(len(new), -1), strict=True))
         return np.stack([known[prompt] for prompt in prompts]).astype(np.float32)
+
+
+def singulars(word: str) -> list[str]:
+    """The word itself, and what it may be the plural of."""
+    endings = {"s": "", "es": "", "ies": "y"}
+    return [word, *(word.removesuffix(e) + new for e, new in endings.items() if word.endswith(e))]
 
 
 @functools.cache

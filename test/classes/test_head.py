@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
 
+from follower_ros.classes.deepncm import accuracy, loss_gradient, train_head
 from follower_ros.classes.head import Head, read_head
 from follower_ros.errors import InvalidInput, WrongEmbedder
-from follower_ros.tools.training.head import Training, accuracy, train_head
 from support.kinds import WIDTH, Robot, things
 
-HOW = Training(dimensions=4, steps=800, device="cpu")
+HOW = 4, 800, 0
 
 
 def noisy(seed):
@@ -19,16 +19,28 @@ def noisy(seed):
 
 def test_training_finds_the_space_in_which_the_nearest_mean_is_right_and_repeats():
     (known, classes), (tested, truth) = noisy(0), noisy(1)
-    head = train_head(known, classes, "model", HOW)
+    head = train_head(known, classes, "model", *HOW)
     assert accuracy(known, classes, tested, truth) < 0.75
     assert accuracy(head.project(known), classes, head.project(tested), truth) > 0.95
-    brief = Training(steps=5, device="cpu")
-    assert np.array_equal(*(train_head(known, classes, "model", brief).weights for _ in "ab"))
+    assert np.array_equal(*(train_head(known, classes, "model", 4, 5, 0).weights for _ in "ab"))
+
+
+def test_the_gradient_is_that_of_the_nearest_class_mean_loss():
+    rng = np.random.default_rng(0)
+    features, means, step = (rng.normal(size=(rows, 3)) for rows in (5, 4, 5))
+    truth = np.eye(4)[rng.integers(4, size=5)]
+
+    def loss(at):
+        chances = np.exp(-np.square(at[:, None] - means).sum(axis=2))
+        return -np.log((chances * truth).sum(axis=1) / chances.sum(axis=1)).mean()
+
+    slope = (loss(features + 1e-6 * step) - loss(features)) / 1e-6
+    assert (loss_gradient(features, means, truth) * step).sum() == pytest.approx(slope, rel=1e-3)
 
 
 def test_training_on_one_class_is_refused():
     with pytest.raises(InvalidInput, match="two classes"):
-        train_head(np.eye(3), ["a", "a", "b"], "model", HOW)
+        train_head(np.eye(3), ["a", "a", "b"], "model", *HOW)
 
 
 @pytest.mark.parametrize("content", [b"", b"not a head", b"\x80\x04K\x01."])

@@ -22,7 +22,7 @@ from support.command import follower
 BRIEFLY = ("--steps", 20, "--dimensions", 8)
 
 
-def test_a_head_from_a_store_in_use_serves_that_store(tmp_path):
+def test_a_head_from_what_the_operator_said_serves_the_store_while_it_is_in_use(tmp_path):
     head = tmp_path / "heads" / "head.safetensors"
     with MemoryStore(tmp_path) as memory, closing(ClassStore(tmp_path)) as classes:
         recognizer = Recognizer(RecognitionSettings(), memory)
@@ -30,6 +30,10 @@ def test_a_head_from_a_store_in_use_serves_that_store(tmp_path):
             made, block = looks.encounter(f"{kind} {number}"), kinds.vector(kind, number)
             made = replace(made, blocks={**made.blocks, CLASS: block.astype(np.float16)})
             teach(recognizer, made, f"{kind} {number}", kind)
+        guessed = looks.encounter("a stranger")
+        blocks = {**guessed.blocks, CLASS: kinds.vector("mug", 9).astype(np.float16)}
+        recognizer.observe(replace(guessed, blocks=blocks))
+        assert len(recognizer.memory.objects) == 11
         log = changes_after(recognizer.memory, 0, 100), memory.id, looks.FINGERPRINT
         Restructurer(ClassSettings(), classes).restore(*log)
         reply = follower("train-head", tmp_path, "--out", head, *BRIEFLY)

@@ -58,3 +58,9 @@ def test_every_way_of_addressing_a_node_is_read(tmp_path, text, encoding):
 def test_a_bad_file_is_refused_with_its_cause(tmp_path, text, cause):
     with pytest.raises(InvalidInput, match=cause):
         read(tmp_path, text)
+
+
+def test_the_papers_file_has_no_entropy_trigger_on_frozen_features():
+    path, defaults = ROOT / "config" / "paper.yaml", default_settings()["restructuring"]
+    classes = read_parameter_file(path, "restructuring", defaults)
+    assert classes.head or classes.trigger != "paper"

@@ -7,7 +7,7 @@ from follower_ros import msg
 from follower_ros.classes.records import PROPOSED, Part, SplitRecord, Variability
 from follower_ros.classes.restructurer import Restructurer
 from follower_ros.classes.summary import ObjectSummary
-from follower_ros.core.encounter import SECOND
+from follower_ros.core.encounter import CLASS, SECOND, SHAPE
 from follower_ros.nodes.convert import to_time
 
 _PICTURES = 6
@@ -30,6 +30,11 @@ def from_change(change: msg.Change) -> tuple[int, ObjectSummary]:
         change.shape_scatter,
         revivable=bool(change.object_number and not change.encounters),
     )
+
+
+def from_example(example: msg.Encounter) -> ObjectSummary:
+    blocks = {block.name: np.array(block.values, np.float32) for block in example.blocks}
+    return ObjectSummary("", blocks.get(CLASS), shape=blocks.get(SHAPE))
 
 
 def to_classes(core: Restructurer) -> list[msg.ClassInfo]:

@@ -14,7 +14,7 @@ from follower_ros.classes.restructurer import ClassUpdate, Restructurer
 from follower_ros.classes.settings import ClassSettings
 from follower_ros.classes.undo import next_to_undo
 from follower_ros.core.encounter import SECOND
-from follower_ros.errors import FollowerError, NotFound, StoreError, Unavailable
+from follower_ros.errors import FollowerError, InvalidInput, NotFound, StoreError, Unavailable
 from follower_ros.nodes.asking import Asker
 from follower_ros.nodes.calls import DEEP, every, serve, until
 from follower_ros.nodes.diagnostics import ERROR, OK, WARN, Diagnostics, Health
@@ -56,6 +56,7 @@ class RestructuringNode(Node):
         every(self, inbox.POLL_SECONDS, lambda: inbox.answer(path, self._import))
         serve(self, srv.GetClasses, "get_classes", self._get_classes)
         serve(self, srv.SplitClass, "split_class", self._split)
+        serve(self, srv.LearnClasses, "learn_classes", self._learn)
         core = self._core
         self._serve(srv.AssignClass, "assign_class", lambda r: core.assign(r.object, r.class_name))
         self._serve(srv.Rename, "rename_class", lambda r: core.rename(r.target, r.name))
@@ -197,6 +198,19 @@ class RestructuringNode(Node):
             response.result.message = applied.description
         response.split_id = split.id
         response.children = messages.to_children(self._core, split)
+
+    async def _learn(
+        self, request: srv.LearnClasses.Request, response: srv.LearnClasses.Response
+    ) -> None:
+        names, examples = request.class_names, request.examples
+        if len(names) != len(examples):
+            raise InvalidInput(f"{len(examples)} examples came with {len(names)} class names.")
+        await self._catch_up()
+        pairs = list(zip(names, map(messages.from_example, examples), strict=True))
+        update, learnt = self._core.learn(pairs, " ".join({one.fingerprint for one in examples}))
+        response.result = self._result(update)
+        response.tested, response.head_tuned = learnt.tested, learnt.head_tuned
+        response.accuracy_before, response.accuracy_after = learnt.before, learnt.after
 
     def _health(self) -> Health:
         core = self._core

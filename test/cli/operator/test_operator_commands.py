@@ -245,3 +245,20 @@ def test_classes_are_assigned_renamed_split_and_put_back(stage, follower):
     follower("classes", "assign", MUG.name, "heap")
     follower("classes", "delete", "favourites")
     assert "favourites" not in sizes()
+
+
+def test_the_parts_of_a_split_learn_from_a_folder_and_no_object_is_added(stage, follower, tmp_path):
+    stage.mugs_and_balls("pile")
+    follower("classes", "split", "pile", "left", "right", "--apply")
+    for name, kind in (("Left", "mug"), ("right", "ball")):
+        (tmp_path / name).mkdir()
+        PIL.Image.fromarray(view(Thing(kind, 7), 0)).save(tmp_path / name / "one.png")
+    objects = stage.robot.status().objects
+    assert '1 example of "left", 1 example of "right"' in follower(
+        "classes", "learn", tmp_path, "pile"
+    )
+    learnt = follower("classes", "learn", tmp_path, "left", "--json")
+    assert (learnt["tested"], learnt["accuracy_before"], learnt["head_tuned"]) == (3, 1, False)
+    assert stage.robot.status().objects == objects
+    assert "Undone: Learnt from 1 example" in follower("classes", "undo")
+    assert "There is no class" in follower("classes", "learn", tmp_path, "nothing", status=2)

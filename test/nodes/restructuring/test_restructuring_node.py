@@ -127,7 +127,7 @@ def test_a_class_that_changed_during_its_pause_is_proposed_when_that_ends(graph)
 
 
 def test_the_papers_trigger_reaches_a_split_event(graph):
-    graph.start("restructuring", "--params-file", str(PAPER))
+    graph.start("restructuring", "--params-file", str(PAPER), trigger="paper")
     events = graph.listen(msg.SplitEvent, "split_events", LATCHED)
     show(graph, "mug", range(6))
     show(graph, "ball", range(6))

@@ -27,7 +27,7 @@ def test_figures_tell_a_drifting_class_from_a_constant_one():
         return SuperClass(name, own[:20], own[20:], np.array([vector("x", n) for n in range(20)]))
 
     found = [scenario for name in "abc" for scenario in scenarios(made(name), ClassSettings())]
-    figures = results.figures({"frozen": found})
+    figures = results.figures({"shape": found, "frozen": found})
     assert figures["auc"]["default"] == 1
     assert figures["auc"]["eigenvalue_entropy"] == 1  # Two far clouds are the paper's own case.
     assert figures["live"]["default"] == {
@@ -43,20 +43,20 @@ def test_the_command_writes_scores_that_give_its_figures(tmp_path):
         strip(tmp_path / "data" / name / "z.png", base, 12)
         strip(tmp_path / "data" / name / "a.JPG", other, 6)
     out = tmp_path / "out"
-    assert (
-        follower("evaluate-drift", tmp_path / "data", "--out", out, "--input-size", 70).status == 0
-    )
+    flags = "--input-size", 70, "--train", "--epochs", 2
+    assert follower("evaluate-drift", tmp_path / "data", "--out", out, *flags).status == 0
     summary = json.loads((out / "summary.json").read_text())
     rows = list(csv.DictReader((out / "scores.csv").read_text().splitlines()))
     assert {row["class"] for row in rows} == {"'=cups", "<b>toys"}
     assert "70px" in summary["embedder"]
     assert summary["auc"]["default"] == 1
-    assert len(summary["auc"]) == 6
+    assert len(summary["auc"]) == 10
+    assert sum(name.endswith("_trained") for name in summary["auc"]) == 3
     for trigger, auc in summary["auc"].items():
         own = [(int(r["drift"]), float(r["score"])) for r in rows if r["trigger"] == trigger]
         assert roc_auc_score(*zip(*own, strict=True)) == pytest.approx(auc)
     report = (out / "report.html").read_text()
-    assert report.count("<img") == 12
+    assert report.count("<img") == 18
     assert "While the old samples came" in report
     assert "<b>toys" not in report
 

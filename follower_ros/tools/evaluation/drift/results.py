@@ -1,6 +1,6 @@
 """The experiment's figures, and its report after Figures 5 and 6 of paper 2."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -12,9 +12,14 @@ from sklearn.metrics import roc_auc_score, roc_curve
 from follower_ros.tools.evaluation.drift.experiment import MEASURES, Scenario
 from follower_ros.tools.evaluation.report import charts, page
 
-FROZEN, DEEPNCM = "frozen", "deepncm"
+SHAPE, FROZEN, DEEPNCM, TRAINED = "shape", "frozen", "deepncm", "trained"
 PAPER_AUC = {"diagonal_entropy": 0.56, "eigenvalue_entropy": 0.79}
-_SPACES = {FROZEN: "frozen features", DEEPNCM: "DeepNCM head"}
+_SPACES = {
+    SHAPE: "Shape cue, as on a robot",
+    FROZEN: "Frozen class token",
+    DEEPNCM: "DeepNCM head on that token",
+    TRAINED: "DeepNCM network",
+}
 _TITLES = {
     "diagonal_entropy": "Diagonal entropy (Eq. 12)",
     "eigenvalue_entropy": "Eigenvalue entropy (Eq. 29)",
@@ -25,12 +30,19 @@ _LEGEND_LETTERS = 18
 
 
 def trigger_name(measure: str, space: str) -> str:
-    return measure if space == FROZEN else f"{measure}_{space}"
+    """With no ending, it has the features that a robot with no head gives it."""
+    return measure if space == (SHAPE if measure == "default" else FROZEN) else f"{measure}_{space}"
+
+
+def measures_of(space: str) -> Sequence[str]:
+    return ("default",) if space == SHAPE else MEASURES
 
 
 def figures(spaces: Mapping[str, Sequence[Scenario]]) -> dict[str, Any]:
     triggers = [
-        (trigger_name(m, space), m, all_) for space, all_ in spaces.items() for m in MEASURES
+        (trigger_name(m, space), m, all_)
+        for space, all_ in spaces.items()
+        for m in measures_of(space)
     ]
     return {
         "auc": {name: float(roc_auc_score(*_scored(all_, m))) for name, m, all_ in triggers},
@@ -50,21 +62,25 @@ def report(summary: Mapping[str, Any], spaces: Mapping[str, Sequence[Scenario]])
         ]
     )
     table = page.table(
-        ["Score", *_SPACES.values(), "paper"],
+        ["Score", *(_SPACES[space] for space in spaces), "The paper"],
         (
-            [_TITLES[m], *(auc[trigger_name(m, s)] for s in spaces), PAPER_AUC.get(m, np.nan)]
+            [
+                _TITLES[m],
+                *(auc.get(trigger_name(m, s), np.nan) for s in spaces),
+                PAPER_AUC.get(m, np.nan),
+            ]
             for m in MEASURES
         ),
-        "AUC after the last sample. The paper trained a whole ResNet; here only a linear head is"
-        " trained, on the old samples. An entropy counts as a reason to split when it is low.",
+        "AUC after the last sample. What is trained has seen only the old samples."
+        " An entropy counts as a reason to split when it is low.",
     )
     return page.page(
         "Constant against drifting classes",
         f"{summary['input']}: {count} classes, embedded by {summary['embedder']}",
         headline,
-        page.section("Triggers", table, _live_table(summary["live"], count)),
-        *(_space_section(space, all_) for space, all_ in spaces.items()),
-        page.section("Each class", _class_table(spaces[FROZEN])),
+        page.section("Triggers", table, _live_table(summary["live"], spaces, count)),
+        *(_space_section(space, all_) for space, all_ in spaces.items() if space != SHAPE),
+        page.section("Each class", _class_table(spaces[SHAPE])),
     )
 
 
@@ -90,7 +106,9 @@ def _live(scenarios: Sequence[Scenario]) -> dict[str, float]:
     }
 
 
-def _live_table(live: Mapping[str, Mapping[str, float]], count: int) -> Markup:
+def _live_table(
+    live: Mapping[str, Mapping[str, float]], spaces: Collection[str], count: int
+) -> Markup:
     columns = {
         "fired_drift": "Drifting",
         "fired_constant": "Constant",
@@ -101,6 +119,7 @@ def _live_table(live: Mapping[str, Mapping[str, float]], count: int) -> Markup:
         (
             [title, *(f"{live[trigger_name('default', space)][c]} of {count}" for c in columns)]
             for space, title in _SPACES.items()
+            if space in spaces
         ),
         "Classes on which the default trigger fired, when checked after every sample.",
     )
@@ -145,8 +164,7 @@ def _space_section(space: str, scenarios: Sequence[Scenario]) -> Markup:
         )
         for measure in PAPER_AUC
     )
-    title = "On frozen features" if space == FROZEN else "Under a DeepNCM head"
-    return page.section(title, page.row(*over_time), page.row(rocs, *accuracies))
+    return page.section(_SPACES[space], page.row(*over_time), page.row(rocs, *accuracies))
 
 
 def _class_table(scenarios: Sequence[Scenario]) -> Markup:
@@ -157,5 +175,5 @@ def _class_table(scenarios: Sequence[Scenario]) -> Markup:
     return page.table(
         ["Class", "Constant: score", "fired after", "Drifting: score", "fired after"],
         ([constant.name, *cells(constant), *cells(drift)] for constant, drift in pairs),
-        "The default trigger on frozen features, and after how many new samples it first fired.",
+        "The default trigger on the shape cue, and after how many new samples it first fired.",
     )

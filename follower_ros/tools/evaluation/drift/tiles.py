@@ -3,11 +3,12 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image
 
-from follower_ros.classes.equations import Floats
 from follower_ros.core import encounter
 from follower_ros.core.files import reading
 from follower_ros.core.progress import track
@@ -15,6 +16,7 @@ from follower_ros.errors import InvalidInput
 from follower_ros.sources.folders import folders_in, photos_in
 from follower_ros.tools.evaluation.cache import Cache
 from follower_ros.tools.evaluation.class_blocks import class_blocks
+from follower_ros.vision.recipe import prepare
 
 _FEWEST_TILES = 8
 _MAX_PIXELS = 64_000_000
@@ -22,17 +24,17 @@ _MAX_PIXELS = 64_000_000
 
 @dataclass(frozen=True, eq=False)
 class SuperClass:
-    """Each array is (tiles, D)."""
+    """Each array has a row of features, or a picture, for each tile."""
 
     name: str
-    old: Floats
+    old: NDArray[Any]
     """The first half of its base sub-class, which is the one with the most tiles."""
-    constant: Floats
+    constant: NDArray[Any]
     """The second half."""
-    drift: Floats
+    drift: NDArray[Any]
     """No more than as many from the other sub-classes, in random order."""
 
-    def projected(self, project: Callable[[Floats], Floats]) -> "SuperClass":
+    def projected(self, project: Callable[[NDArray[Any]], NDArray[Any]]) -> "SuperClass":
         return SuperClass(self.name, *map(project, (self.old, self.constant, self.drift)))
 
 
@@ -56,11 +58,20 @@ def find_strips(folder: Path) -> dict[str, list[Path]]:
 def embed_strips(
     strips: dict[str, list[Path]], cache: Cache, seed: int, name: str
 ) -> list[SuperClass]:
+    """Each tile as its block of that name."""
+    return _divided(strips, lambda path: class_blocks(cache, [path], _tiles, name), seed)
+
+
+def read_strips(strips: dict[str, list[Path]], side: int, seed: int) -> list[SuperClass]:
+    """The same tiles as pictures of that side."""
+    return _divided(strips, lambda path: np.stack([prepare(t, side) for t in _tiles(path)]), seed)
+
+
+def _divided(
+    strips: dict[str, list[Path]], read: Callable[[Path], NDArray[Any]], seed: int
+) -> list[SuperClass]:
     paths = [path for group in strips.values() for path in group]
-    blocks = {
-        path: class_blocks(cache, [path], _tiles, name)
-        for path in track(paths, "Embedding strips", len(paths))
-    }
+    blocks = {path: read(path) for path in track(paths, "Reading strips", len(paths))}
     rng, classes = np.random.default_rng(seed), []
     for own, (base, *others) in strips.items():
         half = len(blocks[base]) // 2
