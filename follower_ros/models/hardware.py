@@ -37,6 +37,10 @@ def has_bf16() -> bool:
     return not {"avx512_bf16", "amx_bf16", "bf16"}.isdisjoint(processor_flags())
 
 
+def has_vnni() -> bool:
+    return not {"avx512_vnni", "avx_vnni"}.isdisjoint(processor_flags())
+
+
 def has_torch() -> bool:
     return importlib.util.find_spec("torch") is not None
 

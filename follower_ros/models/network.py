@@ -80,6 +80,7 @@ class Model(Protocol):
 
     description: str
     precision: str
+    runtime: str
     on_cuda: bool
 
     def run(self, *inputs: NDArray[Any]) -> list[Floats]:

@@ -27,7 +27,7 @@ _TIMINGS = 3
 
 
 class OpenVinoModel:
-    on_cuda = False
+    runtime, on_cuda = "openvino", False
 
     def __init__(self, network: Network, device: str, precision: str, threads: int) -> None:
         self._name, compiler = network.name, _Compiler(device, threads)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from follower_ros.models.hardware import has_vnni
 from follower_ros.models.int8 import Int8Linear
 from follower_ros.models.intel import openvino, opset
 from follower_ros.models.network import Floats, Forward, Layer, Ops
@@ -158,7 +159,6 @@ class Int8Ops(GraphOps):
 
     def _quantizable(self, weight: Floats, bias: Floats) -> Layer:
         fitted = next(self._fitted)
-        kernel = _dequantized(fitted.integers[..., None, None], fitted.scale)
         row_sums = fitted.integers.sum(axis=1) * fitted.scale
 
         def layer(tokens: Symbol) -> Symbol:
@@ -171,10 +171,7 @@ class Int8Ops(GraphOps):
             steps = (tokens - low) * _node(opset.power, step, _symbol(-1))
             limits = map(_symbol, (0, _LEVELS) * 2)
             levels = _node(opset.fake_quantize, steps, *limits, _LEVELS + 1)
-            # On AVX2, OpenVINO's integer convolution is twice as fast as its matrix product.
-            maps = _node(opset.unsqueeze, levels, 1).permute(0, 3, 1, 2)
-            products = _node(opset.squeeze, _conv(maps, kernel, 1).permute(0, 2, 3, 1), 1)
-            return products * step + (low * row_sums + fitted.bias)
+            return _products(levels, fitted) * step + (low * row_sums + fitted.bias)
 
         return layer
 
@@ -183,6 +180,18 @@ def graph_of(build: Callable[[Ops], Forward], ops: GraphOps, inputs: Inputs) -> 
     parameters = [opset.parameter(list(shape), kind) for kind, shape in inputs]
     outputs = build(ops)(*map(Symbol, parameters))
     return openvino.Model([part.output for part in outputs], parameters)
+
+
+def _products(levels: Symbol, fitted: Int8Linear) -> Symbol:
+    """Without VNNI, OpenVINO's integer convolution is twice as fast as its matrix product.
+
+    With it they are alike, but for the transposes, which a varying length does not optimise away.
+    """
+    if levels.shape[1] < 0 and has_vnni():
+        return _node(opset.matmul, levels, _dequantized(fitted.integers, fitted.scale), False, True)
+    kernel = _dequantized(fitted.integers[..., None, None], fitted.scale)
+    maps = _node(opset.unsqueeze, levels, 1).permute(0, 3, 1, 2)
+    return _node(opset.squeeze, _conv(maps, kernel, 1).permute(0, 2, 3, 1), 1)
 
 
 def _linear(weight: Symbol, bias: Floats) -> Layer:

@@ -15,7 +15,7 @@ from follower_ros.core.recent import Recent
 from follower_ros.errors import Unavailable
 from follower_ros.models import hardware
 from follower_ros.models.agreement import agrees
-from follower_ros.models.network import Arrays, Floats, Forward, Layer, Network
+from follower_ros.models.network import Floats, Forward, Layer, Network
 
 Step = Callable[[], tuple[Tensor, ...]]
 
@@ -76,8 +76,12 @@ class TorchOps:
 class TorchModel:
     """It keeps buffers for each shape of input that it has lately had."""
 
+    runtime = "torch"
+
     def __init__(self, network: Network, device: str, precision: str, threads: int) -> None:
-        self._network, self._device, self._threads = network, device, threads
+        self._network, self.device, self._threads = network, torch.device(device), threads
+        self._reference: list[Floats] = []
+        self._verdict: bool | None = None
         self.on_cuda = device == "cuda"
         self._slots: Recent[tuple[int, ...], _Slot] = Recent(_MOST_SLOTS)
         self._name = torch.cuda.get_device_name() if self.on_cuda else "the CPU"
@@ -90,33 +94,47 @@ class TorchModel:
         self.description = f"PyTorch on {self._name}, {self.precision}, {how}"
 
     def run(self, *inputs: NDArray[Any]) -> list[Floats]:
+        with self.working(f"a batch of {len(inputs[0])}"):
+            outputs = self.run_on_device(*(torch.from_numpy(np.array(one)) for one in inputs))
+            return [part.cpu().numpy() for part in outputs]
+
+    def run_on_device(self, *inputs: Tensor) -> list[Tensor]:
+        """Inside `working`. On a GPU the outputs hold only until the next batch."""
         count, *shape = inputs[0].shape
         # A graph has one shape. Rounding up to a power of two keeps their number small.
         rows = 1 << (count - 1).bit_length() if self.on_cuda else count
+        slot = self._slots.recall(
+            (rows, *shape), lambda _: _Slot(self._forward, rows, inputs, self.device)
+        )
+        return slot.run(inputs)
+
+    @contextlib.contextmanager
+    def working(self, what: str) -> Iterator[None]:
         torch.set_num_threads(self._threads)  # It is kept per thread, and any thread may call.
-        device = torch.device(self._device)
-        with self._surviving_out_of_memory(f"a batch of {count}"), torch.no_grad():
-            slot = self._slots.recall(
-                (rows, *shape), lambda _: _Slot(self._forward, rows, inputs, device)
-            )
-            return slot.run(inputs)
+        with self._surviving_out_of_memory(what), torch.no_grad():
+            yield
+
+    def agrees_with_the_cpu(self) -> bool:
+        if self._verdict is None:
+            probes = self._network.probes()
+            self._reference = self._reference or eager(self._network)(*probes)
+            self._verdict = agrees(self.run(*probes), self._reference)
+        return self._verdict
 
     def _load_best(self) -> None:
         """Half precision if it agrees with fp32, and otherwise fp32."""
         half = "fp16" if self.on_cuda else "bf16"
         if half in self._network.precisions and (self.on_cuda or hardware.has_bf16()):
-            probes = self._network.probes()
-            reference = eager(self._network)(*probes)
             self._load(half)
-            if agrees(self.run(*probes), reference):
+            if self.agrees_with_the_cpu():
                 return
         self._load("fp32")
 
     def _load(self, precision: str) -> None:
         self._slots.clear()
-        self.precision = precision
+        self.precision, self._verdict = precision, None
         with self._surviving_out_of_memory(self._network.name):
-            self._forward = self._network.build(TorchOps(self._device, precision))
+            self._forward = self._network.build(TorchOps(self.device.type, precision))
 
     @contextlib.contextmanager
     def _surviving_out_of_memory(self, what: str) -> Iterator[None]:
@@ -151,25 +169,19 @@ def _release(attributes: dict[str, Any]) -> None:
 class _Slot:
     """The fixed buffers of one shape: a graph always reads and writes the same addresses."""
 
-    def __init__(self, forward: Forward, rows: int, like: Arrays, on: torch.device) -> None:
-        self._on_gpu = on.type == "cuda"
-        blanks = [torch.from_numpy(np.zeros((rows, *one.shape[1:]), one.dtype)) for one in like]
-        self._staged = [blank.pin_memory() if self._on_gpu else blank for blank in blanks]
-        inputs = self._inputs = [torch.zeros_like(blank, device=on) for blank in blanks]
+    def __init__(
+        self, forward: Forward, rows: int, like: Sequence[Tensor], on: torch.device
+    ) -> None:
+        inputs = self._inputs = [one.new_zeros((rows, *one.shape[1:]), device=on) for one in like]
         self._step: Step = lambda: tuple(part.float() for part in forward(*inputs))
-        if self._on_gpu:
+        if on.type == "cuda":
             self._step = _recorded(self._step)
 
-    def run(self, arrays: Arrays) -> list[Floats]:
-        rows = len(arrays[0])
-        for array, staged, on_device in zip(arrays, self._staged, self._inputs, strict=True):
-            staged.numpy()[:rows] = array
-            on_device.copy_(staged, non_blocking=True)
-        # A copy to the host that does not block lands in pinned memory, ready after one wait.
-        outputs = [part[:rows].to("cpu", non_blocking=True) for part in self._step()]
-        if self._on_gpu:
-            torch.cuda.current_stream().synchronize()
-        return [part.numpy().copy() for part in outputs]
+    def run(self, batch: Sequence[Tensor]) -> list[Tensor]:
+        rows = len(batch[0])
+        for given, held in zip(batch, self._inputs, strict=True):
+            held[:rows] = given
+        return [part[:rows] for part in self._step()]
 
 
 def _recorded(step: Step) -> Step:

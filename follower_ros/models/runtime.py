@@ -2,6 +2,8 @@
 
 import functools
 import logging
+from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple
 
 from follower_ros.errors import InvalidInput, Unavailable
@@ -31,8 +33,13 @@ def choose(settings: RuntimeSettings) -> Choice:
     return Choice("cpu" if device == "auto" else device, runtime.replace("auto", "openvino"))
 
 
-def open_model(network: Network, settings: RuntimeSettings) -> Model:
-    """It may take a download and, the first time on a machine, some compiling."""
+def open_model(
+    network: Network, settings: RuntimeSettings, check: Callable[[Model], object] = bool
+) -> Model:
+    """It may take a download and, the first time on a machine, some compiling.
+
+    A GPU that fails, disagrees with the CPU or makes `check` raise gives way to the CPU.
+    """
     device, runtime = choose(settings)
     if runtime == "openvino":
         from follower_ros.models.open_vino import OpenVinoModel
@@ -43,7 +50,19 @@ def open_model(network: Network, settings: RuntimeSettings) -> Model:
     hardware.require_torch("Parameter runtime: torch")
     from follower_ros.models.pytorch import TorchModel
 
-    return TorchModel(network, device, settings.precision, settings.threads)
+    if device == "cpu":
+        return TorchModel(network, device, settings.precision, settings.threads)
+    try:
+        model = TorchModel(network, device, settings.precision, settings.threads)
+        if model.agrees_with_the_cpu():
+            check(model)
+            return model
+        reason = "its results are not the CPU's"
+    except (RuntimeError, Unavailable) as error:
+        reason = str(error).strip().partition("\n")[0].rstrip(".")
+    fallback = open_model(network, replace(settings, device="cpu", precision="auto"))
+    _say_once(f"{network.name} runs on the CPU, since the GPU failed its check: {reason}.")
+    return fallback
 
 
 @functools.cache

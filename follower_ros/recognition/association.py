@@ -4,7 +4,8 @@ A method goes by looks. On top of that, a thing that was followed stays the obje
 (FOLLOWER's persistence), and two things in one frame are never one object.
 """
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 
 from follower_ros.core.encounter import Encounter
@@ -38,11 +39,23 @@ class Association:
         """What was last said of the recent encounters that are not in memory, the oldest first."""
         self.maybes: Recent[str, Candidate] = Recent(_UNSTORED_KEPT)
         """The likeliest named object for each of the encounters that were stored lately."""
+        self._verified: Recent[str, bool] = Recent(_UNSTORED_KEPT)
+        """Whether an encounter's latest judgement had all the verification that it wanted."""
         self._memory, self._judge, self._evidence = memory, judge, evidence
         self._sightings, self._places = sightings, places
 
     def judge(self, encounter: Encounter, *taken: str) -> Judgement:
         """Of two things in one frame that are like one object, the surer gets it."""
+        with self._noting_the_wait(encounter.id):
+            return self._judge_among_rivals(encounter, taken)
+
+    @contextmanager
+    def _noting_the_wait(self, encounter_id: str) -> Iterator[None]:
+        misses = self._judge.verifier.misses
+        yield
+        self._verified[encounter_id] = self._judge.verifier.misses == misses
+
+    def _judge_among_rivals(self, encounter: Encounter, taken: Sequence[str]) -> Judgement:
         excluded = self._memory.objects_of(encounter.visible_with)
         excluded -= self._memory.objects_of(self.outclaimed(encounter))
         excluded.update(taken)
@@ -67,8 +80,8 @@ class Association:
         A look-alike that came into view first would otherwise keep the name for good.
         """
         memory = self._memory
-        neighbours = (memory.objects[i] for i in memory.objects_of(encounter.visible_with))
-        if encounter.continues or not any(record.name for record in neighbours):
+        named = {i for i in memory.objects_of(encounter.visible_with) if memory.objects[i].name}
+        if encounter.continues or not named or not self._judge.may_name(encounter, named):
             return []
         judgement = self._judge.judge(replace(encounter, place=None), ())
         if not judgement.match:
@@ -137,9 +150,10 @@ class Association:
             if self._memory.resolve(rival.object_id) == winner.object_id
         ]
 
-    def judge_again(self) -> list[Recognition]:
+    def judge_again(self, only_unverified: bool = False) -> list[Recognition]:
         """What is now different about the unstored things in view, since memory has changed."""
-        in_view = self._sightings.encounters_in_view()
+        in_view = set(self._sightings.encounters_in_view())
+        in_view = {i for i in in_view if not (only_unverified and self._verified.get(i))}
         changed: list[Recognition] = []
         for encounter_id in [i for i in self.unstored if i in in_view]:
             before = self.unstored[encounter_id]

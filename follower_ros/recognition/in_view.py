@@ -44,6 +44,11 @@ class InView:
             if shown.object_id == verdict.object_id and shown.name != verdict.name:
                 self._latest[shown.encounter_id] = shown._replace(name=verdict.name)
 
+    def is_news(self, verdict: Verdict) -> bool:
+        """Whether it gives a thing in view a name, or takes one away. Ask before `note`."""
+        known = self._latest.get(verdict.encounter_id)
+        return verdict.encounter_id in self._shown and verdict.name != (known.name if known else "")
+
     def named(self, sightings: Sequence[Sighting]) -> list[Sighting]:
         """One frame's sightings with their objects. Of two that claim one, the surer has it."""
         self._shown = {sighting.encounter_id for sighting in sightings}

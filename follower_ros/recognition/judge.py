@@ -44,6 +44,7 @@ class Judge:
         self, memory: Memory, method: Method, places: PlaceEvidence, verifier: Verifier
     ) -> None:
         self._memory, self._method, self._places = memory, method, places
+        self.verifier = verifier
         self._names = NameEvidence(memory, verifier)
 
     def passes(self, confidence: float) -> bool:
@@ -59,6 +60,14 @@ class Judge:
             self._add_track(followed, evidence)
         _LOG.debug("Encounter %s: %s", encounter.id, evidence)
         return self._decide(encounter, found, evidence)
+
+    def may_name(self, encounter: Encounter, object_ids: Collection[str]) -> bool:
+        """False if looks alone cannot give it one of their names. Far quicker than `judge`."""
+        if self._has_own_thresholds:
+            return True
+        named = self._names.shortlist(encounter, self._method.nearest_named(encounter, ()))
+        rough = (self._names.weigh(encounter, i, False) for i in named if i in object_ids)
+        return any(one and one.appearance >= AT_STAKE for one in rough)
 
     def by_appearance(self, encounter: Encounter, excluded: Collection[str]) -> Judgement:
         """What a lesson resembles. It is quick, and gives no name."""

@@ -77,6 +77,7 @@ class NameEvidence:
     def __init__(self, memory: Memory, verifier: Verifier) -> None:
         self._memory, self._verifier = memory, verifier
         self._points: Recent[int, tuple[weakref.ref[Any], Point]] = Recent(256)
+        self._references: Recent[tuple[int, int], tuple[object, Reference]] = Recent(256)
         self._matches: Recent[tuple[int, int], tuple[object, Match]] = Recent(64)
 
     def shortlist(self, encounter: Encounter, object_ids: Sequence[str]) -> list[str]:
@@ -138,7 +139,9 @@ class NameEvidence:
         if not verify or np.dot(rough, ROUGH) < AT_STAKE:
             return rough, None
         pictures = [(v.picture, 0) for v in self._memory.with_pictures(stored.id).views[:views]]
-        query, *references = self._verifier.descriptors((view.picture, reference.turns), *pictures)
+        query, *references = self._verifier.descriptors(
+            (view.picture, reference.turns), *pictures, of=self._memory.object_of(stored.id)
+        )
         matches = [self._match(query, other) for other in references if query and other]
         if not matches:
             return rough, None
@@ -150,7 +153,12 @@ class NameEvidence:
 
     def reference(self, encounter: Encounter, stored_id: str) -> Reference:
         points = self._point(encounter), self._point(self._memory.encounters[stored_id])
-        return Reference(*_metric(cue_sizes(encounter.blocks)).best_turn(*points), stored_id)
+        metric = _metric(cue_sizes(encounter.blocks))
+        _, found = self._references.recall(
+            (id(points[0]), id(points[1])),
+            lambda _: (points, Reference(*metric.best_turn(*points), "")),
+        )
+        return found._replace(id=stored_id)
 
     def _nearest(self, encounter: Encounter, stored_ids: Sequence[str]) -> Reference:
         return min(self.reference(encounter, i) for i in stored_ids)

@@ -214,7 +214,7 @@ class Recognizer:
             for encounter_id, *_ in sorted(maybes() - before):
                 assignment = memory.assignments[encounter_id]
                 memory.put(replace(assignment, revision=assignment.revision + 1))
-        outcome.recognitions += association.judge_again()
+        outcome.recognitions += association.judge_again(only_unverified=not outcome.recognitions)
         return outcome
 
     def never_learn(self, encounter_ids: Iterable[str]) -> None:

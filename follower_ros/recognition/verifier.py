@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from concurrent.futures import Executor, Future
 from functools import partial
 
@@ -31,6 +31,9 @@ class Verifier:
         """Why the model failed, if it did the last time."""
         self.misses = 0
         """How often it has raised `Pending`."""
+        self.awaited: Collection[str] = ()
+        """The objects that somebody waits for. What their names need is described first."""
+        self._unbegun: dict[tuple[bytes, int], tuple[str, Future[Descriptor]]] = {}
         self._describe, self._executor = describe, executor
         self._made: Recent[tuple[bytes, int], Descriptor | None] = Recent(_CACHED)
         self._waiting: dict[tuple[bytes, int], Future[Descriptor]] = {}
@@ -41,8 +44,8 @@ class Verifier:
         waiting = list(self._waiting.values())
         return lambda: all(future.done() for future in waiting)
 
-    def descriptors(self, *wanted: tuple[bytes, int]) -> list[Descriptor | None]:
-        """For each picture and its turns. None if there is no picture, or no model."""
+    def descriptors(self, *wanted: tuple[bytes, int], of: str = "") -> list[Descriptor | None]:
+        """For each picture and its turns, `of` that object. None with no picture, or no model."""
         for key in [key for key, future in self._waiting.items() if future.done()]:
             self._keep(key, self._waiting.pop(key).result)
         usable = self._describe and time.monotonic() >= self._retry_at
@@ -52,7 +55,9 @@ class Verifier:
             if self._executor is None:
                 self._keep(key, partial(self._describe, *key))
             elif key not in self._waiting and len(self._waiting) < _MOST_WAITING:
-                self._waiting[key] = self._executor.submit(self._describe, *key)
+                self._waiting[key] = Future()
+                self._unbegun[key] = of, self._waiting[key]
+                self._executor.submit(self._describe_next, self._describe)
         if missing and self._executor:
             self.misses += 1
             raise Pending
@@ -62,7 +67,21 @@ class Verifier:
         for future in self._waiting.values():
             future.cancel()
         self._waiting.clear()
+        self._unbegun.clear()
         self._made.clear()
+
+    def _describe_next(self, describe: Describe) -> None:
+        """On the executor's one thread."""
+        unbegun = self._unbegun.copy()
+        if not unbegun:
+            return
+        key = min(unbegun, key=lambda one: unbegun[one][0] not in self.awaited)
+        _, future = self._unbegun.pop(key, unbegun[key])
+        if future.set_running_or_notify_cancel():
+            try:
+                future.set_result(describe(*key))
+            except Exception as error:  # It is raised where the result is asked for.
+                future.set_exception(error)
 
     def _keep(self, key: tuple[bytes, int], make: Callable[[], Descriptor]) -> None:
         try:

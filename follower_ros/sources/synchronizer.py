@@ -36,6 +36,7 @@ PATIENCE = SECOND
 _DEPTH_KEPT = (3 * SECOND // 2, 100)
 """For frames that come after their depth: this long, and this many messages."""
 _FRAMES_JUDGED = 60
+_CONFLICT_PERIOD = SECOND // 10
 _MOST_RELAYED = 100_000
 _REGISTER = "turn on the driver's alignment of depth to colour, or use depth_image_proc's register"
 
@@ -92,7 +93,7 @@ class Synchronizer:
             self._buffers.unrelayed = deque(maxlen=_MOST_RELAYED)
         self._waiting: WeakSet[Lookup] = WeakSet()
         self._recent: deque[Lookup] = deque(maxlen=_FRAMES_JUDGED)
-        self._unsettled = 0
+        self._unsettled = self._conflict_due = 0
 
     @property
     def is_apart(self) -> bool:
@@ -164,7 +165,9 @@ class Synchronizer:
             buffers.transforms.now += min(abs(step), SECOND) if before else 0
             cameras = (one.frame for one in self._recent)
             buffers.transforms.watched = {buffers.map_frame, optical, *cameras}
-            buffers.conflict = buffers.transforms.conflict(buffers.map_frame, optical)
+            if buffers.transforms.now >= self._conflict_due:
+                self._conflict_due = buffers.transforms.now + _CONFLICT_PERIOD
+                buffers.conflict = buffers.transforms.conflict(buffers.map_frame, optical)
             # A slow consumer may ask when the transforms of this stamp have been forgotten.
             lookup.pin()
         return replace(frame, geometry=lookup)

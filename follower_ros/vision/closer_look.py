@@ -1,6 +1,7 @@
 """A second look at a small object, which spans too few patches to be told from its like."""
 
-from follower_ros.core.encounter import Image
+from follower_ros.core.encounter import Box
+from follower_ros.vision.cutouts import Cutout
 from follower_ros.vision.recipe import CUES, LEAST_PROMINENCE, PROMINENCE, CropEmbedding
 
 _LARGEST_SIDE = 0.4
@@ -9,15 +10,16 @@ _MARGIN = 1.3
 _SMALLEST_CROP = 0.3
 
 
-def closer_crop(image: Image, wide: CropEmbedding) -> Image | None:
+def closer_crop(image: Cutout, wide: CropEmbedding) -> Cutout | None:
     """The part of the image to embed again, or None when `wide` saw enough."""
     left, top, right, bottom = wide.extent
     side = max(right - left, bottom - top)
     if side > _LARGEST_SIDE or wide.blocks[PROMINENCE][0] < LEAST_PROMINENCE:
         return None
     share = max(_MARGIN * side, _SMALLEST_CROP)
-    height, width = image.shape[:2]
-    return image[_around(top + bottom, share, height), _around(left + right, share, width)]
+    x, width = _around(left + right, share, image.size[0])
+    y, height = _around(top + bottom, share, image.size[1])
+    return image.part(Box(x, y, width, height))
 
 
 def sharpened(wide: CropEmbedding, close: CropEmbedding) -> CropEmbedding:
@@ -29,6 +31,6 @@ def sharpened(wide: CropEmbedding, close: CropEmbedding) -> CropEmbedding:
     )
 
 
-def _around(twice_centre: float, share: float, length: int) -> slice:
+def _around(twice_centre: float, share: float, length: int) -> tuple[int, int]:
     start = int(min(max((twice_centre - share) / 2, 0), 1 - share) * length)
-    return slice(start, start + max(round(share * length), 1))
+    return start, min(max(round(share * length), 1), length - start)

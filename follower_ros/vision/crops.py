@@ -8,7 +8,8 @@ import cv2
 
 from follower_ros.core.encounter import Box, Image
 from follower_ros.core.observation import Detection, Observation
-from follower_ros.core.turning import turned, turned_box, turned_size
+from follower_ros.core.turning import turned_box, turned_size
+from follower_ros.vision.cutouts import Cutout
 from follower_ros.vision.embedder import MAX_BATCH, Embedder
 from follower_ros.vision.proposals import Found, whole_frame
 from follower_ros.vision.recipe import CropEmbedding
@@ -29,7 +30,7 @@ class Crop:
 
     @property
     def pixels(self) -> Image:
-        return pixels_of(self.observation, self.detection)
+        return cutout_of(self.observation, self.detection).pixels
 
     @property
     def box(self) -> Box:
@@ -41,9 +42,9 @@ class Crop:
         return turned_box(upright, turned_size(size, turns), -turns)
 
 
-def pixels_of(frame: Observation, detection: Detection) -> Image:
+def cutout_of(frame: Observation, detection: Detection) -> Cutout:
     """Its crop, upright."""
-    return turned(cut_out(frame.image, crop_of(detection, frame.size)), frame.turns)
+    return Cutout(frame.image, crop_of(detection, frame.size), frame.turns)
 
 
 def painted_over(frame: Observation, private: Iterable[Box]) -> Observation:
@@ -57,7 +58,7 @@ def painted_over(frame: Observation, private: Iterable[Box]) -> Observation:
 
 def embed_found(embedder: Embedder, picture: Observation, found: Found) -> list[Crop]:
     picture = painted_over(picture, found.private)
-    embeddings = embedder.embed([pixels_of(picture, one) for one in found.detections])
+    embeddings = embedder.embed([cutout_of(picture, one) for one in found.detections])
     return [Crop(picture, *pair) for pair in zip(found.detections, embeddings, strict=True)]
 
 
@@ -65,5 +66,5 @@ def embed_frames(embedder: Embedder, observations: Iterable[Observation]) -> Ite
     """Each frame whole, as pictures of one object are embedded in FOLLOWER."""
     remaining = (observation.decoded() for observation in observations)
     while batch := list(itertools.islice(remaining, MAX_BATCH)):
-        embeddings = embedder.embed([pixels_of(seen, whole_frame(seen)) for seen in batch])
+        embeddings = embedder.embed([cutout_of(seen, whole_frame(seen)) for seen in batch])
         yield from map(Crop, batch, map(whole_frame, batch), embeddings)

@@ -6,63 +6,58 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float32]
+from follower_ros.vision.arrays import Array, Library
 
 _BORDER_MATCHES = 4
 """So an object may touch the border with a patch or two, and still be unlike it."""
 _TINY = 1e-9
+_STRAY = 0.02
 
 
 class Foreground(NamedTuple):
-    weights: Floats
-    """(G, G), summing to 1: how much each patch says about the object."""
-    cover: Floats
-    """(G, G), from 0 to 1: how surely each patch is part of it."""
-    novelty: float
-    """How unlike the border the object is. A wall or a floor scores little."""
+    """Of N images, each with P = G * G patches, row by row."""
 
-    @property
-    def extent(self) -> tuple[float, float, float, float]:
-        """Left, top, right and bottom, as fractions of the image."""
-        inside = (self.cover >= 0.5) * self.weights
-        (left, right), (top, bottom) = _span(inside.sum(axis=0)), _span(inside.sum(axis=1))
-        return left, top, right, bottom
+    weights: Array
+    """(N, P), summing to 1: how much each patch says about the object."""
+    cover: Array
+    """(N, P), from 0 to 1: how surely each patch is part of it."""
+    novelty: Array
+    """(N,): how unlike the border the object is. A wall or a floor scores little."""
+    extent: Array
+    """(N, 4): left, top, right and bottom, in patches."""
 
 
-def find_foreground(patches: Floats, attention: Floats) -> Foreground:
-    """`patches` is (G, G, C), of unit vectors, and `attention` (G, G)."""
-    grid = len(patches)
-    flat = patches.reshape(grid * grid, -1)
-    border, off_centre = _layout(grid)
-    heeded = attention.ravel() + _TINY
-    likeness = np.sort(flat @ flat[border].T, axis=1)[:, -_BORDER_MATCHES:].mean(axis=1)
-    novelty = np.maximum(1 - likeness, 1e-4)
+def find_foreground(patches: Array, attention: Array, library: Library) -> Foreground:
+    """`patches` is (N, P, C), of unit vectors, and `attention` (N, G, G)."""
+    xp, (count, grid, _) = library.xp, attention.shape
+    border, off_centre = map(library.constant, _layout(grid))
+
+    def peaked(values: Array) -> Array:
+        return values / xp.amax(values, axis=1, keepdims=True)
+
+    heeded = attention.reshape(count, -1) + _TINY
+    cosines = patches @ patches[:, border].swapaxes(1, 2)
+    novelty = (1 - library.sort(cosines)[..., -_BORDER_MATCHES:].mean(axis=2)).clip(1e-4)
 
     # The surest patches say what the object looks like, and so find the rest of it.
-    seed = _peaked(novelty**2 * heeded * np.exp(-1.5 * off_centre))
-    rest = (1 - seed) ** 8 * (1.05 - np.exp(-off_centre)) + _TINY
-    contrast = (seed / seed.sum() - rest / rest.sum()) @ flat
-    cover = _peaked(np.maximum(flat @ contrast, _TINY))
+    seed = peaked(novelty**2 * heeded * xp.exp(-1.5 * off_centre))
+    rest = (1 - seed) ** 8 * (1.05 - xp.exp(-off_centre)) + _TINY
+    contrast = (shares(seed) - shares(rest))[:, None] @ patches
+    cover = peaked((contrast @ patches.swapaxes(1, 2))[:, 0].clip(_TINY))
 
-    weights = cover * novelty * heeded * np.exp(-0.7 * off_centre)
-    weights /= weights.sum()
-    return Foreground(
-        weights.reshape(grid, grid), cover.reshape(grid, grid), float(weights @ novelty)
-    )
+    weights = shares(cover * novelty * heeded * xp.exp(-0.7 * off_centre))
+    inside = ((cover >= 0.5) * weights).reshape(count, grid, grid)
+    mass = xp.stack([inside.sum(axis=1), inside.sum(axis=2)], 1).cumsum(2)
+    first, last = ((mass < end * mass[..., -1:]).sum(axis=2) for end in (_STRAY, 1 - _STRAY))
+    return Foreground(weights, cover, (weights * novelty).sum(axis=1), xp.hstack([first, last + 1]))
+
+
+def shares(values: Array) -> Array:
+    return values / values.sum(axis=-1, keepdims=True)
 
 
 @cache
-def _layout(grid: int) -> tuple[NDArray[np.bool_], Floats]:
-    """For each patch: whether it is on the border, and its squared distance from the centre."""
+def _layout(grid: int) -> tuple[NDArray[np.intp], NDArray[np.float32]]:
+    """The patches on the border, and each patch's squared distance from the centre."""
     along = np.linspace(-1, 1, grid, dtype=np.float32) ** 2
-    return np.maximum.outer(along, along).ravel() == 1, np.add.outer(along, along).ravel()
-
-
-def _peaked(values: Floats) -> Floats:
-    return np.asarray(values / values.max(), np.float32)
-
-
-def _span(mass: Floats) -> tuple[float, float]:
-    """Where all but the stray ends of the mass lie, as fractions of its length."""
-    first, last = np.searchsorted(np.cumsum(mass), np.array([0.02, 0.98]) * mass.sum())
-    return float(first / len(mass)), float((last + 1) / len(mass))
+    return np.flatnonzero(np.maximum.outer(along, along) == 1), np.add.outer(along, along).ravel()

@@ -64,6 +64,10 @@ class Selector:
             and time - self.embedded_at < rest
         )
 
+    def calm(self) -> None:
+        """The sudden change has been seen to."""
+        self._urgent = False
+
     def embedded(self, time: int) -> None:
         """The latest frame was embedded."""
         self._embeddings += 1

@@ -8,20 +8,24 @@ import cv2
 import numpy as np
 
 from follower_ros.core.encounter import SECOND, Box, Image
-from follower_ros.vision.flow import Floats, grid
+from follower_ros.vision.flow import Floats, carried, grid
 from follower_ros.vision.frame_selection import Budget, Need, Selector
-from follower_ros.vision.proposals import Step
-from follower_ros.vision.regions import cut_out
+from follower_ros.vision.overlap import Corners, box_of, corners_of, iou
+from follower_ros.vision.proposals import Found, Step
+from follower_ros.vision.regions import clipped, cut_out
 from follower_ros.vision.thumbnails import Thumbnail, shrunk, thumbnail_of
 from follower_ros.vision.tracking import Tracked
 from follower_ros.vision.tuning import KEYFRAME, SELECT
 
 _NOVELTY_SIDE = 160
+_TOUCHES = 0.2
 
 
 class Action(Enum):
     TRACK = auto()
     DETECT = auto()
+    SPOT = auto()
+    """Something has just come or gone, and the detector looks there alone."""
     REUSE = auto()
     """Nothing has changed since the last keyframe, so its detections hold for this frame."""
 
@@ -34,18 +38,29 @@ class KeyframeSelector:
         self._selector, self._budget = Selector(), Budget()
         self._novelty, self._settling = _Novelty(region), Settling()
         self._capturing, self._detected_at = False, -np.inf
-        self._unconfirmed = False
+        self._unconfirmed = self._people = False
+        self._spot_budget = Budget()
+        self.spots: list[Box] = []
+        """Of the frame that was just chosen: where the detector should look, if not everywhere."""
 
-    def note(self, tracks: Sequence[Tracked]) -> None:
-        """Those that the latest keyframe left."""
+    def note(self, tracks: Sequence[Tracked], found: Found) -> None:
+        """What the latest keyframe left."""
+        self._people = found.people
         least = KEYFRAME.large_share * self.region.width * self.region.height
         new = (one for one in tracks if not (one.confirmed or one.doubtful))
         self._unconfirmed = any(one.box.width * one.box.height >= least for one in new)
 
     def decide(
-        self, step: Step, scene: Floats, rate: float, min_change: float, busy: bool
+        self,
+        step: Step,
+        scene: Floats,
+        boxes: Sequence[Box],
+        rate: float,
+        min_change: float,
+        busy: bool,
     ) -> Action:
-        """`scene` is the (3, 3) motion since the frame before, and `rate` keyframes a second.
+        """`scene` is the (3, 3) motion since the frame before, `boxes` are the tracks', and `rate`
+        is keyframes a second.
 
         While the models are `busy` a keyframe is put off, so they always get the newest frame.
         """
@@ -60,10 +75,14 @@ class KeyframeSelector:
             return Action.TRACK
         need = selector.need(step.time, thumbnail, min_change / KEYFRAME.change_divisor)
         if not selector.up_to_date:
-            self._novelty.compare(image)
+            self._novelty.compare(step.time, image)
         if busy:
             return Action.TRACK
+        if rate < SELECT.sample_rate and self._looks_at_spots(step, boxes, rate):
+            selector.calm()
+            return Action.SPOT
         if (outrun := self._is_outrun(step, need, rate)) or self._is_due(step, need, rate):
+            self.spots = []
             selector.embedded(step.time)
             self._novelty.reset()
             self._budget = Budget() if outrun else self._budget
@@ -75,6 +94,20 @@ class KeyframeSelector:
             return Action.REUSE
         return Action.TRACK
 
+    def _looks_at_spots(self, step: Step, boxes: Sequence[Box], rate: float) -> bool:
+        """Not among people: what is worn, and where a face ends, shows only on a whole person."""
+        spots = list(
+            filter(None, (clipped(s, *step.size) for s in self._novelty.take_spots(boxes)))
+        )
+        area = sum(spot.width * spot.height for spot in spots)
+        small = 0 < area <= KEYFRAME.max_spot_share * self.region.width * self.region.height
+        ready = np.isfinite(self._detected_at) and not (self._people or step.capturing)
+        if not (small and ready and self._spot_budget.allows(step.time, Need.URGENT, rate, 1)):
+            return False
+        self._spot_budget.spend(step.time, 1, rate)
+        self.spots = spots
+        return True
+
     def _is_outrun(self, step: Step, need: Need, rate: float) -> bool:
         """In a quick pan, a thing would cross the picture before two keyframes had seen it."""
         waited = step.time - self._selector.embedded_at >= KEYFRAME.pan_period * SECOND / rate
@@ -83,7 +116,8 @@ class KeyframeSelector:
 
     def _is_due(self, step: Step, need: Need, rate: float) -> bool:
         period, urgent = SECOND / rate, need is Need.URGENT
-        overdue = step.time - self._selector.embedded_at >= KEYFRAME.sliding_periods * period
+        periods = KEYFRAME.sliding_periods if rate < SELECT.sample_rate else 0
+        overdue = step.time - self._selector.embedded_at >= periods * period
         # A sudden change may have its keyframe early, but never right after another.
         allowed = self._budget.allows(step.time + urgent * round(period / 2), need, rate)
         return allowed and (urgent or overdue or step.capturing or self._novelty.is_news)
@@ -102,10 +136,24 @@ class _Novelty:
         self._size = scale * np.array(region[2:])
         self._last: Image | None = None
         self._since_last = np.eye(3)
+        self._patches: Corners = np.zeros((0, 4))
+        """That have changed all at once, in the small image's pixels."""
+        self._patched_at = -np.inf
         self.reset()
 
     def reset(self) -> None:
         self._changed, self._since_reset = 0.0, np.eye(3)
+        self._patches = self._patches[:0]
+
+    def take_spots(self, tracks: Sequence[Box]) -> list[Box]:
+        """Round each patch, a box of the frame that also holds the tracks which it touches."""
+        patches, self._patches = self._patches, self._patches[:0]
+        boxes, spots = corners_of(tracks), []
+        border = KEYFRAME.spot_border * self._size.max() / self._scale * np.array([-1, -1, 1, 1])
+        for patch in carried(patches, np.linalg.inv(self._to_small)):
+            parts = np.vstack([patch, boxes[iou(patch[None], boxes)[0] > _TOUCHES]])
+            spots.append(box_of(np.r_[parts[:, :2].min(axis=0), parts[:, 2:].max(axis=0)] + border))
+        return spots
 
     @property
     def entered(self) -> float:
@@ -120,8 +168,9 @@ class _Novelty:
     def move(self, scene: Floats) -> None:
         small = self._to_small @ scene @ np.linalg.inv(self._to_small)
         self._since_last, self._since_reset = small @ self._since_last, small @ self._since_reset
+        self._patches = carried(self._patches, small)
 
-    def compare(self, image: Image) -> None:
+    def compare(self, time: int, image: Image) -> None:
         """Add the share of it that differs from the last one, after the camera's motion."""
         now = np.asarray(cv2.blur(shrunk(image, self._scale), (3, 3)), np.uint8)
         if self._last is not None:
@@ -130,8 +179,20 @@ class _Novelty:
                 self._last, self._since_last[:2], size, now.copy(), borderMode=keep
             )
             differs = cv2.absdiff(old, now).reshape(-1, 3) > KEYFRAME.changed_levels
-            self._changed += float(np.mean(differs[:, 0] | differs[:, 1] | differs[:, 2]))
+            changed = (differs[:, 0] | differs[:, 1] | differs[:, 2]).reshape(now.shape[:2])
+            self._changed += float(changed.mean())
+            self._note_patches(time, changed.astype(np.uint8))
         self._last, self._since_last = now, np.eye(3)
+
+    def _note_patches(self, time: int, changed: Image) -> None:
+        solid = cv2.morphologyEx(changed, cv2.MORPH_OPEN, np.ones((KEYFRAME.spot_side,) * 2))
+        if solid.any():
+            if time - self._patched_at > KEYFRAME.spot_quiet:
+                joined = cv2.dilate(solid, np.ones((2 * KEYFRAME.spot_side + 1,) * 2))
+                self._patches = corners_of(
+                    cv2.connectedComponentsWithStats(joined)[2][1:, :4].tolist()
+                )
+            self._patched_at = time
 
 
 class Settling:

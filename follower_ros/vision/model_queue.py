@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import islice
 
-from follower_ros.core.encounter import Image
+from follower_ros.vision.cutouts import Cutout
 from follower_ros.vision.recipe import CropEmbedding
 
 Embeddings = list[CropEmbedding]
@@ -14,12 +14,12 @@ Embeddings = list[CropEmbedding]
 class ModelQueue(ThreadPoolExecutor):
     """`submit` takes any work that needs a model. Images that wait together form one batch."""
 
-    def __init__(self, embed: Callable[[Sequence[Image]], Embeddings]) -> None:
+    def __init__(self, embed: Callable[[Sequence[Cutout]], Embeddings]) -> None:
         super().__init__(1, "models")
         self._embed = embed
-        self._waiting: deque[tuple[Sequence[Image], Future[Embeddings]]] = deque()
+        self._waiting: deque[tuple[Sequence[Cutout], Future[Embeddings]]] = deque()
 
-    def embed(self, images: Sequence[Image]) -> Future[Embeddings]:
+    def embed(self, images: Sequence[Cutout]) -> Future[Embeddings]:
         future: Future[Embeddings] = Future()
         if images:
             self._waiting.append((images, future))

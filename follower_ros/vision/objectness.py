@@ -116,6 +116,11 @@ def faces_among(boxes: Corners, logits: Logits) -> list[Box]:
     return list(map(box_of, heads + np.hstack([-margins, margins])))
 
 
+def shows_people(boxes: Corners, logits: Logits) -> bool:
+    """Whether there is a face, a body or a limb. Arrays as for `things_among`."""
+    return bool(_heads(boxes, logits).any() or len(_bodies(boxes, logits, f"{_FACES}, {_PEOPLE}")))
+
+
 def _best(logits: Logits, phrases: str) -> Logits:
     """(N,): each box's highest logit among these phrases."""
     return np.asarray(logits[:, [PHRASES.index(one) for one in phrases.split(", ")]].max(axis=1))

@@ -23,6 +23,8 @@ class Step(NamedTuple):
     capturing: bool = False
     detections: Sequence[Detection] = ()
     """An outside detector's, in the frame's pixels and less the people."""
+    spots: Sequence[Box] = ()
+    """Where a proposer should look, if not in all of the region."""
 
 
 class Pace(NamedTuple):
@@ -46,10 +48,12 @@ class Found(NamedTuple):
     detections: Sequence[Detection] = ()
     private: Sequence[Box] = ()
     """Faces, and what was not checked for faces. It is painted over before anything is cropped."""
+    people: bool = False
+    """A person, or a part of one, is in it."""
 
     def mapped(self, move: Callable[[Box], Box]) -> "Found":
         detections = [replace(one, box=move(one.box)) for one in self.detections]
-        return Found(detections, list(map(move, self.private)))
+        return Found(detections, list(map(move, self.private)), self.people)
 
 
 class Proposer(Protocol):

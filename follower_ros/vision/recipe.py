@@ -10,8 +10,10 @@ import numpy as np
 from follower_ros.core.encounter import CLASS, SHAPE, WHOLE, Blocks, Box, Image
 from follower_ros.models.backbones import Features
 from follower_ros.models.dinov2 import PATCH
+from follower_ros.models.network import Floats
+from follower_ros.vision.arrays import NUMPY, Array, Library
 from follower_ros.vision.colour import histograms
-from follower_ros.vision.foreground import Floats, Foreground, find_foreground
+from follower_ros.vision.foreground import Foreground, find_foreground
 
 NAME = "foreground-3"
 """Part of the fingerprint. It changes whenever a feature does, here or in what this imports."""
@@ -62,21 +64,35 @@ def prepare(image: Image, size: int) -> Image:
     return np.asarray(cv2.resize(image, (size, size), interpolation=method), np.uint8)
 
 
-def embedding_of(image: Image, features: Features) -> CropEmbedding:
-    """`image` is (S, S, 3), as `prepare` gave it, and `features` are the backbone's of it."""
-    patches = _unit(features.patches)
-    foreground = find_foreground(patches, features.attention)
-    colour, tint = histograms(image, foreground)
-    blocks = {
-        WHOLE: features.whole,
-        CLASS: _unit(features.whole),
+def embeddings_of(
+    images: Array, features: Features, library: Library = NUMPY
+) -> list[CropEmbedding]:
+    """`images` is (N, S, S, 3), as `prepare` gives them, and `features` are the backbone's."""
+    xp, (count, grid, _) = library.xp, features.attention.shape
+    patches, middle = (
+        one.reshape(count, grid**2, -1) for one in (features.patches, features.middle)
+    )
+    patches = _unit(patches, library)
+    foreground = find_foreground(patches, features.attention, library)
+    planes = xp.asarray(xp.stack([images[..., at] for at in range(3)], 1), dtype=xp.float32)
+    colour, tint = histograms(planes, foreground, library)
+    directions = {
+        CLASS: features.whole,
         SHAPE: _pooled(patches, foreground.weights),
-        TEXTURE: _pooled(features.middle, foreground.weights / _lengths(features.middle)),
+        TEXTURE: _pooled(middle, foreground.weights / _lengths(middle, library)),
         COLOUR: colour,
         TINT: tint,
-        PROMINENCE: np.array([_prominence(image, foreground)], np.float32),
     }
-    return CropEmbedding(blocks, foreground.extent)
+    blocks = {
+        WHOLE: features.whole,
+        **{name: _unit(block, library) for name, block in directions.items()},
+        PROMINENCE: _prominence(planes, foreground, grid, library)[:, None],
+    }
+    held = {name: library.numpy(block).astype(np.float32) for name, block in blocks.items()}
+    return [
+        CropEmbedding({name: block[at] for name, block in held.items()}, tuple(extent))
+        for at, extent in enumerate((library.numpy(foreground.extent) / grid).tolist())
+    ]
 
 
 def descriptor(embedding: CropEmbedding) -> Floats:
@@ -98,26 +114,26 @@ def objectness(blocks: Blocks) -> float:
     return 1 / (1 + math.exp(-_OBJECTNESS_SLOPE * excess))
 
 
-def _prominence(image: Image, foreground: Foreground) -> float:
+def _prominence(planes: Array, foreground: Foreground, grid: int, library: Library) -> Array:
     """The foreground's novelty, over the most that a bare surface has under this backbone."""
-    grid = len(foreground.weights)
     # On a coarser grid the border holds more of the object. A ResNet's cells are all less alike.
-    bare = min(0.031 * grid, 0.34) if len(image) == grid * PATCH else 0.5
-    spread = float(cv2.meanStdDev(image)[1].max())
-    return foreground.novelty / bare * min(spread / _BLANK, 1)
+    bare = min(0.031 * grid, 0.34) if planes.shape[-1] == grid * PATCH else 0.5
+    levels = planes.reshape(len(planes), 3, -1)
+    spreads = _lengths(levels - levels.mean(axis=2, keepdims=True), library) / planes.shape[-1]
+    return foreground.novelty / bare * (library.xp.amax(spreads, axis=1) / _BLANK).clip(0, 1)
 
 
-def _pooled(patches: Floats, weights: Floats) -> Floats:
-    """The weighted mean as a unit vector. A wide one is folded, which nearly keeps its angles."""
-    mean = weights.ravel() @ patches.reshape(weights.size, -1)
-    while len(mean) > _WIDEST_CUE:
-        mean = mean[0::2] - mean[1::2]
-    return _unit(mean)
+def _pooled(patches: Array, weights: Array) -> Array:
+    """The weighted mean. A wide one is folded, which nearly keeps its angles."""
+    mean = (weights[:, None] @ patches)[:, 0]
+    while mean.shape[1] > _WIDEST_CUE:
+        mean = mean[:, 0::2] - mean[:, 1::2]
+    return mean
 
 
-def _lengths(vectors: Floats) -> Floats:
-    return np.asarray(np.sqrt(np.einsum("...i,...i", vectors, vectors)) + 1e-12, np.float32)
+def _lengths(vectors: Array, library: Library) -> Array:
+    return library.xp.einsum("...i,...i->...", vectors, vectors) ** 0.5 + 1e-12
 
 
-def _unit(vectors: Floats) -> Floats:
-    return vectors / _lengths(vectors)[..., None]
+def _unit(vectors: Array, library: Library) -> Array:
+    return vectors / _lengths(vectors, library)[..., None]

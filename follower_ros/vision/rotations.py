@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 
 from follower_ros.core.encounter import CLASS, ROTATED, Blocks, Encounter, Image
-from follower_ros.core.turning import turned
 from follower_ros.vision import recipe
+from follower_ros.vision.cutouts import Cutout
 from follower_ros.vision.embedder import Embedder
 
 _TURNS = (1, 2, 3)
@@ -25,10 +25,10 @@ def with_rotated_embeddings(
     return with_rotations(encounter, iter(embedder.embed(rotated_views(shown))), len(shown))
 
 
-def rotated_views(pictures: Sequence[bytes | Image]) -> list[Image]:
+def rotated_views(pictures: Sequence[bytes | Image]) -> list[Cutout]:
     """Each JPEG or image after one, two and three quarter turns."""
     images = (_decoded(one) if isinstance(one, bytes) else one for one in pictures)
-    return [turned(image, turns) for image in images for turns in _TURNS]
+    return [Cutout.of(image)._replace(turns=turns) for image in images for turns in _TURNS]
 
 
 def with_rotations(

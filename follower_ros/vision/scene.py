@@ -1,5 +1,6 @@
 """The scene proposer: every thing in view, from an open-vocabulary detector."""
 
+import timeit
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -9,14 +10,18 @@ from follower_ros.core.encounter import Box, Image
 from follower_ros.core.observation import Detection, Observation
 from follower_ros.core.turning import turned, turned_box, turned_size
 from follower_ros.models.box_model import BoxModel
-from follower_ros.models.tiles import GRID, tiles_of
+from follower_ros.models.drawings import drawings
+from follower_ros.models.tiles import GRID, Tiles, tiles_of
+from follower_ros.vision.camera_settings import StreamSettings
 from follower_ros.vision.capture import may_be_meant, most_central
-from follower_ros.vision.objectness import Logits, faces_among, things_among
+from follower_ros.vision.focus import in_focus
+from follower_ros.vision.objectness import Logits, faces_among, shows_people, things_among
 from follower_ros.vision.overlap import Corners, corners_of
 from follower_ros.vision.proposals import Found, Pace, Step, whole_frame
 from follower_ros.vision.regions import crop_of, cut_out, off_centre, outside
 from follower_ros.vision.tuning import DETECT, KEYFRAME, SELECT
 
+_TIMED_SIDE = 640
 _AT_EDGE = 0.008
 """Of a part's width."""
 
@@ -24,8 +29,8 @@ _AT_EDGE = 0.008
 class SceneProposer:
     def __init__(self, model: BoxModel) -> None:
         self.description, self._model = model.description, model
-        self._gain = KEYFRAME.gpu_gain if model.on_gpu else 1
-        self.keyframe_rate = self._gain * KEYFRAME.rate
+        gain = rate_gain(self._keyframe_seconds()) if model.on_gpu else 1
+        self.keyframe_rate, self._gain = gain * KEYFRAME.rate, min(gain, KEYFRAME.max_crop_gain)
 
     def pace(self, max_rate: float) -> Pace:
         crops = self._gain * SELECT.scene_crop_rate
@@ -37,10 +42,16 @@ class SceneProposer:
         """The model is shown a turned camera's picture upright, and its boxes are turned back."""
         turns = step.observation.turns
         upright, size = turned(step.observation.image, turns), turned_size(step.size, turns)
-        found = self._detect_in(upright, turned_box(step.region, step.size, turns))
-        things, faces = found.mapped(lambda box: turned_box(box, size, -turns))
+        region = turned_box(step.region, step.size, turns)
+        spots = [turned_box(spot, step.size, turns) for spot in step.spots]
+        found = self._detect_in(upright, region, focus=spots or [region])
+        if found.people and spots:
+            found = self._detect_in(upright, region, focus=[region])
+        things, faces, people = found.mapped(lambda box: turned_box(box, size, -turns))
         # A crop's margin may reach out of the region, where nobody has looked for faces.
-        return Found(things[: DETECT.max_tracked], [*faces, *outside(step.region, *step.size)])
+        return Found(
+            things[: DETECT.max_tracked], [*faces, *outside(step.region, *step.size)], people
+        )
 
     def survey(self, picture: Observation) -> Found:
         image, size = picture.image, picture.size
@@ -54,7 +65,7 @@ class SceneProposer:
 
     def subject(self, picture: Observation, pointed: Sequence[Detection]) -> Found:
         whole = whole_frame(picture)
-        things, faces = self._detect_in(picture.image, whole.box, DETECT.photo_grid)
+        things, faces, _ = self._detect_in(picture.image, whole.box, DETECT.photo_grid)
         subject = pointed[0] if pointed else _subject_among(things, whole)
         if subject.tight:  # A face too small to be found in the photo may be plain in the crop.
             crop = crop_of(subject, picture.size)
@@ -64,11 +75,28 @@ class SceneProposer:
     def find(self, image: Image) -> list[Detection]:
         return things_among(*raw_boxes(self._model, image), (image.shape[1], image.shape[0]))
 
-    def _detect_in(self, image: Image, region: Box, longest: int = GRID) -> Found:
-        """The things and faces in a region, in the pixels of the whole image."""
-        boxes, logits = raw_boxes(self._model, cut_out(image, region), longest)
-        found = Found(things_among(boxes, logits, region[2:]), faces_among(boxes, logits))
+    def _detect_in(
+        self, image: Image, region: Box, longest: int = GRID, focus: Sequence[Box] = ()
+    ) -> Found:
+        """The things and faces in a region, in the pixels of the whole image.
+
+        With a `focus`, only its tiles are run, and of those not the bare ones.
+        """
+        size, tiles = region[2:], tiles_of(cut_out(image, region), longest)
+        unchecked: list[Box] = []
+        if focus and not self._model.on_gpu:  # A GPU has a recorded graph for each count of tiles.
+            wanted = corners_of(focus) - np.tile(region[:2], 2)
+            tiles, unchecked = in_focus(tiles, wanted, size)
+        boxes, logits = _boxes_of(self._model, tiles, size)
+        private = [*faces_among(boxes, logits), *unchecked]
+        found = Found(things_among(boxes, logits, size), private, shows_people(boxes, logits))
         return found.mapped(lambda box: box._replace(x=box.x + region.x, y=box.y + region.y))
+
+    def _keyframe_seconds(self) -> float:
+        (frame,) = drawings(_TIMED_SIDE, 1, seed=0)
+        return min(
+            timeit.repeat(lambda: self.find(frame[: _TIMED_SIDE * 3 // 4]), repeat=4, number=1)
+        )
 
     def _boxes_in_part(self, image: Image, part: Box) -> tuple[Corners, Logits]:
         """Less those that the part's own edges cut."""
@@ -81,9 +109,17 @@ class SceneProposer:
 
 def raw_boxes(model: BoxModel, image: Image, longest: int = GRID) -> tuple[Corners, Logits]:
     """(N, 4) in pixels and (N, phrases), for N patches with `longest` along the longer side."""
-    tiles = tiles_of(image, longest)
+    return _boxes_of(model, tiles_of(image, longest), (image.shape[1], image.shape[0]))
+
+
+def rate_gain(seconds: float) -> int:
+    """For a GPU that takes so long over a keyframe. A power of two is the same at every start."""
+    affordable = KEYFRAME.gpu_load / seconds / (KEYFRAME.rate * StreamSettings().max_rate)
+    return int(2 ** np.floor(np.log2(np.clip(affordable, 1, KEYFRAME.max_gpu_gain))))
+
+
+def _boxes_of(model: BoxModel, tiles: Tiles, size: tuple[int, int]) -> tuple[Corners, Logits]:
     boxes, logits = model.run(tiles)
-    size = image.shape[1], image.shape[0]
     middles, sides = np.split(boxes * np.tile(np.divide(size, tiles.extent), 2), 2, axis=1)
     corners = np.hstack([middles - sides / 2, middles + sides / 2]).clip(0, np.tile(size, 2))
     return corners, logits.astype(float)

@@ -27,7 +27,7 @@ from follower_ros.sources.rasters import BadFrame
 from follower_ros.sources.timeline import Moment, Playhead
 from follower_ros.vision.camera_settings import EmbeddingSettings, StreamSettings
 from follower_ros.vision.capture import Capture, Pointer, pointed_at
-from follower_ros.vision.crops import Crop, embed_found, painted_over, pixels_of
+from follower_ros.vision.crops import Crop, cutout_of, embed_found, painted_over
 from follower_ros.vision.cutting import Cutting
 from follower_ros.vision.embedder import Embedder
 from follower_ros.vision.frame_selection import Scheduler
@@ -233,7 +233,9 @@ class Stream:
         if settings.turns:
             observation = replace(observation, turns=settings.turns)
         now = self.intake.moment(observation, settings.gap_seconds)
-        rate = max(SELECT.sample_rate, 1.1 * settings.max_rate)
+        rate = max(
+            SELECT.sample_rate, 1.1 * settings.max_rate * max(self.proposer.keyframe_rate, 1)
+        )
         sampled = not now.period or (now.time - self._sampled_at) / SECOND * rate >= 1
         size = observation.size if sampled else self.size
         region = watched_region(settings, *size)
@@ -257,17 +259,21 @@ class Stream:
                 self._keyframes = KeyframeSelector(step.region)
             if not self.intake.blank:
                 rate, busy = self.proposer.keyframe_rate * settings.max_rate, bool(self.job)
-                action = self._keyframes.decide(step, scene, rate, settings.min_change, busy)
-        if action is Action.DETECT:
+                action = self._keyframes.decide(
+                    step, scene, tracker.boxes, rate, settings.min_change, busy
+                )
+        if detects := action in (Action.DETECT, Action.SPOT):
             tracker.expect(step)
-            self.keyframes += 1
-            self._found = self._awaited(self.models.submit(self.proposer.detect, step))
-            self.job = Job(self._found, apply)
+            focused = step._replace(spots=self._keyframes.spots)
+            found = self._awaited(self.models.submit(self.proposer.detect, focused))
+            self.job = Job(found, partial(self._on_detections, tracker, focused, self.intake.now))
+            if action is Action.DETECT:
+                self._found, self.keyframes = found, self.keyframes + 1
         if action is Action.REUSE:
             apply(self._found.result())
         elif self.intake.blank and not self.job:
             apply(Found())
-        elif not (action is Action.DETECT and self.lock_step):
+        elif not (detects and self.lock_step):
             self._follow(step, tracker.visible(step, settings.gap_seconds))
 
     def _on_detections(
@@ -276,13 +282,13 @@ class Stream:
         """Crops are cut from the frame that was detected in: only its faces are known."""
         settings = self.settings
         tracks = tracker.update(step, found.detections, settings.gap_seconds)
-        self._keyframes.note(tracks)
+        self._keyframes.note(tracks, found)
         wanted = self._follow(step, tracks, detected=True)
         if step.sampled and not self.job:
             pace = self.proposer.pace(settings.max_rate)
             if chosen := self._scheduler.choose(step, wanted, pace, settings.min_change):
                 frame = painted_over(step.observation, found.private)
-                result = self._awaited(self.models.embed([pixels_of(frame, t) for t in chosen]))
+                result = self._awaited(self.models.embed([cutout_of(frame, t) for t in chosen]))
                 self.job = Job(result, partial(self._on_crops, frame, now, chosen, self._tracks))
         if isinstance(tracker, FlowTracker) and step.time < self._latest.time:
             self._follow(self._latest, tracker.visible(self._latest, settings.gap_seconds))

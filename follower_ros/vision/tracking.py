@@ -8,6 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from follower_ros.core.encounter import SECOND, Box
 from follower_ros.core.identity import new_id
 from follower_ros.core.observation import Detection
 from follower_ros.vision.flow import Floats, Grey, box_motion, carried, differ, flow_image
-from follower_ros.vision.overlap import Corners, box_of, corners_of, iou, without_duplicates
+from follower_ros.vision.overlap import Corners, box_of, corners_of, inside, iou, without_duplicates
 from follower_ros.vision.proposals import Step
 from follower_ros.vision.regions import clipped, holds_centre
 from follower_ros.vision.tuning import TRACK
@@ -112,12 +113,20 @@ class FlowTracker:
         """The frame that was predicted last is a keyframe."""
         self._keyframes, self._since = {step.time: (list(map(copy, self._tracks)), self._grey)}, []
 
+    @property
+    def boxes(self) -> list[Box]:
+        """Of every track, missing or not."""
+        return [box_of(track.box) for track in self._tracks]
+
     def update(self, step: Step, detections: Sequence[Detection], patience: float) -> list[Tracked]:
         """For the latest frame or the expected one. Returns what is `visible` in that frame."""
         since = self._since if step.time in self._keyframes else []
         self._tracks, self._grey = self._keyframes.get(step.time, (self._tracks, self._grey))
         self._keyframes, self._since = {}, []
-        self._match(step.time, detections)
+        if step.spots:
+            self._match_in_spots(step, detections)
+        else:
+            self._match(step.time, detections)
         visible = self.visible(step, patience)
         for time, grey in since:
             self._move(time, grey)
@@ -148,6 +157,16 @@ class FlowTracker:
             track.followed_at = time if motion.followed[at] else track.followed_at
         self._grey, self._tracks = grey, [] if motion.cut else tracks
         return motion.scene
+
+    def _match_in_spots(self, step: Step, detections: Sequence[Detection]) -> None:
+        """Nothing outside them is found or missed, though the detector may box a neighbour."""
+        unseen = [track for track in self._tracks if not _within(track.box, step.spots)]
+        self._tracks = [track for track in self._tracks if _within(track.box, step.spots)]
+        boxes = corners_of([one.box for one in detections])
+        own = (iou(boxes, _stacked([track.box for track in unseen])) < TRACK.min_iou).all(axis=1)
+        own &= np.array([_within(box, step.spots) for box in boxes], bool)
+        self._match(step.time, list(compress(detections, own)))
+        self._tracks += unseen
 
     def _match(self, time: int, detections: Sequence[Detection]) -> None:
         tracks, boxes = self._tracks, corners_of([one.box for one in detections])
@@ -190,6 +209,10 @@ def _shown(track: _Track, step: Step) -> Tracked | None:
     last, detected = track.detection, track.detected_at == step.time
     mask = last.mask if detected else None
     return Tracked(box, last.score, mask, last.track, detected=detected, confirmed=track.confirmed)
+
+
+def _within(box: Corners, spots: Sequence[Box]) -> bool:
+    return bool(inside(box[None], corners_of(spots)).max() >= TRACK.min_in_spot)
 
 
 def _stacked(boxes: Sequence[Corners]) -> Corners:

@@ -13,8 +13,20 @@ class Keyframes(NamedTuple):
 
     rate: float = 0.25
     """Keyframes a second for each unit of the parameter max_rate."""
-    gpu_gain: int = 4
-    """Multiplies that rate, and the rate of crops."""
+    gpu_load: float = 1 / 3
+    max_gpu_gain: int = 32
+    """On a GPU the rate is doubled, up to that gain, while keyframes take at most that share of the
+    time at the default max_rate."""
+    max_crop_gain: int = 4
+    """The rate of crops gains no more, since recognition judges each."""
+    spot_side: int = 3
+    """Of a patch that changes from one frame to the next, in the 160 pixels in which frames are
+    compared. It gets a keyframe of its own at once; a moving edge is thinner."""
+    spot_border: float = 0.03
+    max_spot_share: float = 0.3
+    """Of the frame: what is added round such a patch, and the most that it may then cover."""
+    spot_quiet: int = SECOND // 3
+    """Patches count after so long without one. What keeps moving is left to the other keyframes."""
     change_divisor: int = 8
     """A frame has changed when the parameter min_change over this much of it differs."""
     min_changed: float = 0.002
@@ -79,6 +91,10 @@ class Detecting(NamedTuple):
     crowded: int = 56
     part_side: float = 0.6
     """A photo with more detections than `crowded` is run again in four parts of this side."""
+    bare_levels: float = 1.5
+    """A tile with less detail, in levels, is a bare wall or floor. Raising it loses pale things."""
+    tile_step: int = 48
+    """Tiles are run in multiples of this, since the runtime plans anew for each count."""
     photo_grid: int = 14
     """Patches along a photo of one thing, which is large in it."""
     close_up: float = 0.2
@@ -115,6 +131,7 @@ class Tracking(NamedTuple):
     behind when the camera is slow."""
     max_step: float = 1.0
     """How far an outside detector's box may move between two frames, in diagonals."""
+    min_in_spot: float = 0.95
     min_in_frame: float = 0.4
     lost_track_buffer: int = 3 * SECOND
     """For so long after its last detection, a track that keyframes miss may be matched again."""

@@ -9,9 +9,8 @@ from follower_ros.errors import Unavailable
 from follower_ros.models import hardware
 from follower_ros.models.agreement import MIN_COSINE, lowest_cosine
 from follower_ros.models.pytorch import TorchModel, TorchOps, eager
-from support.backbones import DINOV2, RESNET, backbone, pictures, shallow_dinov2
+from support.backbones import DINOV2, RESNET, backbone, needs_gpu, pictures, shallow_dinov2
 
-needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")
 DEVICES = ["cpu", pytest.param("cuda", marks=needs_gpu)]
 
 

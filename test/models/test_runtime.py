@@ -2,9 +2,10 @@ import importlib.util
 import sys
 
 import pytest
+import torch
 
 from follower_ros.errors import FollowerError, Unavailable
-from follower_ros.models import hardware, runtime
+from follower_ros.models import hardware, pytorch, runtime
 from follower_ros.models.intel import openvino
 from follower_ros.models.settings import RuntimeSettings
 from follower_ros.vision.embedder import Embedder
@@ -80,3 +81,30 @@ def test_under_run_what_needs_pytorch_has_it_installed(tmp_path, monkeypatch):
     monkeypatch.setenv("FOLLOWER_RUN", str(installer))
     hardware.require_torch("Training")
     assert hardware.has_torch()
+
+
+@pytest.mark.parametrize("fault", ["none", "fails", "disagrees", "pools wrongly"])
+def test_a_gpu_that_fails_its_check_gives_way_to_the_cpu_in_one_line(
+    machine, monkeypatch, caplog, fault
+):
+    class StandIn(pytorch.TorchModel):
+        """It computes on the CPU what a GPU with that fault would."""
+
+        def __init__(self, network, _, precision, threads):
+            super().__init__(network, "cpu", "fp32", threads)
+
+        def run_on_device(self, *inputs):
+            if fault == "fails":
+                raise RuntimeError("CUDA error: no kernel image\nand more")
+            outputs = super().run_on_device(*inputs)
+            return [part.flip(-1) for part in outputs] if fault == "disagrees" else outputs
+
+    machine("gpu torch")
+    runtime._say_once.cache_clear()
+    monkeypatch.setattr(pytorch, "TorchModel", StandIn)
+    if fault == "pools wrongly":
+        monkeypatch.setattr(torch, "tanh", torch.zeros_like)
+    embedder = Embedder(EmbedderSettings())
+    assert ("OpenVINO on the CPU" in embedder.description) == (fault != "none")
+    lines = [line for line in caplog.messages if "GPU" in line]
+    assert len(lines) == (fault != "none") and "\n" not in "".join(lines)

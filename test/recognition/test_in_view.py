@@ -41,3 +41,13 @@ def test_an_empty_scene_is_not_reported():
     view = InView()
     view.note(Verdict("wall", False, "ignored", "", "", 0.9))
     assert [s.track for s in worth_reporting(view.named(frame("wall", "new")))] == ["new"]
+
+
+def test_only_a_change_of_name_in_view_is_news():
+    view = InView()
+    view.named(frame("here"))
+    assert not view.is_news(known("elsewhere", "1", "mug"))
+    assert not view.is_news(known("here", "2", ""))
+    assert view.is_news(known("here", "1", "mug"))
+    view.note(known("here", "1", "mug"))
+    assert not view.is_news(known("here", "1", "mug", 0.99))

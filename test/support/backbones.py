@@ -1,8 +1,10 @@
 """Weights and pictures for the tests of backbones and runtimes."""
 
 import numpy as np
+import pytest
 from safetensors.numpy import load_file, save_file
 
+from follower_ros.models import hardware
 from follower_ros.models.backbones import find_backbone
 from follower_ros.models.weights import find_weights
 from follower_ros.tools.synthetic import footage
@@ -32,3 +34,6 @@ def shallow_dinov2(path, change=None):
         change(kept)
     save_file(kept, path)
     return str(path)
+
+
+needs_gpu = pytest.mark.skipif(bool(hardware.why_no_cuda()), reason="there is no CUDA device")

@@ -45,7 +45,7 @@ def encounter(thing, place="room", *, seed=0, frames=3, noise=0.15, **fields):
     for number in range(frames):
         image, features = frame(thing, place, seed=(seed, number), noise=noise)
         seen = Observation.of(number * SECOND // 5, image)
-        builder.add(Crop(seen, whole_frame(seen), recipe.embedding_of(image, features)))
+        builder.add(Crop(seen, whole_frame(seen), embedding_of(image, features)))
     return replace(builder.encounter(final=True), **fields)
 
 
@@ -67,3 +67,7 @@ def look_alike(recognizer, seen, object_id, probability):
         return recognizer.compare(blend(seen, other, share), object_id).probability - probability
 
     return blend(seen, other, brentq(excess, 0, 1, xtol=1e-3))
+
+
+def embedding_of(image, features):
+    return recipe.embeddings_of(image[None], Features(*(part[None] for part in features)))[0]

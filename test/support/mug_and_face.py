@@ -5,7 +5,6 @@ import numpy as np
 
 from follower_ros.core.encounter import Box
 from follower_ros.models.tiles import GRID, TILE, Predictions
-from follower_ros.vision import recipe
 from follower_ros.vision.camera_settings import StreamSettings
 from follower_ros.vision.objectness import PHRASES
 from follower_ros.vision.scene import SceneProposer
@@ -31,10 +30,14 @@ def pure(image, channel):
 class ByColour:
     description, on_gpu = "", False
 
+    def __init__(self):
+        self.counts = []
+
     def run(self, tiles):
-        rows, columns = (round(GRID * share) for share in tiles.extent[::-1])
-        image = tiles.pixels.reshape(rows, columns, TILE, TILE, 3).swapaxes(1, 2)
-        image = image.reshape(rows * TILE, columns * TILE, 3)
+        self.counts.append(len(tiles.pixels))
+        grid = np.zeros((GRID * GRID, TILE * TILE * 3), np.uint8)
+        grid[tiles.patch_indices] = tiles.pixels
+        image = grid.reshape(GRID, GRID, TILE, TILE, 3).swapaxes(1, 2).reshape(GRID * TILE, -1, 3)
         boxes, fits = [], np.full((2, len(PHRASES)), -9.0)
         for channel, phrase in enumerate(["a mug", "a human face"]):
             x, y, width, height = cv2.boundingRect(pure(image, channel).astype(np.uint8))
@@ -52,8 +55,8 @@ class Witness:
         self.shown = []
 
     def embed(self, images):
-        self.shown += images
-        return [recipe.embedding_of(*looks.frame(0)) for _ in images]
+        self.shown += [image.pixels for image in images]
+        return [looks.embedding_of(*looks.frame(0)) for _ in images]
 
 
 def opened(**settings):

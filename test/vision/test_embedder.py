@@ -1,16 +1,17 @@
 import numpy as np
 import pytest
 
-from follower_ros.core.encounter import WHOLE
+from follower_ros.core.encounter import WHOLE, Box
 from follower_ros.core.observation import Observation
 from follower_ros.models.agreement import MIN_COSINE, cosine
 from follower_ros.sources.photos import read_photo
 from follower_ros.tools.synthetic import footage
 from follower_ros.vision import recipe
+from follower_ros.vision.cutouts import Cutout
 from follower_ros.vision.embedder import MAX_BATCH, Embedder, fingerprint
 from follower_ros.vision.pooling import encounter_of
 from follower_ros.vision.settings import EmbedderSettings
-from support.backbones import RESNET
+from support.backbones import RESNET, needs_gpu
 
 MUG = footage.Thing("mug", 0)
 
@@ -34,6 +35,28 @@ def test_the_default_runtime_agrees_with_eager_fp32(embedder, reference):
     views = [footage.view(thing, seed) for seed, thing in enumerate(footage.cast(4))]
     for ours, theirs in zip(embedder.embed(views), reference.embed(views), strict=True):
         assert_agree(ours, theirs)
+
+
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_gpu)])
+def test_a_frames_crops_are_cut_and_pooled_on_the_device_as_openvino_has_them(device):
+    frame = footage.view(MUG, 0, (1280, 960))
+    sides = (90, 200, 400, 900)
+    boxes = [Box(640 - side * 6 // 10, 480 - side // 2, side * 12 // 10, side) for side in sides]
+    cutouts = [Cutout(frame, box, turns) for turns, box in enumerate(boxes)]
+    on_device = Embedder(EmbedderSettings(device=device, runtime="torch", precision="fp32"))
+    assert "PyTorch" in on_device.description
+    exact = Embedder(EmbedderSettings(device="cpu", precision="fp32"))
+    for ours, theirs in zip(on_device.embed(cutouts), exact.embed(cutouts), strict=True):
+        assert_agree(ours, theirs)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_part_of_a_turned_cutout_is_that_part_of_its_pixels(seed):
+    rng = np.random.default_rng(seed)
+    whole = Cutout(rng.integers(256, size=(30, 40, 3)), Box(3, 5, 20, 16), seed % 4)
+    x, y, width, height = rng.integers(1, 8, size=4).tolist()
+    part = whole.part(Box(x, y, width, height)).pixels
+    assert np.array_equal(part, whole.pixels[y : y + height, x : x + width])
 
 
 @pytest.mark.parametrize("name", ["coil100-rooms", "eth40", "grocery31"])

@@ -6,12 +6,14 @@ from follower_ros.core.encounter import WHOLE
 from follower_ros.models.agreement import cosine
 from follower_ros.vision import recipe
 from follower_ros.vision.closer_look import closer_crop
+from follower_ros.vision.cutouts import Cutout
 from follower_ros.vision.egomotion import Egomotion
+from support import looks
 from support.looks import GRID, frame
 
 
 def look(*arguments, **keywords):
-    return recipe.embedding_of(*frame(*arguments, **keywords))
+    return looks.embedding_of(*frame(*arguments, **keywords))
 
 
 @pytest.mark.parametrize(("at", "side"), [((3, 3), 5), ((1, 7), 2), ((7, 1), 3), ((1, 1), 8)])
@@ -35,7 +37,7 @@ def test_the_cues_go_by_the_object_where_the_whole_frame_goes_by_the_room():
 def test_the_tint_bears_a_change_of_light_better_than_the_colour():
     image, features = frame("mug")
     evening = (image * np.array([0.8, 0.65, 0.5])).astype(np.uint8)
-    before, after = (recipe.embedding_of(one, features).blocks for one in (image, evening))
+    before, after = (looks.embedding_of(one, features).blocks for one in (image, evening))
     colour, tint = (cosine(before[name], after[name]) for name in (recipe.COLOUR, recipe.TINT))
     assert tint > colour + 0.2
 
@@ -48,10 +50,10 @@ def test_an_object_is_prominent_and_a_bare_wall_is_not():
 def test_only_a_small_object_gets_a_closer_look_and_is_inside_it():
     def crop(thing, **where):
         image, features = frame(thing, **where)
-        return image, closer_crop(image, recipe.embedding_of(image, features))
+        return image, closer_crop(Cutout.of(image), looks.embedding_of(image, features))
 
     image, small = crop("mug", at=(1, 7), side=2)
-    wall = image[0, 0]
+    wall, small = image[0, 0], small.pixels
     assert small.size < image.size / 4
     assert (small != wall).sum() == (image != wall).sum()
     assert crop("mug", side=6)[1] is None

@@ -14,7 +14,6 @@ from follower_ros.errors import Conflict, Unavailable
 from follower_ros.sources.opening import open_input
 from follower_ros.sources.rasters import BadFrame
 from follower_ros.sources.timeline import Playhead
-from follower_ros.vision import recipe
 from follower_ros.vision.camera_settings import EmbeddingSettings, StreamSettings
 from follower_ros.vision.capture import Pointer
 from follower_ros.vision.embedder import Embedder
@@ -40,9 +39,9 @@ class ByColour:
         if images and self.error:
             raise self.error
         self.batches += [images] if images else []
-        things = [int(image.sum(axis=(0, 1)).argmax()) for image in images]
+        things = [int(image.pixels.sum(axis=(0, 1)).argmax()) for image in images]
         seed = len(self.batches) if self.noise else 0
-        return [recipe.embedding_of(*looks.frame(t, seed=seed, noise=self.noise)) for t in things]
+        return [looks.embedding_of(*looks.frame(t, seed=seed, noise=self.noise)) for t in things]
 
 
 def picture(colour, shift=0):
@@ -216,7 +215,7 @@ def test_a_blank_picture_makes_no_encounter_and_is_named():
 def test_a_turned_camera_is_embedded_upright_and_its_boxes_stay_in_its_own_pixels():
     run = Run(rotation=90).play([picture(RED)], detections=[Detection(LEFT)])
     (crop,) = run.embedder.batches[0]
-    assert crop.shape[1] > crop.shape[0]
+    assert crop.pixels.shape[1] > crop.pixels.shape[0]
     assert [one.box for one in run.sightings] == [LEFT]
 
 
@@ -224,7 +223,7 @@ def test_only_the_fixed_region_is_watched():
     region = {"region_x": 80, "region_y": 10, "region_height": 50}
     images = [np.hstack([busy[:, :80], picture(GREEN)[:, 80:]]) for busy in moving(RED, 1)]
     run = Run(**region).play(images)
-    assert [batch[0].shape for batch in run.embedder.batches] == [(50, 48, 3)]
+    assert [batch[0].pixels.shape for batch in run.embedder.batches] == [(50, 48, 3)]
     assert run.close()[0].views[0].box.x >= 80
     with pytest.raises(BadFrame, match="outside the frame, which is 128 x 96"):
         Run(region_x=128).play(images)

@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from rclpy.callback_groups import CallbackGroup
 from rclpy.event_handler import SubscriptionEventCallbacks
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
@@ -39,7 +40,9 @@ class Feed:
         callback: Callable[[Any], None],
         queue: int = _QUEUE,
         latched: bool = False,
+        group: CallbackGroup | None = None,
     ) -> None:
+        self._group = group
         self._node, self._name, self._topics, self._kinds = node, name, topics, kinds
         self._callback, self._queue = callback, queue
         self._durability = (
@@ -86,9 +89,19 @@ class Feed:
             QoSProfile(
                 depth=self._queue, reliability=match.reliability, durability=self._durability
             ),
+            callback_group=self._group,
             # The default warns of a mismatch that the next call mends.
             event_callbacks=SubscriptionEventCallbacks(use_default_callbacks=False),
         )
+
+    def drain(self) -> None:
+        """On the executor's thread: take what has come, without its help."""
+        for _ in range(self._queue if self._subscription else 0):
+            with self._subscription.handle:
+                taken = self._subscription.handle.take_message(self._match.kind, False)
+            if taken is None:
+                return
+            self._receive(taken[0])
 
     def stop(self) -> None:
         if self._subscription is not None:
@@ -146,11 +159,16 @@ def camera_feed(node: Node, transport: str, callback: Callable[[Any], None]) -> 
 
 
 def image_feed(
-    node: Node, name: str, compressed: str, transport: str, callback: Callable[[Any], None]
+    node: Node,
+    name: str,
+    compressed: str,
+    transport: str,
+    callback: Callable[[Any], None],
+    group: CallbackGroup | None = None,
 ) -> Feed:
     """`compressed` is the name under which image_transport publishes it in that form."""
     topic = node.resolve_topic_name(name)
     topics, kinds = [topic, f"{topic}/{compressed}"], _IMAGE_TYPES
     if transport == "compressed":
         topics, kinds = topics[::-1], dict(reversed(kinds.items()))
-    return Feed(node, name, topics, kinds, callback)
+    return Feed(node, name, topics, kinds, callback, group=group)

@@ -1,8 +1,10 @@
 """The camera's other topics: depth, camera_info and the transforms."""
 
+import time
 from functools import partial
 from typing import Any
 
+from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.node import Node
 from sensor_msgs.msg import CameraInfo
 from std_msgs.msg import Header
@@ -19,6 +21,19 @@ _TF_QUEUE = 100
 _SEARCH_AFTER = 1.0
 """Seconds without a way to the map, after which transforms in other namespaces are heard."""
 _TRANSFORMS = {"tf2_msgs/msg/TFMessage": TFMessage}
+_STEADY_SECONDS = 0.12
+
+
+class _BetweenFrames(ReentrantCallbackGroup):
+    """The executor leaves these topics alone while frames come steadily, and each frame takes
+    what they have brought. rclpy needs half a millisecond for each time that it wakes."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.until = 0.0
+
+    def can_execute(self, entity: object) -> bool:
+        return time.monotonic() > self.until
 
 
 class GeometryFeeds:
@@ -29,15 +44,17 @@ class GeometryFeeds:
         self.synchronizer = heard = Synchronizer(settings, image)
         self._node, self._wanted = node, is_remapped(node, "depth")
         self._receipts = node.create_publisher(Header, "depth_received", DEEP)
+        self._group, self._frame_at = _BetweenFrames(), 0.0
+        feed = self._feed = partial(Feed, node, group=self._group)
         self.depth = image_feed(
-            node, "depth", "compressedDepth", settings.transport, self._on_depth
+            node, "depth", "compressedDepth", settings.transport, self._on_depth, self._group
         )
         kinds = {"sensor_msgs/msg/CameraInfo": CameraInfo}
         topics = [camera_info_topic(node)]
-        self.info = Feed(node, "camera_info", topics, kinds, heard.add_camera_info)
+        self.info = feed("camera_info", topics, kinds, heard.add_camera_info)
         self._others = [self.info]
         if (beside := sibling_topic(self.depth.topic)) != self.info.topic:
-            self._others.append(Feed(node, "camera_info", [beside], kinds, heard.add_depth_info))
+            self._others.append(feed("camera_info", [beside], kinds, heard.add_depth_info))
         self._image, self._tf = image, [node.resolve_topic_name(n) for n in ("/tf", "/tf_static")]
         self._others += [
             self._tf_feed(self._tf[0], False, ""),
@@ -64,8 +81,17 @@ class GeometryFeeds:
             else:
                 feed.listen()
 
+    def catch_up(self) -> None:
+        """Call it as each frame arrives."""
+        now, before, self._frame_at = time.monotonic(), self._frame_at, time.monotonic()
+        # A player in lock step sends no frame until its depth has been received.
+        steady = now - before < _STEADY_SECONDS and not self._receipts.get_subscription_count()
+        self._group.until = now + _STEADY_SECONDS * steady
+        for feed in self._feeds:
+            feed.drain()
+
     def stop(self) -> None:
-        for feed in (self.depth, *self._others, *(feed for _, feed in self._found.values())):
+        for feed in self._feeds:
             feed.stop()
 
     def trouble(self, silence: float) -> str:
@@ -86,6 +112,10 @@ class GeometryFeeds:
         refused = missing and missing == self.synchronizer.refusal
         return f"{self.depth.topic}: {missing}" if refused else missing
 
+    @property
+    def _feeds(self) -> list[Feed]:
+        return [self.depth, *self._others, *(feed for _, feed in self._found.values())]
+
     def _find_transforms(self) -> None:
         """A base may publish in its namespace and a camera outside it, or the other way round."""
         published = [
@@ -103,7 +133,7 @@ class GeometryFeeds:
 
     def _tf_feed(self, topic: str, static: bool, origin: str) -> Feed:
         add = partial(self.synchronizer.add_transforms, static=static, origin=origin)
-        return Feed(self._node, topic, [topic], _TRANSFORMS, add, _TF_QUEUE, static)
+        return self._feed(topic, [topic], _TRANSFORMS, add, _TF_QUEUE, static)
 
     def _on_depth(self, depth: Any) -> None:
         self.synchronizer.add_depth(depth)

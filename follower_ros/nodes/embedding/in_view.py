@@ -1,6 +1,6 @@
 """What the camera sees now, under the names that recognition gave, on `in_view`."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
@@ -21,10 +21,12 @@ if TYPE_CHECKING:
 class InViewPublisher:
     """The executor feeds it recognitions, and the worker sightings."""
 
-    def __init__(self, node: Node, with_objects: bool) -> None:
+    def __init__(self, node: Node, with_objects: bool, on_name: Callable[[], None]) -> None:
         """`with_objects` says the same on `objects`, if vision_msgs is installed."""
         self._source = node.get_fully_qualified_name()
-        self._in_view = InView()
+        self._in_view, self._on_name = InView(), on_name
+        self.has_news = False
+        """A name has changed since the last message."""
         self._header: Header | None = None
         self._publisher = node.create_publisher(msg.InView, "in_view", LATEST)
         self._publisher.publish(msg.InView(source=self._source))
@@ -57,4 +59,9 @@ class InViewPublisher:
             self._header = None
 
     def _note(self, heard: msg.Recognition) -> None:
-        self._in_view.note(Verdict(*(getattr(heard, field) for field in Verdict._fields)))
+        verdict = Verdict(*(getattr(heard, field) for field in Verdict._fields))
+        is_news = self._in_view.is_news(verdict)
+        self._in_view.note(verdict)
+        if is_news:
+            self.has_news = True
+            self._on_name()

@@ -94,7 +94,12 @@ class EmbeddingNode(LifecycleNode):
         on_frame = self._detector.add_frame if self._detector else self._enqueue
         geometry = GeometryFeeds(self, settings)
         receiver = Receiver(settings.decoder, geometry.synchronizer, on_frame)
-        self._camera = camera = camera_feed(self, settings.transport, receiver)
+
+        def receive(message: Any) -> None:
+            geometry.catch_up()
+            receiver(message)
+
+        self._camera = camera = camera_feed(self, settings.transport, receive)
         self._feeds: list[Feed | GeometryFeeds] = [geometry, camera]
         self._feeds += [self._detector.feed] if self._detector else []
         self._delivery = Delivery(self, settings.store, settings.outbox_limit)

@@ -15,6 +15,7 @@ from std_msgs.msg import Header
 
 from follower_ros import msg
 from follower_ros.core.encounter import Box, Encounter, Image
+from follower_ros.core.free_space import FreeSpace
 from follower_ros.core.identity import new_id
 from follower_ros.core.observation import Observation
 from follower_ros.core.sighting import Sighting
@@ -66,11 +67,12 @@ class Pipeline:
         self._playhead, self._detector, self._on_final = playhead, detector, on_final
         self._encounters = node.create_publisher(msg.Encounter, "encounters", DEEP)
         self._handled = node.create_publisher(Header, "frames_handled", DEEP)
-        self._in_view = InViewPublisher(node, with_objects=not detector)
+        self._in_view = InViewPublisher(node, not detector, on_result)
         self._annotator = Annotator(node)
         self._stream: Stream | None = None
         self._segmenter: Future[Segmenter] | None = None
         self._on_result, self._job_arrived = on_result, 0.0
+        self._sightings: list[Sighting] = []
         self._shown: tuple[Header, Callable[[], Image]]
         """The last frame whose boxes went out."""
 
@@ -103,11 +105,13 @@ class Pipeline:
         self._acknowledge(frame)
 
     def collect(self) -> None:
-        """Publish what the models have finished, without waiting for the next frame."""
+        """Publish what the models have finished, or a new name, without waiting for a frame."""
         if stream := self._stream:
             with self._counting():
                 if stream.resume():
-                    self._show(stream.sightings())
+                    self._show(stream.sightings(), stream.free_space)
+                elif self._in_view.has_news and self._sightings:
+                    self._show(self._sightings, None)
                 self._emit(stream.take())
 
     def dropped(self, frame: Arrival) -> None:
@@ -118,6 +122,7 @@ class Pipeline:
         self.overrun = False
         if self._stream:
             self._emit(self._stream.close())
+            self._sightings = []
             self._in_view.clear()
 
     def start_capture(self, encounter_id: str, pointer: Pointer) -> None:
@@ -183,16 +188,17 @@ class Pipeline:
         self._emit(encounters)
         if decode.cache_info().currsize or stream.free_space:
             self._shown = frame.header, decode
-            self._show(sightings)
+            self._show(sightings, stream.free_space)
         else:
             frame.check()  # So that a corrupt frame counts even if it was not needed.
             self._annotate(frame.header, decode, self._in_view.named(sightings))
         if self._detector:
             self._detector.publish(detections, self._in_view.named(sightings), stream.size)
 
-    def _show(self, sightings: list[Sighting]) -> None:
+    def _show(self, sightings: list[Sighting], space: FreeSpace | None) -> None:
+        self._sightings, self._in_view.has_news = sightings, False
         (header, decode), named = self._shown, self._in_view.named(sightings)
-        self._in_view.publish(header, named, self.stream.free_space)
+        self._in_view.publish(header, named, space)
         self._annotate(header, decode, named)
 
     def _annotate(self, header: Header, decode: Callable[[], Image], named: list[Sighting]) -> None:

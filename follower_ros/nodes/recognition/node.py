@@ -60,7 +60,7 @@ class RecognitionNode(Node):
     def __init__(self, **options: Any) -> None:
         super().__init__("recognition", **options)
         settings = declare(self, RecognitionSettings(), self._on_settings, self._check_regions)
-        regions = Regions(settings.regions)
+        regions = self._checked_regions = Regions(settings.regions)
         self.store = MemoryStore(settings.store)
         self._verification = Verification(self, settings.device, self._reconsider)
         try:
@@ -281,9 +281,11 @@ class RecognitionNode(Node):
 
     def _check_regions(self, settings: RecognitionSettings) -> None:
         if settings.regions != self.recognizer.settings.regions:
-            self.recognizer.regions = Regions(settings.regions)
+            self._checked_regions = Regions(settings.regions)
 
     def _on_settings(self, settings: RecognitionSettings) -> None:
+        if settings.regions != self.recognizer.settings.regions:
+            self.recognizer.regions = self._checked_regions
         self.recognizer.settings = settings
         with suppress(StoreError):  # `_maintain` tries again, and reports it
             self.recognizer.save_preferences()

@@ -34,6 +34,8 @@ class Waiting:
         self._recognizer, self._memory = recognizer, recognizer.memory
         self._views, self._classes = views, classes
         self._goals: list[Any] = []
+        self._wanted: dict[int, set[str]] = {}
+        """The objects of each goal, by the id of its handle."""
         self._misses: Recent[str, str] = Recent(MAX_GOALS)
         self._misses_as_of: tuple[int, set[str]] = -1, set()
         self._news = Future()
@@ -58,6 +60,7 @@ class Waiting:
             object_id, sighting = await self._wait(handle)
         finally:
             self._goals.remove(handle)
+            self._want(handle, set())
         has = "has" if object_id == self._owner(sighting) else "may have"
         said = f"{sighting.source} {has} {self._memory.label(object_id)} in view."
         return WaitFor.Result(result=msg.Result(message=said), sighting=sighting)
@@ -82,6 +85,7 @@ class Waiting:
                     wanted, remark = await self._look_up(name, bool(goal.class_name.strip())), ""
                 except NotFound as error:
                     wanted, remark = set(), str(error)
+                self._want(handle, wanted)
                 for object_id, sighting in self._claims(goal.min_confidence):
                     if object_id in wanted:
                         return object_id, sighting
@@ -93,6 +97,12 @@ class Waiting:
                 raise Unavailable(f"Given up, since {MAX_GOALS} later goals are waiting.")
             await self._news
         raise FollowerError("The wait was cancelled.")
+
+    def _want(self, handle: Any, object_ids: set[str]) -> None:
+        self._wanted = {
+            k: own for k, own in {**self._wanted, id(handle): object_ids}.items() if own
+        }
+        self._recognizer.verifier.awaited = set().union(*self._wanted.values())
 
     async def _look_up(self, name: str, is_class: bool) -> set[str]:
         """The ids of the objects that it stands for. An object's name comes before a class's."""

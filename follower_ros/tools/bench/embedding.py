@@ -15,7 +15,7 @@ from follower_ros.models.runtime import choose
 from follower_ros.tools.bench import baselines
 from follower_ros.tools.bench.timing import interleaved
 from follower_ros.tools.synthetic import footage
-from follower_ros.vision.embedder import MAX_BATCH, Embedder, Run, embed_with
+from follower_ros.vision.embedder import MAX_BATCH, Embedder, Run, embed_on_host, embed_with
 from follower_ros.vision.recipe import CropEmbedding
 from follower_ros.vision.settings import EmbedderSettings
 
@@ -31,7 +31,7 @@ def measure_embedding(settings: EmbedderSettings, rounds: int) -> dict[str, Any]
     ours = Embedder(settings)
 
     def with_recipe(run: Run) -> _Embed:
-        return partial(embed_with, run, backbone.size, settings.closer_look)
+        return partial(embed_with, partial(embed_on_host, run, backbone.size), settings.closer_look)
 
     same_model: dict[str, _Embed] = {
         "ours": ours.embed,
