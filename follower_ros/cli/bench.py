@@ -19,6 +19,7 @@ _PARTS = {
     "classes": "Classes",
     "live": "All the nodes behind a camera, with one object at a time",
     "scene": "All the nodes behind a moving depth camera, with ten objects",
+    "requests": "Each request from a terminal, in seconds",
 }
 _PROPOSALS = {"live": "centre", "scene": "scene"}
 _BUSY_CORES = 0.25
@@ -30,11 +31,15 @@ def bench(
         list[str] | None, Option(metavar="PARTS", help=f"Some of {','.join(_PARTS)}.")
     ] = None,
     params: Params = None,
+    footage: Annotated[
+        list[Path] | None,
+        Option(metavar="RECORDING", help="Also time the proposer over this video or bag."),
+    ] = None,
     quick: Annotated[
         bool, Option("--quick", help="Small stores and few repeats: a rough look.")
     ] = False,
 ) -> None:
-    """Measure speed and memory beside the baselines. It needs no data and about 15 minutes."""
+    """Measure speed and memory beside the baselines. It needs no data and about 20 minutes."""
     from follower_ros.tools.bench import parts, report
     from follower_ros.tools.evaluation import outputs
 
@@ -50,14 +55,21 @@ def bench(
         warn(f"Other programs keep {busy:.1f} cores busy, which distorts times and ratios.")
     # Not in the system's temporary folder, which may be in memory and then commits for free.
     with tempfile.TemporaryDirectory(prefix="stores-", dir=out.resolve()) as scratch:
-        offline = parts.Parts(params, extent, Path(scratch), say)
+        offline = parts.Parts(params, extent, Path(scratch), say, footage or [])
         for part in chosen:
             say(f"{_PARTS[part]}:")
-            if part not in _PROPOSALS:
+            if part not in (*_PROPOSALS, "requests"):
                 summary[part] = getattr(offline, part)()
             elif reason := why_no_ros():
                 summary["skipped"][part] = reason
                 say(f"  skipped: {reason}")
+            elif part == "requests":
+                from follower_ros.tools.ros.request_bench import measure_requests
+
+                (store := Path(scratch) / part).mkdir()
+                summary[part] = measure_requests(
+                    store, params, extent.classes, extent.live_seconds, say
+                )
             else:
                 from follower_ros.tools.ros.live_bench import measure_live
 

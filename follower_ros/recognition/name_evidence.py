@@ -56,7 +56,7 @@ VERIFIED = (
 AT_STAKE = -3.4
 """The rough log odds from which a name is verified. Raising it saves time, and loses maybes."""
 _MOST_VERIFIED = 3
-_MOST_VIEWS = 4
+MOST_VIEWS = 4
 _POOR_VIEW = -0.5
 """The most log odds that a small, blurred or cut-off view gives: a maybe, and no more."""
 _KNOWN_TO_BE_ABOUT = 2.5
@@ -102,7 +102,7 @@ class NameEvidence:
         if not told:
             return None
         lesson, nearest = self._nearest(encounter, told), self._nearest(encounter, members)
-        found = [self._against(encounter, lesson, _MOST_VIEWS, verify)]
+        found = [self._against(encounter, lesson, MOST_VIEWS, verify)]
         if nearest != lesson:
             own = self._against(encounter, nearest, 1, verify)
             found.append(
@@ -126,7 +126,7 @@ class NameEvidence:
         ]
         if not strangers:
             return []
-        found = self._against(encounter, self._nearest(encounter, strangers), _MOST_VIEWS, True)
+        found = self._against(encounter, self._nearest(encounter, strangers), MOST_VIEWS, True)
         return [found.looks + _KNOWN_TO_BE_ABOUT if found else _UNTIL_VERIFIED]
 
     def cues(

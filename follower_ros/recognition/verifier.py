@@ -4,6 +4,7 @@ import logging
 import time
 from collections.abc import Callable, Collection
 from concurrent.futures import Executor, Future
+from contextlib import suppress
 from functools import partial
 
 from follower_ros.core.recent import Recent
@@ -43,6 +44,11 @@ class Verifier:
         """Tells whether all that has been asked for so far is made."""
         waiting = list(self._waiting.values())
         return lambda: all(future.done() for future in waiting)
+
+    def prepare(self, picture: bytes) -> None:
+        """Begin on a picture that will be wanted."""
+        with suppress(Pending):
+            self.descriptors((picture, 0))
 
     def descriptors(self, *wanted: tuple[bytes, int], of: str = "") -> list[Descriptor | None]:
         """For each picture and its turns, `of` that object. None with no picture, or no model."""

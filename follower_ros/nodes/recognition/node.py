@@ -85,8 +85,7 @@ class RecognitionNode(Node):
         )
         self.announce(MemoryUpdate())
         memory = self.recognizer.memory
-        if memory.named_ids and settings.method != "paper":
-            self._verification.warm_up()
+        self._warm_up()
         self.get_logger().info(
             f"Ready: {len(memory.objects)} objects and {len(memory.encounters)} encounters in "
             f"{self.store.database.path}, method {settings.method}."
@@ -189,6 +188,12 @@ class RecognitionNode(Node):
     def _reconsider(self) -> None:
         with suppress(StoreError):  # the next encounter meets it too, and reports it
             self.announce(self.recognizer.reconsider())
+        self._warm_up()
+
+    def _warm_up(self) -> None:
+        if self.recognizer.settings.method != "paper":
+            with suppress(StoreError):  # whatever needs that picture meets it too, and reports it
+                self._verification.warm_up(self.recognizer.memory)
 
     async def _commit(
         self, request: srv.CommitEncounter.Request, response: srv.CommitEncounter.Response
@@ -294,6 +299,7 @@ class RecognitionNode(Node):
     # Upkeep.
 
     def _maintain(self) -> None:
+        self._warm_up()
         try:
             self.announce(self.recognizer.expire())
             self._respect_disk_limit()

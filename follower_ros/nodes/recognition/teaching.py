@@ -44,7 +44,7 @@ class Teaching:
         announce: Callable[[MemoryUpdate], msg.Result],
         verification: Verification,
     ) -> None:
-        self._settled, self._warm_up = verification.settled, verification.warm_up
+        self._settled, self._expect_lesson = verification.settled, verification.expect_lesson
         self._node, self._recognizer, self._announce = node, recognizer, announce
         self._cameras, self._classes = cameras, classes
         self._reader = ThreadPoolExecutor(1, "photos")
@@ -65,7 +65,7 @@ class Teaching:
         outcome = teaching.already_taught(recognizer, encounter_id)
         if outcome is None:
             if recognizer.settings.method != "paper":
-                self._warm_up()
+                self._expect_lesson()
             camera = request.camera.strip()
             if request.images:
                 pictures = srv.EmbedImages.Request(images=request.images, box=request.box)

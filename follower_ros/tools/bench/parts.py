@@ -1,7 +1,7 @@
 """The benchmark's parts, and how much work each does."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,6 +12,7 @@ from follower_ros.core.encounter import CLASS, Encounter
 from follower_ros.core.parameter_file import read_parameter_file
 from follower_ros.models.hardware import require_torch
 from follower_ros.recognition.settings import RecognitionSettings
+from follower_ros.sources.opening import open_playable
 from follower_ros.tools.bench.classes import measure_classes
 from follower_ros.tools.bench.growth import fill_apart, measure_growth
 from follower_ros.tools.bench.stock import Stock, embedded_templates, read_pictures
@@ -37,11 +38,17 @@ class Parts:
     """Stores are made in `scratch`, which should be on a disk like the robot's."""
 
     def __init__(
-        self, params: Path | None, extent: Extent, scratch: Path, say: Callable[[str], None]
+        self,
+        params: Path | None,
+        extent: Extent,
+        scratch: Path,
+        say: Callable[[str], None],
+        footage: Sequence[Path] = (),
     ) -> None:
         self._embedding = read_parameter_file(params, "embedding", EmbeddingSettings())
         self._recognition = read_parameter_file(params, "recognition", RecognitionSettings())
         self._extent, self._scratch, self._say = extent, scratch, say
+        self._footage = [open_playable(path) for path in footage]
         # PyTorch reads this as it loads. Its threads then spin long enough for the gaps between
         # layers, but not so long that another busy program makes the baselines 20 times slower.
         os.environ.setdefault("GOMP_SPINCOUNT", "10000")
@@ -56,7 +63,7 @@ class Parts:
         require_torch("Timing the baselines")
         from follower_ros.tools.bench.proposing import measure_proposing
 
-        return measure_proposing(self._embedding, max(self._extent.rounds // 4, 1))
+        return measure_proposing(self._embedding, max(self._extent.rounds // 4, 1), self._footage)
 
     def growth(self) -> list[dict[str, Any]]:
         folder, stock, extent = self._scratch / "growth", Stock(self._templates), self._extent

@@ -1,6 +1,6 @@
 """One keyframe, from decoded image to proposals: ours beside OWL-ViT as published."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import cv2
@@ -15,22 +15,26 @@ from follower_ros.models.owl_vit import owl_vit
 from follower_ros.models.pytorch import eager
 from follower_ros.models.runtime import choose
 from follower_ros.models.tiles import GRID, TILE, Tiles, tiles_of
+from follower_ros.sources.recording import Recording
 from follower_ros.tools.bench import baselines
-from follower_ros.tools.bench.timing import interleaved
+from follower_ros.tools.bench.timing import interleaved, timed
 from follower_ros.tools.synthetic.table import Table, pinhole, viewpoint
 from follower_ros.tools.synthetic.things import cast
+from follower_ros.vision.camera_settings import EmbeddingSettings
 from follower_ros.vision.crops import embed_found
 from follower_ros.vision.embedder import Embedder
 from follower_ros.vision.objectness import PHRASES
-from follower_ros.vision.proposals import Found
+from follower_ros.vision.proposals import Found, Step
 from follower_ros.vision.scene import SceneProposer
-from follower_ros.vision.settings import EmbedderSettings
+from follower_ros.vision.stream import Stream
 
 _THINGS = 10
 _CROPS = 30
 
 
-def measure_proposing(settings: EmbedderSettings, rounds: int) -> dict[str, Any]:
+def measure_proposing(
+    settings: EmbeddingSettings, rounds: int, footage: Sequence[Recording]
+) -> dict[str, Any]:
     """The baselines take the published square of 768 px, and only we turn boxes into proposals."""
     device = choose(settings).device
     ours = SceneProposer(BoxModel(PHRASES, settings))
@@ -67,6 +71,39 @@ def measure_proposing(settings: EmbedderSettings, rounds: int) -> dict[str, Any]
         "times": times,
         "speedups": speedups,
         "skipped": skipped,
+        "footage": {
+            str(one.path): _over(one, settings, contenders.get("onnx_runtime_int8"))
+            for one in footage
+        },
+    }
+
+
+class _Beside(SceneProposer):
+    """It gives the baseline each whole keyframe too. Spots count against us alone."""
+
+    def __init__(self, model: BoxModel, baseline: Callable[[Image], object] | None) -> None:
+        super().__init__(model)
+        self._baseline = baseline
+        self.ours: list[float] = []
+        self.theirs: list[float] = []
+
+    def detect(self, step: Step) -> Found:
+        if self._baseline and not step.spots:
+            timed(self.theirs, self._baseline, step.observation.image)
+        return timed(self.ours, super().detect, step)
+
+
+def _over(
+    recording: Recording, settings: EmbeddingSettings, baseline: Callable[[Image], object] | None
+) -> dict[str, float]:
+    proposer = _Beside(BoxModel(PHRASES, settings), baseline)
+    stream = Stream(Embedder(settings), proposer, settings, "bench")
+    for frame in recording.frames():
+        stream.push(frame)
+    return {
+        "keyframes": stream.keyframes,
+        "ours_s": sum(proposer.ours),
+        "onnx_runtime_int8_s": sum(proposer.theirs) or float("nan"),
     }
 
 

@@ -23,12 +23,7 @@ _CONTENDERS = {
 }
 _DECISION_TARGETS = {10_000: "p95 under 10 ms", 100_000: "p95 under 30 ms"}
 _CENTRE_TARGETS = {"moving": "at most 1", "still": "under 0.3", "name": "p95 under 300 ms"}
-_SCENE_TARGETS = {
-    "moving": "at most 1.2",
-    "still": "at most 0.25",
-    "name": "p95 under 2000 ms",
-    "boxes": "at least 10",
-}
+_SCENE_TARGETS = {"moving": "", "still": "", "name": "", "boxes": "at least 10"}
 
 
 def machine() -> dict[str, Any]:
@@ -67,6 +62,7 @@ def lines(part: str, figures: Any) -> Iterator[str]:
         "growth": _growth,
         "classes": _classes,
         "propose": _propose,
+        "requests": _requests,
         "live": partial(_live, _CENTRE_TARGETS),
         "scene": partial(_live, _SCENE_TARGETS),
     }
@@ -85,9 +81,19 @@ def _embed(figures: Figures) -> Iterator[tuple[str, ...]]:
 
 def _propose(figures: Figures) -> Iterator[tuple[str, ...]]:
     on_cpu = {"eager": "3 times", "onnx_runtime_int8": "over 1"}
-    return _contest(
-        figures, on_cpu if figures["device"] == "cpu" else {"ours_with_30_crops": "25 ms"}
+    yield from _contest(
+        figures, on_cpu if figures["device"] == "cpu" else {"ours_with_30_crops": "8 ms"}
     )
+    for path, own in figures["footage"].items():
+        ours, theirs = own["ours_s"], own["onnx_runtime_int8_s"]
+        value = f"{ours:.1f} s; {theirs / ours:.2f} times as fast as ONNX Runtime"
+        yield f"{own['keyframes']} keyframes of {path[-20:]}", value, "2 times"
+
+
+def _requests(figures: Figures) -> Iterator[tuple[str, ...]]:
+    yield "", "small, large"
+    for request, small in figures["small"].items():
+        yield request, f"{small:.2f}, {figures['large'][request]:.2f}"
 
 
 def _contest(figures: Figures, targets: Mapping[str, str]) -> Iterator[tuple[str, ...]]:
@@ -126,7 +132,7 @@ def _live(targets: Mapping[str, str], layouts: Figures) -> Iterator[tuple[str, .
         yield (
             "  a frame's wait, p95",
             f"{first:.0f} ms at first, {last:.0f} at the end",
-            "no growth",
+            "100 ms",
         )
         yield (
             "  frames dropped, and unhandled",
@@ -137,7 +143,7 @@ def _live(targets: Mapping[str, str], layouts: Figures) -> Iterator[tuple[str, .
         yield "  cores, still scene", f"{row['cores_still']:.2f}", targets["still"]
         yield "  appearance to its right name", _ms(row["right_name"]), targets["name"]
         yield "  memory", f"{row['memory_mb']:.0f} MB", "under 2500 MB, or 1500 without naming"
-        yield "  restart to the first frame handled", f"{row['restart_s']:.1f} s", "under 5 s"
+        yield "  restart to the first frame handled", f"{row['restart_s']:.1f} s", "under 4 s"
         yield "  restart to the first right name", f"{row['restart_to_name_s']:.1f} s"
 
 

@@ -160,14 +160,16 @@ def look_at(
     study: Study, pictures: Sequence[Sequence[Encounter]]
 ) -> tuple[list[list[PublishedBox]], list[str]]:
     """Every box of each picture, however doubtful, and the names known. Nothing is learnt."""
-    recognizer, found = Trial(study, 0).recognizer, []
-    for things in track(pictures, "Naming", len(pictures)):
-        namer = _Namer(recognizer)
-        for update in recognizer.recognize_together(things):
-            namer.hear(update)
-        named = namer.in_view.named([sighting_of(thing, "") for thing in things])
-        found.append([namer.box(one) for one in named])
+    recognizer = Trial(study, 0).recognizer
+    found = [boxes_in(recognizer, things) for things in track(pictures, "Naming", len(pictures))]
     return found, _names(recognizer)
+
+
+def boxes_in(recognizer: Recognizer, things: Sequence[Encounter]) -> list[PublishedBox]:
+    namer = _Namer(recognizer)
+    for update in recognizer.recognize_together(things):
+        namer.hear(update)
+    return [namer.box(one) for one in namer.in_view.named([sighting_of(t, "") for t in things])]
 
 
 def _names(recognizer: Recognizer) -> list[str]:

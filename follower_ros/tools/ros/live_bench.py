@@ -34,7 +34,7 @@ from follower_ros.tools.ros.player import Pace, Player
 from follower_ros.tools.synthetic.footage import jpeg
 from follower_ros.vision.overlap import box_iou
 
-_LAYOUTS = {
+LAYOUTS = {
     "one_process": [["cli.main", "up"]],
     "separate_processes": [[f"nodes.{node}"] for node in default_settings()],
 }
@@ -55,22 +55,38 @@ def measure_live(
 ) -> dict[str, Any]:
     """For `follower up`, and for the nodes apart as the launch file starts them."""
     script: Script = TableOfThings() if proposals == "scene" else OneAtATime()
-    arguments = ["--ros-args", "--params-file", str(_parameter_file(params, store, proposals))]
     figures: dict[str, Any] = {}
+    with bench_domain(store, proposals, params) as (camera, arguments):
+        # The first start compiles the models, and reads the whole store into classes.
+        with running(LAYOUTS["one_process"], arguments, store) as robot:
+            camera.until_ready(script.still(), robot)
+            _teach(script)
+            camera.play(script.still(), min(seconds, _SECONDS_TO_SETTLE))
+        for layout, programs in LAYOUTS.items():
+            say(f"Playing 640 x 480 at {RATE} Hz to the nodes in {layout.replace('_', ' ')}.")
+            with running(programs, arguments, store) as robot:
+                figures[layout] = _measure(camera, script, robot, seconds)
+    return figures
+
+
+@contextmanager
+def bench_domain(
+    store: Path, proposals: str, params: Path | None
+) -> Iterator[tuple["Camera", list[str]]]:
+    """A camera in a domain of its own, and the arguments for nodes that are started in it."""
+    arguments = ["--ros-args", "--params-file", str(_parameter_file(params, store, proposals))]
     with private_domain() as domain:
         os.environ.update(domain, ROS_LOG_DIR=str(store / "log"))
         with spinning("bench") as spinner:
-            camera = _Camera(spinner)
-            # The first start compiles the models, and reads the whole store into classes.
-            with _running(_LAYOUTS["one_process"], arguments, store) as robot:
-                camera.until_ready(script.still(), robot)
-                _teach(script)
-                camera.play(script.still(), min(seconds, _SECONDS_TO_SETTLE))
-            for layout, programs in _LAYOUTS.items():
-                say(f"Playing 640 x 480 at {RATE} Hz to the nodes in {layout.replace('_', ' ')}.")
-                with _running(programs, arguments, store) as robot:
-                    figures[layout] = _measure(camera, script, robot, seconds)
-    return figures
+            yield Camera(spinner), arguments
+
+
+def command_of(module: str) -> list[str]:
+    return [
+        sys.executable,
+        "-c",
+        f"from follower_ros.{module} import main; raise SystemExit(main())",
+    ]
 
 
 def _teach(script: Script) -> None:
@@ -96,11 +112,11 @@ def _parameter_file(params: Path | None, store: Path, proposals: str) -> Path:
 
 class _Robot:
     def __init__(self, processes: Sequence[psutil.Popen], log: Path) -> None:
-        self._processes, self._log = processes, log
+        self._processes, self.log = processes, log
 
     def check(self) -> None:
         if any(process.poll() is not None for process in self._processes):
-            words = self._log.read_text(errors="replace").strip().rpartition("\n")[2]
+            words = self.log.read_text(errors="replace").strip().rpartition("\n")[2]
             raise Unavailable(f"A node of the benchmark ended: {words}")
 
     def cpu_seconds(self) -> float:
@@ -114,7 +130,7 @@ class _Robot:
         return [one for node in self._processes for one in (node, *node.children(recursive=True))]
 
 
-class _Camera:
+class Camera:
     """Stamps each frame with the present, and notes when word of it comes back.
 
     It does not listen to `frames_handled`, which would put the node in lock step.
@@ -178,7 +194,7 @@ def _is_right(sighting: msg.Sighting, shown: Shown) -> bool:
     return not shown.box or box_iou(from_region(sighting.box), shown.box) >= SAME_BOX
 
 
-def _measure(camera: _Camera, script: Script, robot: _Robot, seconds: float) -> dict[str, Any]:
+def _measure(camera: Camera, script: Script, robot: _Robot, seconds: float) -> dict[str, Any]:
     def cores(scene: Iterator[Shown], length: float) -> float:
         start, before = time.monotonic(), robot.cpu_seconds()
         camera.play(scene, length)
@@ -214,7 +230,7 @@ def _measure(camera: _Camera, script: Script, robot: _Robot, seconds: float) -> 
     }
 
 
-def _wait(appearance: int, camera: _Camera) -> float:
+def _wait(appearance: int, camera: Camera) -> float:
     """Until its right name was published. Infinite if the object was gone before that."""
     name = camera.sent[appearance].name
     later = (stamp for stamp in camera.sent if stamp >= appearance)
@@ -223,7 +239,7 @@ def _wait(appearance: int, camera: _Camera) -> float:
 
 
 @contextmanager
-def _running(
+def running(
     programs: Sequence[Sequence[str]], arguments: Sequence[str], store: Path
 ) -> Iterator[_Robot]:
     log = store / "nodes.log"
@@ -231,8 +247,7 @@ def _running(
         output = cleanup.enter_context(log.open("w"))
         processes = []
         for module, *words in programs:
-            code = f"from follower_ros.{module} import main; raise SystemExit(main())"
-            command = [sys.executable, "-c", code, *words, *arguments]
+            command = [*command_of(module), *words, *arguments]
             processes.append(
                 psutil.Popen(command, stdin=subprocess.DEVNULL, stdout=output, stderr=output)
             )
