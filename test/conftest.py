@@ -35,6 +35,6 @@ def describe():
 
 
 def pytest_addoption(parser):
-    parser.addoption("--kills", type=int, default=4, help="how often test/faults kills a node")
+    parser.addoption("--kills", type=int, default=5, help="how often test/faults kills a node")
     parser.addoption("--soak-minutes", type=float, default=0, help="how long test/faults soaks")
     parser.addoption("--scenes", action="store_true", help="test/faults runs on scenes with depth")

@@ -16,11 +16,10 @@ def read(tmp_path, text, encoding="utf-8"):
     return read_parameter_file(tmp_path / "robot.yaml", "recognition", RecognitionSettings())
 
 
-def test_the_parameter_file_and_the_reference_follow_the_settings():
-    script = runpy.run_path(str(ROOT / "scripts" / "write_reference.py"))
-    hint = "run scripts/write_reference.py"
+def test_the_parameter_file_follows_the_settings():
+    script = runpy.run_path(str(ROOT / "scripts" / "write_parameter_file.py"))
+    hint = "run scripts/write_parameter_file.py"
     assert (ROOT / "config" / "follower.yaml").read_text() == script["parameter_file"](), hint
-    assert (ROOT / "docs" / "nodes.md").read_text() == script["node_reference"](), hint
 
 
 @pytest.mark.parametrize(("node", "defaults"), default_settings().items())

@@ -22,6 +22,7 @@ NODES = {
     "recognition": {"asking": "always", "max_questions_per_hour": 0},
     "restructuring": {},
     "operator": {"console": False},
+    "naming": {},
 }
 
 
@@ -62,6 +63,10 @@ class Operator:
                 split = self.robot.split_class(leaf.id, parts=2, apply=True)
                 self.classes.update(child.id for child in split.children)
 
+    def search(self):
+        with suppress(Unavailable):
+            return self.robot.search("a mug").message
+
     def progress(self):
         return len(self.lessons), len(self.answers), len(self.classes)
 
@@ -91,6 +96,7 @@ def test_nothing_acknowledged_is_lost_when_nodes_are_killed(tmp_path, request):
                 lessons, answers, _ = operator.progress()
                 wait_for(lambda: len(operator.lessons) > lessons, what="teaching to work again")
                 wait_for(lambda: len(operator.answers) > answers, what="answers to work again")
+                assert wait_for(operator.search, what="a search to work again")
             finally:
                 operator.stop.set()
                 for task in working:

@@ -10,12 +10,22 @@ import pytest
 from follower_ros.errors import Conflict, NotFound
 from follower_ros.nodes.client import Client
 from follower_ros.storage import inspection
+from follower_ros.tools.bench.footage import TableOfThings
 from follower_ros.tools.synthetic import footage
 from support.broadcast import broadcasting, touring
 from support.graph import Graph
 
-NODES = ("embedding", "recognition", "restructuring", "operator")
+NODES = ("embedding", "recognition", "restructuring", "operator", "naming")
 SAMPLE_SECONDS = 10
+
+
+def megabytes_of(node):
+    """With its model's process."""
+    total = 0
+    for process in (node, *node.children()):
+        with suppress(psutil.NoSuchProcess):
+            total += process.memory_info().rss / 2**20
+    return total
 
 
 def test_memory_stays_flat_under_a_30_hz_camera(tmp_path, request):
@@ -31,13 +41,20 @@ def test_memory_stays_flat_under_a_30_hz_camera(tmp_path, request):
         started = [graph.start(name, **settings.get(name, {})) for name in NODES]
         nodes = [psutil.Process(node.popen.pid) for node in started]
         with touring(graph, 30) if scenes else broadcasting(graph, images, 30):
+            lessons = (
+                TableOfThings().lessons
+                if scenes
+                else {one.name: [footage.view(one)] for one in footage.cast(6)}
+            )
+            for name, pictures in lessons.items():  # So that names are verified.
+                robot.teach(name, list(map(footage.jpeg, pictures)))
             start = time.monotonic()
             while time.monotonic() - start < 60 * minutes:
                 time.sleep(SAMPLE_SECONDS)
                 for question in robot.list_questions():
                     with suppress(Conflict, NotFound):
                         robot.answer(question.id, "cant_tell")
-                megabytes = [node.memory_info().rss / 2**20 for node in nodes]
+                megabytes = list(map(megabytes_of, nodes))
                 samples.append([*megabytes, robot.status().encounters])
         seen = sum(found.times_seen for found in robot.list_objects(limit=1000).objects)
     print(f"\n{seen} encounters. Medians of each quarter; memory in MB:")
@@ -46,4 +63,4 @@ def test_memory_stays_flat_under_a_30_hz_camera(tmp_path, request):
         print(f"{name:16}", *(f"{value:7.1f}" for value in values))
     assert seen > minutes
     assert inspection.check(graph.store) == []
-    assert (quarters[3, :4] < 1.05 * quarters[1, :4]).all()
+    assert (quarters[3, :-1] < 1.05 * quarters[1, :-1]).all()
