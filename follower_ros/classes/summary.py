@@ -40,7 +40,10 @@ class ObjectSummary:
         """Whether both its blocks are finite, and as long as the other's."""
         pairs = (self.vector, other.vector), (self.shape, other.shape)
         return all(
-            own is not None and np.shape(own) == np.shape(usual) and np.isfinite(own).all()
+            own is not None
+            and usual is not None
+            and own.shape == usual.shape
+            and np.isfinite(own).all()
             for own, usual in pairs
         )
 

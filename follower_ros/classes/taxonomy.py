@@ -170,8 +170,10 @@ class Taxonomy(Tables[Row]):
             class_id = record.parent_id if member.class_id == record.id else member.class_id
             pinned = record.parent_id if member.pinned == record.id else member.pinned
             self.put(replace(member, class_id=class_id, pinned=pinned))
-        for row in filter(None, (self.histories.get(record.id), self.examples.get(record.id))):
-            self.remove(row)
+        if history := self.histories.get(record.id):
+            self.remove(history)
+        if examples := self.examples.get(record.id):
+            self.remove(examples)
         for split in [split for split in self.splits.values() if split.class_id == record.id]:
             self.remove(split)
         self.put(FormerName(_hashed(record.name), record.id, record.planted))

@@ -22,7 +22,7 @@ class StreamSettings(SourceSettings):
     max_rate: float = setting(
         4.0,
         "It sets the CPU load. Frames, or a detector's boxes, embedded per second at most; in a"
-        " scene each buys a quarter of a keyframe and 2.5 boxes, and four times that on a GPU.",
+        " scene each buys a quarter of a keyframe and 2.5 boxes, and more on a GPU.",
         limits=(0.1, 1000.0),
         live=True,
     )

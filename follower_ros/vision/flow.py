@@ -106,11 +106,14 @@ def box_motion(before: Grey, now: Grey, scale: float, boxes: Corners) -> Motion:
         np.asarray(valid.sum(axis=1) >= TRACK.min_box_points),
     )
     moved[followed] = _median_flow(*(part[followed] for part in (boxes, in_boxes, ends, valid)))
-    if flow.inliers.any() or followed.any():
+    if flow.inliers.mean() >= TRACK.sure_inliers or (valid.mean(axis=1) >= TRACK.sure_box).any():
         return Motion(moved, followed, flow.scene)
-    # Blur may have left no point to follow, although the view has stayed.
-    likeness = cv2.matchTemplate(now, before, cv2.TM_CCOEFF_NORMED).item()
-    return Motion(moved, followed, flow.scene, cut=likeness < SELECT.same_view)
+    # A few points agree by chance, and blur may leave none although the view has stayed.
+    small = flow.scene[:2] * (1, 1, scale)
+    aligned = cv2.warpAffine(before, small, now.shape[::-1], borderMode=cv2.BORDER_REPLICATE)
+    likeness = cv2.matchTemplate(now, aligned, cv2.TM_CCOEFF_NORMED).item()
+    least = TRACK.min_likeness if flow.inliers.any() or followed.any() else SELECT.same_view
+    return Motion(moved, followed, flow.scene, cut=likeness < least)
 
 
 def carried(boxes: Corners, scene: Floats) -> Corners:

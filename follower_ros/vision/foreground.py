@@ -30,7 +30,7 @@ class Foreground(NamedTuple):
 def find_foreground(patches: Array, attention: Array, library: Library) -> Foreground:
     """`patches` is (N, P, C), of unit vectors, and `attention` (N, G, G)."""
     xp, (count, grid, _) = library.xp, attention.shape
-    border, off_centre = map(library.constant, _layout(grid))
+    border, off_centre = (library.constant(np.asarray(part)) for part in _layout(grid))
 
     def peaked(values: Array) -> Array:
         return values / xp.amax(values, axis=1, keepdims=True)

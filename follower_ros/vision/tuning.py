@@ -146,6 +146,11 @@ class Tracking(NamedTuple):
     scene_tolerance: float = 3.0
     min_box_points: int = 3
     min_scene_points: int = 6
+    sure_inliers: float = 0.15
+    sure_box: float = 0.75
+    min_likeness: float = 0.5
+    """With smaller shares of all points and of any box's followed, two frames must correlate so
+    well once aligned. Otherwise the view has been cut, and no box is carried over."""
     max_growth: float = 1.15
     max_steady_gain: float = 1.05
     noise_levels: int = 10

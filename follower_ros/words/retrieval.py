@@ -34,7 +34,7 @@ def retrieve(
     if not photos:
         raise InvalidInput(f"There are no photos in {folder}.")
     found: dict[str, list[Path]] = {name: [] for name in names}
-    forms, unfiled = {form: name for name in names for form in _forms(name)}, []
+    forms, unfiled = {form: name for name in names for form in _forms(name)}, list[Path]()
     for photo in photos:
         inner_first = photo.relative_to(folder.parent).parts[-2::-1]
         filed = (forms[f] for part in inner_first for f in _forms(part) if f in forms)

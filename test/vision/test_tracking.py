@@ -1,8 +1,10 @@
 import cv2
 import numpy as np
+import pytest
 
 from follower_ros.core.encounter import SECOND, Box
 from follower_ros.core.observation import Detection, Observation
+from follower_ros.vision.flow import box_motion
 from follower_ros.vision.proposals import Step
 from follower_ros.vision.tracking import BoxTracker, FlowTracker
 
@@ -105,3 +107,15 @@ def test_a_box_is_followed_through_changes_of_exposure():
         assert abs(followed.box.x - (THING.x - 5 * number)) <= 2
         tracks.add(followed.track)
     assert len(tracks) == 1
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_no_box_is_carried_into_another_view_for_a_few_points_that_agree(seed):
+    rng = np.random.default_rng(seed)
+    one, other = (
+        cv2.resize(rng.integers(256, size=(30, 40), dtype=np.uint8), (320, 240)) for _ in "ab"
+    )
+    other[:, :40] = one[:, :40]  # Such as the robot's own arm.
+    boxes = np.array([[100.0 + 40 * at, 80, 130 + 40 * at, 150] for at in range(4)])
+    assert box_motion(one, other, 1.0, boxes).cut
+    assert not box_motion(one, np.roll(one, 6, axis=1), 1.0, boxes).cut

@@ -137,7 +137,7 @@ def train_network(
             logits = means.logits(features)
             loss = functional.cross_entropy(logits, truth)
             optimizer.zero_grad()
-            loss.backward()  # type: ignore[no-untyped-call]
+            loss.backward()
             torch.nn.utils.clip_grad_norm_(network.model.parameters(), _MAX_GRADIENT)
             optimizer.step()
             means.update(features.detach(), truth)
