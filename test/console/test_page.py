@@ -177,6 +177,27 @@ def test_a_maybe_is_shown_in_the_live_view_and_can_be_verified_and_rejected(stag
         stage.set("recognition", name_confidence=RecognitionSettings().name_confidence)
 
 
+def test_locate_draws_the_outline_on_the_thing_and_not_beside_it(stage, visit):
+    def tint(x, y):
+        """Red less blue, at those shares of the picture's sides."""
+        red, _, blue, _ = page.locator(".located canvas").evaluate(
+            "(c, [x, y]) => [...c.getContext('2d')"
+            ".getImageData(x * c.width, y * c.height, 1, 1).data]",
+            [x, y],
+        )
+        return red - blue
+
+    stage.teach(BALL, "ball")
+    with stage.showing(BALL):
+        stage.robot.wait_for("ball", PATIENCE)
+        page = visit("objects")
+        page.route("**/api/frame*", lambda route: route.abort())  # The outline alone is drawn.
+        tile(page, "ball").click()
+        button(page, "Locate").click()
+        wait_for(lambda: tint(0.5, 0.5) > 200)
+        assert tint(0.02, 0.02) == 0
+
+
 def test_teaching_without_frames_says_so_and_keeps_what_was_typed(stage, visit):
     page = visit()
     page.get_by_label("Name", exact=True).fill("mug")

@@ -113,6 +113,16 @@ def test_a_removed_object_is_gone_once_its_place_is_looked_at_and_until_it_is_ba
     assert robot.is_at(thing, block)
 
 
+@pytest.mark.parametrize(("bearing", "objects"), [(2.0, 1), (0.0, 2)], ids=["sides", "swapped"])
+def test_unlike_looks_that_take_turns_at_one_spot_are_one_thing_if_each_has_its_side(
+    robot, bearing, objects
+):
+    for _ in range(3):
+        robot.look(("front", HERE))
+        robot.look(("back", HERE), bearing=bearing)
+    assert len(robot.objects) == objects
+
+
 def test_an_object_that_is_hidden_or_only_not_proposed_is_not_gone(robot):
     [mug] = robot.look(("mug", HERE))
     robot.look(("carton", Block(0, -0.3, (0.3, 0.05, 0.4))), at=HERE, seconds=9)

@@ -30,6 +30,7 @@ _SURE = math.log(0.8 / 0.2)
 TWINS = 0.08
 """In the method's distance. Looks that differ by less do not tell two objects apart."""
 _MOST_RESIDENTS = 3
+_TURNS = 3
 _AT_ONCE = 60.0
 """Seconds. Nobody carries a thing off and back that fast without the robot seeing it gone."""
 _SAME_MOMENT = 3.0
@@ -136,6 +137,8 @@ class PlaceEvidence:
         sharing = [
             i for i, own in judgement.evidence.items() if i != home and self.vouches_for(own)
         ]
+        others = sorted(self._places.at(record.place).keys() - {home, *sharing})
+        sharing += [i for i in others if self._take_turns(record, home, i)]
         kept = [step for step in by_looks if not self._conflicts_with_position(step)]
         return [*kept, *(Merge(home, object_id) for object_id in sharing)]
 
@@ -245,6 +248,28 @@ class PlaceEvidence:
         return new if leaving is sides[1] else object_id
 
     # Repairs.
+
+    def _take_turns(self, record: PlaceRecord, *object_ids: str) -> bool:
+        """Whether two unnamed objects keep being seen at one spot in turn, each from its own side.
+
+        They are then two sides of one thing, however unlike.
+        """
+        places, objects = self._places, self._memory.objects
+        if any(objects[i].name or objects[i].ignored for i in object_ids):
+            return False
+        ours, theirs = (
+            [
+                one
+                for one in places.records_of(object_id)
+                if one.id in self._memory.assignments and places.aligned(record.place, one.place)
+                if one.place.coincides(record.place) and one.place.similar_size(record.place)
+            ]
+            for object_id in object_ids
+        )
+        order = [one in ours for one in sorted([*ours, *theirs], key=lambda one: one.time)]
+        return sum(a != b for a, b in itertools.pairwise(order)) >= _TURNS and all(
+            one.place.turn_to(other.place) >= _NEW_SIDE_TURN / 2 for one in ours for other in theirs
+        )
 
     def _is_held(self, record: PlaceRecord) -> bool:
         """Whether its object was seen at that spot in another encounter too."""
