@@ -7,7 +7,7 @@
 import sys
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -15,13 +15,14 @@ import cv2
 import numpy as np
 import psutil
 import torch
-from torchvision.ops import batched_nms, box_convert, masks_to_boxes, nms
+from torchvision.ops import batched_nms, box_area, box_convert, masks_to_boxes, nms
 from transformers import OwlViTForObjectDetection, OwlViTImageProcessor
 
 from follower_ros.core.encounter import Box, Image
 from follower_ros.core.observation import Observation
 from follower_ros.models import hub, sam
 from follower_ros.models.backbones import find_backbone
+from follower_ros.models.box_model import BoxModel
 from follower_ros.models.runtime import open_model
 from follower_ros.recognition.recognizer import Recognizer
 from follower_ros.recognition.settings import RecognitionSettings
@@ -35,9 +36,12 @@ from follower_ros.tools.evaluation.replay import boxes_in
 from follower_ros.tools.evaluation.study import PublishedBox
 from follower_ros.tools.evaluation.truth import SAME_BOX
 from follower_ros.vision.camera_settings import EmbeddingSettings
-from follower_ros.vision.overlap import box_iou, box_of
+from follower_ros.vision.objectness import PHRASES
+from follower_ros.vision.overlap import box_iou, box_of, corners_of
 from follower_ros.vision.pooling import pool
+from follower_ros.vision.regions import clipped, cut_out, holds_centre
 from follower_ros.vision.rotations import with_rotated_embeddings
+from follower_ros.vision.scene import SceneProposer
 from follower_ros.vision.stream import open_stream
 from follower_ros.words.encoder import Encoder
 
@@ -69,6 +73,18 @@ def ours(lessons: Lessons) -> Method:
     return lambda image: partial(answer, stream.examine(Observation.of(0, image), "picture"))
 
 
+@cache
+def _proposer() -> SceneProposer:
+    return SceneProposer(BoxModel(PHRASES, SETTINGS))
+
+
+def _thing_in(photo: Image) -> Box:
+    """Both peers expect to be told where the thing is in a lesson, so our proposer tells them."""
+    whole = Box(0, 0, *photo.shape[1::-1])
+    found = [one for one in _proposer().find(photo) if holds_centre(one.box, whole)]
+    return clipped(found[0].box, *whole[2:]) or whole if found else whole
+
+
 def owl_vit(lessons: Lessons) -> Method:
     """transformers' image-guided detection, with the thresholds of its own example.
 
@@ -81,7 +97,10 @@ def owl_vit(lessons: Lessons) -> Method:
         maps = model.image_embedder(processor(image, return_tensors="pt")["pixel_values"])[0]
         return maps.flatten(1, 2), maps
 
-    shots = ([model.embed_image_query(*features(p))[0][0] for p in own] for own in lessons.values())
+    def query(photo: Image) -> Any:
+        return model.embed_image_query(*features(cut_out(photo, _thing_in(photo))))[0][0]
+
+    shots = (list(map(query, own)) for own in lessons.values())
     queries = torch.stack([torch.cat(own).mean(dim=0) for own in shots])
 
     def look(image: Image) -> Answer:
@@ -99,7 +118,7 @@ def owl_vit(lessons: Lessons) -> Method:
 
 
 def cnos(lessons: Lessons) -> Method:
-    """CNOS (Nguyen et al. 2023), written anew with its published thresholds, on smaller models."""
+    """CNOS (Nguyen et al. 2023), written anew, on smaller models than its own."""
     encoder = open_model(sam.ENCODER, SETTINGS)
     of_points = replace(
         sam.DECODER,
@@ -127,8 +146,9 @@ def cnos(lessons: Lessons) -> Method:
         return token / np.linalg.norm(token), (x, y, x + width, y + height)
 
     def template(photo: Image) -> Any:
-        middle = sam.box_prompts(np.array([[0.05, 0.05, 0.95, 0.95]], np.float32))
-        return descriptor(photo, decoder.run(*encoded(photo), middle)[0][0, 0])[0]
+        shares = corners_of([_thing_in(photo)]) / np.tile(photo.shape[1::-1], 2)
+        prompt = sam.box_prompts(shares.astype(np.float32))
+        return descriptor(photo, decoder.run(*encoded(photo), prompt)[0][0, 0])[0]
 
     templates = [np.stack([template(photo) for photo in own]) for own in lessons.values()]
 
@@ -137,14 +157,16 @@ def cnos(lessons: Lessons) -> Method:
         for prompt in grid:
             masks, qualities = (part[0, 1:] for part in decoder.run(*maps, prompt[None]))
             stability = (masks > 1).sum(axis=(1, 2)) / (masks > -1).sum(axis=(1, 2)).clip(1)
-            good = (qualities > 0.88) & (
-                stability >= float(__import__("os").environ.get("ST", 0.97))
-            )
+            good = (qualities > 0.8) & (stability >= 0.95)  # SAM 2's own defaults.
             kept += zip(masks[good], qualities[good], strict=True)
         if not kept:
             return lambda _: []
         masks, qualities = (torch.tensor(np.array(part)) for part in zip(*kept, strict=True))
-        distinct = masks[nms(masks_to_boxes(masks > 0), qualities, 0.7)]
+        outlines = masks_to_boxes(masks > 0)
+        best_of_each = nms(outlines, qualities, 0.7)
+        distinct = masks[
+            best_of_each[box_area(outlines[best_of_each]) > (0.05 * sam.MASK_SIDE) ** 2]
+        ]
         tokens, corners = zip(*(descriptor(image, one.numpy()) for one in distinct), strict=True)
         best = (np.sort(np.stack(tokens) @ own.T)[:, -5:].mean(axis=1) for own in templates)
         scores, boxes = dict(zip(lessons, best, strict=True)), torch.tensor(corners).float()
@@ -162,7 +184,7 @@ def cnos(lessons: Lessons) -> Method:
 
 
 def _published(image: Image, corners: Any, name: str, score: float, named: Any) -> PublishedBox:
-    return PublishedBox(box_of(corners), image.shape[1::-1], "", name, score, bool(named))
+    return PublishedBox(box_of(corners.numpy()), image.shape[1::-1], "", name, score, bool(named))
 
 
 def _cpu_seconds() -> float:

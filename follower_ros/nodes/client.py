@@ -27,6 +27,7 @@ from follower_ros.core.identity import new_id
 from follower_ros.errors import Cancelled, InvalidInput, Unavailable
 from follower_ros.nodes.connection import Connection, checked
 from follower_ros.nodes.limits import (
+    JOINING_SECONDS,
     LOCATE_SECONDS,
     LOOK_SECONDS,
     MAX_SECONDS,
@@ -109,6 +110,7 @@ class Client:
         """
         check_seconds(seconds)
         work = len(images) * _SECONDS_PER_IMAGE or seconds or self.status().teach_seconds
+        work += JOINING_SECONDS
         request = checked(
             srv.Teach.Request,
             name=name,

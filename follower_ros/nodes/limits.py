@@ -6,6 +6,8 @@ MAX_SECONDS = 60
 MAX_IMAGES = 64
 VERIFICATION_SECONDS = 120.0
 """The longest wait for it. The first use on a machine compiles the model."""
+JOINING_SECONDS = 8.0
+"""A lesson waits no longer to learn whether it is of an earlier, unnamed object."""
 LOOK_SECONDS = 2.0
 """How long `verify` watches unless told."""
 LOCATE_SECONDS = 120.0

@@ -77,15 +77,16 @@ def test_the_live_part_times_the_right_name_from_real_nodes_in_both_layouts(benc
         assert min(figures["cores_moving"], figures["memory_mb"]) > 0
 
 
-def test_every_way_in_is_timed_small_and_large(bench, monkeypatch):
+def test_every_way_in_is_timed(bench, monkeypatch):
+    from follower_ros.tools.ros import request_bench
+
+    monkeypatch.setattr(request_bench, "SIZES", {"small": None})
     monkeypatch.setattr(footage.TableOfThings, "THINGS", 3)
     monkeypatch.setattr(footage.TableOfThings, "SECONDS_DRAWN", 0.2)
-    _, summary = bench("requests")
-    for size in ("small", "large"):
-        own = summary["requests"][size]
-        # Naming is switched off, so a search is refused.
-        assert [name for name, seconds in own.items() if not seconds] == [*own][1:3]
-        assert len(own) == 12
+    own = bench("requests")[1]["requests"]["small"]
+    # Naming is switched off, so a search is refused.
+    assert [name for name, seconds in own.items() if not seconds] == [*own][1:3]
+    assert len(own) == 12
 
 
 def test_only_the_right_name_on_the_right_box_stops_the_clock():

@@ -19,7 +19,7 @@ from follower_ros.core.text import count
 from follower_ros.errors import InvalidInput, Unavailable
 from follower_ros.nodes.calls import serve, until
 from follower_ros.nodes.convert import to_sighting_message
-from follower_ros.nodes.limits import check_seconds
+from follower_ros.nodes.limits import JOINING_SECONDS, check_seconds
 from follower_ros.nodes.recognition import messages
 from follower_ros.nodes.recognition.cameras import Cameras
 from follower_ros.nodes.recognition.classes import Classes
@@ -30,8 +30,6 @@ from follower_ros.recognition.outcomes import MemoryUpdate
 from follower_ros.recognition.recognizer import Recognizer
 
 _SECONDS_TO_READ = 20.0
-_JOINING_SECONDS = 8.0
-"""A lesson waits no longer to learn whether it is of an earlier, unnamed object."""
 
 
 class Teaching:
@@ -75,7 +73,7 @@ class Teaching:
                 seen = await self._cameras.watch(camera, seconds, request.track, request.box)
                 seen_as = seen.id
             seen = replace(seen, id=encounter_id, final=True)
-            await self._settled(lambda: teaching.rehearse(recognizer, seen), _JOINING_SECONDS)
+            await self._settled(lambda: teaching.rehearse(recognizer, seen), JOINING_SECONDS)
             outcome = teaching.teach(recognizer, seen, request.name, request.class_name, seen_as)
         response.result = self._announce(outcome)
         response.object = messages.object_info(recognizer, outcome.object_id)

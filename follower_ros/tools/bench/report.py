@@ -91,9 +91,9 @@ def _propose(figures: Figures) -> Iterator[tuple[str, ...]]:
 
 
 def _requests(figures: Figures) -> Iterator[tuple[str, ...]]:
-    yield "", "small, large"
-    for request, small in figures["small"].items():
-        yield request, f"{small:.2f}, {figures['large'][request]:.2f}"
+    yield "", ", ".join(figures)
+    for request in figures["small"]:
+        yield request, ", ".join(f"{own[request]:.2f}" for own in figures.values())
 
 
 def _contest(figures: Figures, targets: Mapping[str, str]) -> Iterator[tuple[str, ...]]:

@@ -20,7 +20,8 @@ from follower_ros.tools.ros.live_bench import LAYOUTS, Camera, bench_domain, com
 from follower_ros.tools.synthetic import footage
 from follower_ros.tools.synthetic.things import cast
 
-_PHONE_PHOTO = (4032, 3024)
+SIZES = {"small": None, "large": (4032, 3024)}
+"""Of the photos, if they are resized."""
 _PATIENCE = 600
 
 
@@ -40,7 +41,7 @@ def measure_requests(
     with bench_domain(store, "scene", params) as (camera, arguments):
         with running(LAYOUTS["one_process"], arguments, store) as robot:
             camera.until_ready(script.still(), robot)
-            for size, pixels in (("small", None), ("large", _PHONE_PHOTO)):
+            for size, pixels in SIZES.items():
                 say(f"Timing {size} requests.")
                 photos = _save(files / f"{size} photos", script.lessons[shown.name], pixels)
                 scene = _save(files / f"{size} scene", [shown.frame.image], pixels)
@@ -60,7 +61,8 @@ def measure_requests(
                 )
                 own["the console's first picture"] = _watching(camera, script, _picture, robot.log)
         frames = [one.frame.image for one in islice(script.moving(), round(seconds * RATE))]
-        for size, own_frames in (("small", frames[: len(frames) // 8]), ("large", frames)):
+        for size in SIZES:
+            own_frames = frames if size == "large" else frames[: len(frames) // 8]
             figures[size]["evaluate, over the recording's length"] = _evaluation(
                 own_frames, files / f"{size} recording", params
             )
