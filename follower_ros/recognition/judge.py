@@ -162,6 +162,8 @@ class Judge:
     def _holds(self, followed: Followed, evidence: Mapping[str, Evidence]) -> bool:
         """A track may have slid onto another object, or only now show what the thing is."""
         own, objects = evidence[followed.object_id], self._memory.objects
+        if own.place == -math.inf:  # Its twin lies here.
+            return False
         anonymous = not (objects[followed.object_id].name or objects[followed.object_id].ignored)
         for object_id, other in evidence.items():
             if object_id == followed.object_id or object_id in followed.apart:
