@@ -64,8 +64,10 @@ class Operator:
                 self.classes.update(child.id for child in split.children)
 
     def search(self):
-        with suppress(Unavailable):
+        try:
             return self.robot.search("a mug").message
+        except Unavailable as error:
+            return print(error)
 
     def progress(self):
         return len(self.lessons), len(self.answers), len(self.classes)
